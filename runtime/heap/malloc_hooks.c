@@ -5,7 +5,7 @@
 
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/tracing.h"
-#include "runtime/interpose.h"
+#include "runtime/preload/interpose.h"
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
@@ -21,7 +21,7 @@ EXPORTED void *calloc(size_t count, size_t size)
 
 EXPORTED void free(void *block)
 {
-    tracing_freeing(block);
+    tracing_freeing(block, HEAP_FREE_FOR_GOOD);
     if (ALLOCATOR_HAS(free))
         allocator.free(block);
 }
@@ -30,7 +30,7 @@ EXPORTED void *realloc(void *block, size_t size)
 {
     if (!ALLOCATOR_HAS(realloc))
         return NULL;
-    bool was_recorded = tracing_freeing(block);
+    bool was_recorded = tracing_freeing(block, HEAP_FREE_BY_REALLOC);
     void *moved = allocator.realloc(block, size);
     if (!moved && size && was_recorded)
         tracing_take_back_free(block);

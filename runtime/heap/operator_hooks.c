@@ -8,7 +8,7 @@
 
 #include "runtime/heap/allocator.h"
 #include "runtime/heap/tracing.h"
-#include "runtime/interpose.h"
+#include "runtime/preload/interpose.h"
 
 /* clang-format off */
 #define NEW_OPERATORS(X) X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
@@ -132,7 +132,7 @@ static void *pass_on_delete(enum operator_id id, uintptr_t block, uintptr_t seco
             pass_on_delete(ID##name, (uintptr_t)block, second, third);                                                 \
             return;                                                                                                    \
         }                                                                                                              \
-        tracing_freeing(block);                                                                                        \
+        tracing_freeing(block, HEAP_FREE_FOR_GOOD);                                                                    \
         allocator.free(block);                                                                                         \
     }
 

@@ -1,29 +1,38 @@
 #include "runtime/heap/sampled_set.h"
 
-#include "runtime/heap/pages.h"
+#include "runtime/calls.h"
 
-enum { LEAF_SIZE = (UINT64_C(1) << SET_LEAF_BITS) / 8 / 8 };
+enum { BRANCH_SIZE = sizeof(void *) << (SET_BRANCH_BITS - SET_LEAF_BITS), LEAF_SIZE = (1 << SET_LEAF_BITS) / 8 / 8 };
 
-uint64_t *sampled_set_leaves[SET_LEAF_COUNT];
+void *sampled_set_branches[SET_BRANCH_COUNT];
+
+static void *find_or_make(void **place, size_t size)
+{
+    void *known = __atomic_load_n(place, __ATOMIC_ACQUIRE), *fresh = known ? NULL : call_map(size);
+    if (!fresh)
+        return known;
+    if (__atomic_compare_exchange_n(place, &known, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return fresh;
+    CALL(CALL_UNMAP, (long)fresh, (long)size);
+    return known;
+}
+
+static uint64_t *find_word(uint64_t address)
+{
+    void **branch = find_or_make(sampled_set_branch(address), BRANCH_SIZE);
+    uint64_t *leaf = branch ? find_or_make(sampled_set_leaf(branch, address), LEAF_SIZE) : NULL;
+    return leaf ? sampled_set_word(leaf, address) : NULL;
+}
 
 bool sampled_set_add(uint64_t address)
 {
-    uint64_t **place = sampled_set_leaf(address), *leaf = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-    if (!leaf) {
-        uint64_t *fresh = pages_wiped_on_fork(LEAF_SIZE);
-        if (!fresh)
-            return false;
-        if (__atomic_compare_exchange_n(place, &leaf, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-            leaf = fresh;
-        else
-            munmap(fresh, LEAF_SIZE);
-    }
-    __atomic_fetch_or(sampled_set_word(leaf, address), sampled_set_bit(address), __ATOMIC_RELAXED);
-    return true;
+    uint64_t *word = find_word(address);
+    if (word)
+        __atomic_fetch_or(word, sampled_set_bit(address), __ATOMIC_RELAXED);
+    return word;
 }
 
 void sampled_set_remove(uint64_t address)
 {
-    uint64_t *leaf = __atomic_load_n(sampled_set_leaf(address), __ATOMIC_ACQUIRE);
-    __atomic_fetch_and(sampled_set_word(leaf, address), ~sampled_set_bit(address), __ATOMIC_RELAXED);
+    __atomic_fetch_and(find_word(address), ~sampled_set_bit(address), __ATOMIC_RELAXED);
 }

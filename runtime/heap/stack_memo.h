@@ -1,4 +1,4 @@
-/* The stacks that a thread has walked lately, each with the words that prove it: see unwind/witness.h. */
+/* The stacks that a lane has walked lately, each with the words that prove it: see unwind/witness.h. */
 #pragma once
 
 #include "runtime/heap/stacks.h"
@@ -21,7 +21,7 @@ struct stack_memo {
 
 void stack_memo_clear(struct stack_memo *memo);
 
-/* The stack must be the thread's own, so that the witnesses can be read for as long as it lives. */
+/* Any thread may find it later: each witness is read only once those before it have shown that its frame exists. */
 void stack_memo_add(struct stack_memo *memo, const struct heap_caller *caller, const struct witnesses *witnesses,
                     uint32_t id);
 

@@ -1,4 +1,7 @@
-/* Gives each distinct stack of a thread a number, and tells the recorder of it once. */
+/* Gives each distinct stack a number, and tells the recorder of it once.
+ *
+ * The tables for that belong to a lane, which a thread takes for one allocation. A thread that finds its usual lane in
+ * use takes another, so there are as many as there have been threads in here at one time. */
 #pragma once
 
 #include "runtime/heap/writer.h"
@@ -13,13 +16,8 @@ struct heap_caller {
     ((struct heap_caller){(uint64_t)__builtin_return_address(0), (uint64_t)__builtin_dwarf_cfa(),                      \
                           *(const uint64_t *)__builtin_frame_address(0)})
 
-/* Atomic. Raise it whenever a library may have been unloaded. */
+/* Atomic. Raise it whenever a library is unloaded. */
 extern uint64_t stacks_generation __attribute__((visibility("hidden")));
 
-void stacks_set_up(void);
-
-/* For a thread that has just opened `writer`. */
-void stacks_begin_thread(struct heap_writer *writer);
-
-/* False if the stack could not be written. It may allocate. */
-bool stacks_find(struct heap_writer *writer, const struct heap_caller *caller, uint32_t *id);
+/* Writes an allocation of process_thread(), and its stack if that is new. */
+void stacks_write_allocation(uint64_t thread, const struct heap_caller *caller, uint64_t address, uint64_t size);

@@ -1,12 +1,9 @@
 #include "runtime/heap/tracing.h"
 
 #include <errno.h>
-#include <link.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "runtime/session.h"
 
 __thread struct tracing_thread tracing_thread;
 struct tracing tracing;
@@ -14,48 +11,34 @@ struct tracing tracing;
 static bool is_set_up;
 static uint64_t bytes_per_sample;
 
-static int find_loader(struct dl_phdr_info *module, UNUSED size_t size, UNUSED void *context)
+/* The first time, the process has one thread. */
+static __attribute__((noinline)) bool set_up(void)
 {
-    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        uint64_t start = module->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && _r_debug.r_brk - start < segment->p_memsz) {
-            tracing.loader_start = start;
-            tracing.loader_size = segment->p_memsz;
-        }
-    }
-    return tracing.loader_size > 0;
+    int saved_errno = errno;
+    is_set_up = process_begin() && heap_view.pool;
+    errno = saved_errno;
+    if (!is_set_up)
+        return false;
+    struct library loader;
+    const ElfW(Phdr) *code = libraries_find(libraries_state->r_brk, &loader)
+                                 ? library_segment_at(&loader, libraries_state->r_brk - loader.bias)
+                                 : NULL;
+    if (code)
+        tracing = (struct tracing){.loader_start = loader.bias + code->p_vaddr, .loader_size = code->p_memsz};
+    bytes_per_sample = heap_view.pool->bytes_per_sample;
+    tracing.is_exact = tracing.records_every_free = !bytes_per_sample;
+    return true;
 }
 
-static void set_up(void)
+/* The calling thread; or 0 if there is nothing to record, now or later. */
+static inline uint64_t recorded_thread(void)
 {
-    session_open(HEAP_VARIABLE);
-    if (session && !writer_set_up())
-        session = NULL;
-    if (session) {
-        stacks_set_up();
-        dl_iterate_phdr(find_loader, NULL);
-        bytes_per_sample = session->bytes_per_sample;
-        tracing.is_exact = !bytes_per_sample;
-    }
-    __atomic_store_n(&is_set_up, true, __ATOMIC_RELEASE);
-}
-
-static __attribute__((noinline)) struct heap_writer *open_writer(void)
-{
-    tracing_thread.writer = writer_open(&tracing_thread);
-    tracing_thread.is_left_out = !tracing_thread.writer;
-    if (tracing_thread.writer)
-        stacks_begin_thread(tracing_thread.writer);
-    return tracing_thread.writer;
-}
-
-/* NULL if there is nothing to record, now or later. */
-static inline struct heap_writer *own_writer(void)
-{
-    struct heap_writer *writer = tracing_thread.writer;
-    if (!session || __atomic_load_n(&session->state, __ATOMIC_RELAXED) == RUNTIME_STOPPED || tracing_thread.is_left_out)
-        return NULL;
-    return LIKELY(writer && writer->user == &tracing_thread) ? writer : open_writer();
+    if (UNLIKELY(runtime_state_of(&heap_view.pool->header) == RUNTIME_STOPPED))
+        return 0;
+    if (LIKELY(calls_are_allowed(CALL_BIT(CALL_READ_CLOCK))))
+        return process_thread();
+    process_omit(OMITTED_SANDBOX);
+    return 0;
 }
 
 /* Of a number in (0, 1], to nine places. libm is not at hand. */
@@ -77,36 +60,35 @@ static int64_t draw_gap(void)
 {
     uint64_t *state = &tracing_thread.random;
     if (!*state)
-        *state = hash_u64(session_thread_id()) ^ (uint64_t)read_clock_ns(CLOCK_MONOTONIC);
+        *state = hash_u64(process_thread()) ^ (uint64_t)process_now_ns();
     *state += UINT64_C(0x9e3779b97f4a7c15);
     double uniform = (double)((hash_u64(*state) >> 11) + 1) / (double)(UINT64_C(1) << 53);
     return (int64_t)(-logarithm(uniform) * (double)bytes_per_sample);
+}
+
+static void note_sampled(const void *block)
+{
+    if (!__atomic_load_n(&tracing.records_every_free, __ATOMIC_RELAXED) && !sampled_set_add((uint64_t)block))
+        __atomic_store_n(&tracing.records_every_free, true, __ATOMIC_RELAXED);
 }
 
 /* Returns the bytes until the next sample. */
 static int64_t sample(const void *block, size_t size, const struct heap_caller *caller)
 {
     /* The loader allocates before libc has the environment. */
-    if (UNLIKELY(!__atomic_load_n(&is_set_up, __ATOMIC_ACQUIRE))) {
-        static pthread_once_t once = PTHREAD_ONCE_INIT;
-        if (!environ)
-            return 0;
-        pthread_once(&once, set_up);
-    }
+    if (UNLIKELY(!is_set_up) && !set_up())
+        return environ ? INT64_MAX : 0;
+    uint64_t thread = recorded_thread();
+    if (!thread)
+        return INT64_MAX;
     if (bytes_per_sample && !tracing_thread.random) {
         int64_t left = draw_gap() - (int64_t)size - 1;
         if (left >= 0)
             return left;
     }
-    struct heap_writer *writer = own_writer();
-    if (!writer)
-        return INT64_MAX;
-    uint32_t stack;
-    if (block && __atomic_load_n(&session->state, __ATOMIC_RELAXED) == RUNTIME_RECORDING &&
-        (tracing.is_exact || sampled_set_add((uint64_t)block)) && stacks_find(writer, caller, &stack) &&
-        writer_begin(writer, HEAP_ALLOCATION, (uint64_t)block, 1)) {
-        writer_add(writer, MIN(size, HEAP_MAX_SIZE) << HEAP_STACK_BITS | stack);
-        writer_commit(writer);
+    if (block && runtime_state_of(&heap_view.pool->header) == RUNTIME_RECORDING) {
+        note_sampled(block);
+        stacks_write_allocation(thread, caller, (uint64_t)block, size);
     }
     return tracing.is_exact ? 0 : draw_gap();
 }
@@ -115,39 +97,34 @@ void tracing_record_allocation(const void *block, size_t size, struct heap_calle
 {
     if (tracing_thread.is_inside)
         return;
-    int saved_errno = errno;
     tracing_thread.is_inside = true;
     tracing_thread.bytes_to_sample = sample(block, size, &caller);
     tracing_thread.is_inside = false;
-    errno = saved_errno;
 }
 
-static bool write_short_record(enum heap_record_type type, const void *block)
+static bool write_short_record(uint64_t head)
 {
     if (tracing_thread.is_inside)
         return false;
-    int saved_errno = errno;
     tracing_thread.is_inside = true;
-    struct heap_writer *writer = own_writer();
-    bool is_written = writer && writer_begin(writer, type, (uint64_t)block, 0);
-    if (is_written)
-        writer_commit(writer);
+    uint64_t thread = recorded_thread();
+    bool is_written = thread && writer_write(thread, head, NULL, 0);
     tracing_thread.is_inside = false;
-    errno = saved_errno;
     return is_written;
 }
 
-bool tracing_record_free(const void *block)
+bool tracing_record_free(const void *block, enum heap_free kind)
 {
-    if (!tracing.is_exact)
+    if (!__atomic_load_n(&tracing.records_every_free, __ATOMIC_RELAXED))
         sampled_set_remove((uint64_t)block);
-    return write_short_record(block == tracing_thread.latest ? HEAP_TEMPORARY_FREE : HEAP_FREE, block);
+    return write_short_record(
+        heap_head(block == tracing_thread.latest ? HEAP_TEMPORARY_FREE : HEAP_FREE, kind, (uint64_t)block));
 }
 
 void tracing_take_back_free(const void *block)
 {
-    if (tracing.is_exact || sampled_set_add((uint64_t)block))
-        write_short_record(HEAP_NOT_FREED, block);
+    note_sampled(block);
+    write_short_record(heap_head(HEAP_NOT_FREED, 0, 0));
 }
 
 /* Else every child would sample the very same bytes. */
@@ -159,6 +136,8 @@ static void in_forked_child(void)
 /* The recorder must hear of a new program even if none of its allocations is sampled. */
 __attribute__((constructor)) static void begin_process(void)
 {
-    tracing_record_allocation(NULL, HEAP_MAX_SIZE, (struct heap_caller){0});
-    pthread_atfork(NULL, NULL, in_forked_child);
+    tracing_record_allocation(NULL, 0, (struct heap_caller){0});
+    if (is_set_up)
+        write_short_record(heap_head(HEAP_NOTHING, 0, 0));
+    process_call_in_children(in_forked_child);
 }

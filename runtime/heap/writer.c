@@ -1,84 +1,62 @@
 #include "runtime/heap/writer.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
+/* Patience is counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder. */
+#define FIRST_NAP_NS (250 * NS_PER_US)
+#define LONGEST_NAP_NS (4 * NS_PER_MS)
+#define PATIENCE_NS (2 * NS_PER_SECOND)
 
-#include "runtime/heap/pages.h"
-#include "runtime/session.h"
+/* Less than it takes to end one process and start the next, and enough that threads seldom write their shared note. */
+#define NOTE_LEAD_NS (20 * NS_PER_US)
 
-/* Counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder. */
-enum { NAP_NS = 500 * 1000, PATIENCE_NAPS = 4000 };
+__thread uint32_t writer_channel;
 
-static struct process {
-    uint64_t image;    /* atomic */
-    bool has_given_up; /* atomic */
-    struct heap_writer writers[RUNTIME_MAX_THREADS];
-} * process;
-
-bool writer_set_up(void)
+void writer_count_drop(void)
 {
-    process = pages_wiped_on_fork(sizeof *process);
-    if (process && session_shares_pids())
-        session_retire_predecessors();
-    return process;
+    __atomic_fetch_add(&heap_view.pool->dropped, 1, __ATOMIC_RELAXED);
 }
 
-/* False once it is no use. A bare system call, since libc's is a point at which a thread can be cancelled. */
-static bool nap(unsigned *naps)
+static void nap(int64_t nap_ns)
 {
-    if (++*naps > PATIENCE_NAPS || __atomic_load_n(&session->state, __ATOMIC_RELAXED) == RUNTIME_STOPPED)
-        __atomic_store_n(&process->has_given_up, true, __ATOMIC_RELAXED);
-    if (__atomic_load_n(&process->has_given_up, __ATOMIC_RELAXED))
-        return false;
-    syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    return true;
-}
-
-bool writer_wait_for_room(struct heap_writer *writer, size_t words)
-{
-    unsigned naps = 0;
-    do {
-        uint64_t used = writer->written - __atomic_load_n(&writer->slot->consumed, __ATOMIC_ACQUIRE);
-        if (used <= HEAP_RING_WORDS - words) {
-            writer->limit = writer->written + HEAP_RING_WORDS - used;
-            return true;
-        }
-    } while (nap(&naps));
-    __atomic_fetch_add(&writer->slot->dropped, 1, __ATOMIC_RELAXED);
-    return false;
-}
-
-static uint32_t take_slot(void)
-{
-    uint32_t index;
-    for (unsigned naps = 0; (index = session_take_slot()) == RUNTIME_MAX_THREADS && nap(&naps);)
-        continue;
-    return index;
-}
-
-struct heap_writer *writer_open(const void *user)
-{
-    uint32_t index = session_shares_pids() ? take_slot() : RUNTIME_MAX_THREADS;
-    struct heap_writer *writer = index < RUNTIME_MAX_THREADS ? &process->writers[index] : NULL;
-    if (writer && !writer->words)
-        writer->words = session_map_ring(index);
-    if (!writer || !writer->words) {
-        __atomic_fetch_add(&session->threads_left_out, 1, __ATOMIC_RELAXED);
-        return NULL;
+    if (calls_are_allowed(CALL_BIT(CALL_NAP))) {
+        call_nap(nap_ns);
+        return;
     }
-    writer->user = user;
-    writer->slot = &session->slots[index];
-    writer->written = writer->limit = __atomic_load_n(&writer->slot->written, __ATOMIC_RELAXED);
-    return writer_begin_thread(writer) ? writer : NULL;
+    for (int64_t end_ns = process_now_ns() + nap_ns; process_now_ns() < end_ns;)
+        continue;
 }
 
-bool writer_begin_thread(struct heap_writer *writer)
+bool writer_wait(struct patience *patience)
 {
-    uint64_t image = 0, now = (uint64_t)read_clock_ns(CLOCK_MONOTONIC);
-    if (__atomic_compare_exchange_n(&process->image, &image, now, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        image = now;
-    if (!writer_begin(writer, HEAP_THREAD, image, 0))
+    /* A recorder that has outlasted one thread's patience is not waited for again until it has moved on. */
+    static uint64_t stalled_at = UINT64_MAX;
+    uint64_t progress = __atomic_load_n(&heap_view.pool->progress, __ATOMIC_RELAXED);
+    if (progress != patience->progress)
+        patience->waited_ns = 0;
+    patience->progress = progress;
+    if (patience->waited_ns > PATIENCE_NS || runtime_state_of(&heap_view.pool->header) == RUNTIME_STOPPED)
+        __atomic_store_n(&stalled_at, progress, __ATOMIC_RELAXED);
+    if (progress == __atomic_load_n(&stalled_at, __ATOMIC_RELAXED)) {
+        writer_count_drop();
         return false;
-    writer_commit(writer);
+    }
+    patience->nap_ns = MIN(MAX(2 * patience->nap_ns, FIRST_NAP_NS), LONGEST_NAP_NS);
+    patience->waited_ns += patience->nap_ns;
+    nap(patience->nap_ns);
     return true;
+}
+
+void writer_introduce_thread(struct channel_writer *writer, uint64_t thread)
+{
+    channel_add(writer, (uint64_t)process_stamp_ns);
+    channel_add(writer, heap_head(HEAP_THREAD, 0, 0));
+    channel_add(writer, thread);
+    channel_add(writer, writer->channel->last_image = process_thread_known.image);
+}
+
+void writer_note_time(uint64_t *note)
+{
+    uint64_t noted = __atomic_load_n(note, __ATOMIC_RELAXED), now = (uint64_t)process_stamp_ns;
+    while (noted < now &&
+           !__atomic_compare_exchange_n(note, &noted, now + NOTE_LEAD_NS, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
 }

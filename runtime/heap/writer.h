@@ -1,55 +1,57 @@
-/* A thread's ring of heap records.
- *
- * A thread frees memory until its very end, so it never closes its ring. The recorder frees the slot once the thread is
- * gone, and the slot's next owner takes the writer over. */
+/* Writes the heap's records. If the pool is full it waits, since a lost free spoils the figures; but not for a recorder
+ * that has died or stalled. The record then counts as dropped. */
 #pragma once
-
-#include <stdbool.h>
 
 #include "base/macros.h"
 #include "runtime/heap/layout.h"
-#include "runtime/ring.h"
+#include "runtime/preload/process.h"
 
-struct heap_stacks;
+#pragma GCC visibility push(hidden)
 
-struct heap_writer {
-    const void *user; /* the thread's, as given to writer_open(); NULL in a forked child */
-    uint64_t *words;
-    uint64_t written, limit;
-    struct runtime_slot *slot;
-    struct heap_stacks *stacks; /* for the caller */
-} __attribute__((aligned(64)));
+extern __thread uint32_t writer_channel; /* the one that the thread took last */
 
-/* Once for the process, after the session is open. */
-bool writer_set_up(void);
+/* All zeros at the start of a wait. */
+struct patience {
+    uint64_t progress;
+    int64_t waited_ns, nap_ns;
+};
 
-/* NULL if the thread cannot be recorded. */
-struct heap_writer *writer_open(const void *user);
+/* Waits a little. False, and a record counts as dropped, once that is no use. */
+bool writer_wait(struct patience *patience);
 
-/* Writes HEAP_THREAD. */
-bool writer_begin_thread(struct heap_writer *writer);
+void writer_count_drop(void);
+void writer_introduce_thread(struct channel_writer *writer, uint64_t thread);
+void writer_note_time(uint64_t *note);
 
-bool writer_wait_for_room(struct heap_writer *writer, size_t words);
+#pragma GCC visibility pop
 
-/* Starts a record that has `extra_words` more. If the ring is full it waits, since a lost free spoils the figures; but
- * not for a recorder that has died or stalled. The record then counts as dropped, and the result is false. */
-static inline bool writer_begin(struct heap_writer *writer, enum heap_record_type type, uint64_t argument,
-                                size_t extra_words)
+static inline __attribute__((always_inline)) bool writer_try(uint64_t thread, uint64_t head, const uint64_t *words,
+                                                             size_t count)
 {
-    size_t words = HEAP_HEADER_WORDS + extra_words;
-    if (UNLIKELY(writer->limit - writer->written < words) && !writer_wait_for_room(writer, words))
+    struct channel_writer writer;
+    if (UNLIKELY(!channel_open(&writer, &heap_view, thread, &writer_channel)))
         return false;
-    writer->words[writer->written++ % HEAP_RING_WORDS] = (uint64_t)read_clock_ns(CLOCK_MONOTONIC);
-    writer->words[writer->written++ % HEAP_RING_WORDS] = type | argument << HEAP_TYPE_BITS;
+    uint64_t time_ns = (uint64_t)process_stamp();
+    uint64_t *note = pool_process_note(writer.pool, (uint32_t)(thread >> 32));
+    if (UNLIKELY(__atomic_load_n(note, __ATOMIC_RELAXED) < time_ns))
+        writer_note_time(note);
+    struct pool_channel *channel = writer.channel;
+    if (UNLIKELY(channel->last_thread != thread || channel->last_image != process_thread_known.image))
+        writer_introduce_thread(&writer, thread);
+    channel_add(&writer, time_ns);
+    channel_add(&writer, head);
+    for (size_t i = 0; i < count; i++)
+        channel_add(&writer, words[i]);
+    channel->last_thread = writer.has_failed ? 0 : thread;
+    return channel_close(&writer);
+}
+
+/* `thread` is process_thread(). */
+static inline __attribute__((always_inline)) bool writer_write(uint64_t thread, uint64_t head, const uint64_t *words,
+                                                               size_t count)
+{
+    for (struct patience patience = {0}; !writer_try(thread, head, words, count);)
+        if (!writer_wait(&patience))
+            return false;
     return true;
-}
-
-static inline void writer_add(struct heap_writer *writer, uint64_t word)
-{
-    writer->words[writer->written++ % HEAP_RING_WORDS] = word;
-}
-
-static inline void writer_commit(struct heap_writer *writer)
-{
-    __atomic_store_n(&writer->slot->written, writer->written, __ATOMIC_RELEASE);
 }

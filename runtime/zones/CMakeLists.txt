@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(libsear_objects OBJECT ${sources} ../session.c)
+add_library(libsear_objects OBJECT ${sources} ../calls.c ../shared_file.c)
 target_include_directories(libsear_objects PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(libsear_objects PRIVATE _GNU_SOURCE)
 target_compile_options(libsear_objects PRIVATE ${SEAR_WARNINGS} -O2 -fPIC -fno-lto -fvisibility=hidden

@@ -29,7 +29,7 @@ __attribute__((constructor(101))) static void connect_to_recorder(void)
 
 static inline bool is_recording(void)
 {
-    return commons && __atomic_load_n(&session->state, __ATOMIC_RELAXED) == RUNTIME_RECORDING;
+    return commons && runtime_state_of(&zone_header->common) == RUNTIME_RECORDING;
 }
 
 static inline uint32_t number_site(uint32_t *site, const char *name, const char *file, int line)
@@ -150,7 +150,7 @@ static bool await_answer(uint32_t request)
 static void request_pause(bool pauses)
 {
     static uint32_t unanswered;
-    if (!commons || __atomic_load_n(&session->state, __ATOMIC_RELAXED) == RUNTIME_STOPPED)
+    if (!commons || runtime_state_of(&zone_header->common) == RUNTIME_STOPPED)
         return;
     int saved_errno = errno;
     __atomic_store_n(&commons->wishes_pause, pauses, __ATOMIC_RELAXED);

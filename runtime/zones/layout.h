@@ -1,18 +1,22 @@
-/* The memory that libsear shares with the recorder. It has the header, slots and rings of runtime/layout.h, in a memfd
- * of its own. The first ring holds a `struct zone_commons`, and each other a thread's `struct zone_ring`.
+/* The memory that libsear shares with the recorder: a header, and then a ring for each slot. The first ring holds a
+ * `struct zone_commons`, and each other a thread's `struct zone_ring`.
  *
  * Programs carry their own copy of libsear, perhaps an old one: add to this layout, and move nothing. */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <time.h>
 
 #include "runtime/layout.h"
 
-/* As RUNTIME_VARIABLE. */
 #define ZONES_VARIABLE "SEAR_ZONES"
 
 enum {
+    ZONE_VERSION = 1,
+    ZONE_MAX_THREADS = 8192,
+    ZONE_HEADER_SIZE = 2 << 20,
+    ZONE_RING_SIZE = 16 << 20,
     ZONE_COMMONS_SLOT = 0,
     ZONE_MAX_TEXT_SIZE = 1024,
     ZONE_BLOCK_WORDS = 8192,
@@ -24,6 +28,31 @@ enum {
     ZONE_SITES_SIZE = 12 << 20,
     ZONE_SERIAL_BITS = 40, /* a sear_zone is its stream, and below that how many zones the stream had begun with it */
 };
+
+struct zone_slot {
+    uint64_t owner;   /* a runtime_thread(); 0 while free. A thread takes a slot, and the recorder frees it */
+    uint32_t is_done; /* the owner will write no more */
+    uint32_t dropped; /* events that found no room */
+    uint64_t written;
+    uint64_t consumed __attribute__((aligned(64)));
+};
+
+struct zone_header {
+    struct runtime_header common;
+    uint32_t unused[5];
+    uint32_t used_slots;       /* none past these has ever been taken */
+    uint32_t threads_left_out; /* that got no ring */
+    struct zone_slot slots[ZONE_MAX_THREADS];
+};
+
+_Static_assert(offsetof(struct zone_header, used_slots) == 36 && offsetof(struct zone_header, slots) == 64,
+               "programs with an older copy look here");
+_Static_assert(sizeof(struct zone_header) <= ZONE_HEADER_SIZE, "the rings follow the header");
+
+static inline uint64_t zone_ring_offset(uint32_t slot)
+{
+    return ZONE_HEADER_SIZE + (uint64_t)slot * ZONE_RING_SIZE;
+}
 
 /* A place in the source. Followed by the name and the file, and padded to 8 bytes. */
 struct zone_site {
@@ -54,8 +83,18 @@ struct zone_ring {
     _Alignas(4096) uint64_t blocks[ZONE_BLOCK_COUNT][ZONE_BLOCK_WORDS];
 };
 
-_Static_assert(sizeof(struct zone_commons) <= RUNTIME_RING_SIZE && sizeof(struct zone_ring) <= RUNTIME_RING_SIZE,
+_Static_assert(sizeof(struct zone_commons) <= ZONE_RING_SIZE && sizeof(struct zone_ring) <= ZONE_RING_SIZE,
                "each takes the place of a ring");
+
+/* How much of a ring to map in order to reach the block `place`. Most threads never need more than their first few. */
+static inline size_t zone_ring_reach(size_t place)
+{
+    size_t count = 2;
+    while (count <= place)
+        count *= 4;
+    return offsetof(struct zone_ring, blocks) +
+           (count < ZONE_BLOCK_COUNT ? count : ZONE_BLOCK_COUNT) * ZONE_BLOCK_WORDS * sizeof(uint64_t);
+}
 
 /* An event is a word: the low bits of the ticks, a payload and a type. */
 enum zone_event_type {

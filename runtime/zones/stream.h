@@ -3,10 +3,10 @@
 
 #include <stddef.h>
 
-#include "runtime/session.h"
 #include "runtime/zones/layout.h"
 
 /* NULL where no recorder is watching. */
+extern struct zone_header *zone_header;
 extern struct zone_commons *commons;
 extern bool counts_cycles;
 
@@ -17,8 +17,10 @@ extern __thread struct stream {
     uint64_t *words;         /* the word at `written` lies at words[written % ZONE_BLOCK_WORDS] */
     uint64_t written, limit; /* `limit` ends the block in hand */
     uint64_t last_zone;      /* the sear_zone that it began last */
-    struct runtime_slot *slot;
+    struct zone_slot *slot;  /* once it has begun to write */
     struct zone_ring *ring;
+    size_t mapped_size;
+    uint32_t slot_index;  /* of the ring */
     uint32_t early_drops; /* by signal handlers, while it had no slot */
     volatile bool is_writing;
     bool is_left_out;

@@ -1,10 +1,12 @@
+sear_library(record)
+# Whether a program can load the preloaded library is asked here as it is in the target.
+target_sources(sear_record PRIVATE ${PROJECT_SOURCE_DIR}/runtime/loadable.c ${PROJECT_SOURCE_DIR}/runtime/calls.c)
 if(NOT SEAR_WITH_BPF)
-  sear_library(record)
   return()
 endif()
 
 sear_find_library(LIBBPF bpf bpf/libbpf.h libbpf-dev)
-sear_library(record ${LIBBPF})
+target_link_libraries(sear_record PUBLIC ${LIBBPF})
 sear_embed_bpf(sear_record kernel_names_bpf bpf/kernel_names.bpf.c)
 sear_embed_bpf(sear_record sampler_bpf bpf/sampler.bpf.c)
 sear_embed_bpf(sear_record wait_probe_bpf bpf/wait_probe.bpf.c)

@@ -32,7 +32,6 @@ struct source_type {
 
     /* For an engine: what it has over those below it, to complete "it would add ...". */
     const char *advantage;
-    bool lacks_mapping_events; /* so a source that finds stacks itself must have the target list its mappings */
 
     /* For any other source: whether the options ask for it. */
     bool (*is_wanted)(const struct record_options *options);

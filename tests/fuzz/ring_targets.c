@@ -11,7 +11,7 @@
 #include "record/runtime/preload.h"
 #include "record/timer/engine.h"
 #include "record/zones/source.h"
-#include "runtime/heap/layout.h"
+#include "runtime/preload/layout.h"
 #include "runtime/zones/layout.h"
 
 enum { FIRST_SLOT = 1, THREADS = 2, MOST_BYTES = 1 << 20, MOST_PIECES = 16 };
@@ -30,42 +30,59 @@ struct error *preload_library(UNUSED struct launch *launch, UNUSED const char *n
 struct ring_kind {
     const struct source_type *source;
     const char *variable;
-    size_t position_size, record_alignment; /* in bytes */
-    size_t records_offset;
+    size_t size;
     void (*prepare)(char *memory, struct cursor *input); /* or NULL */
+    void (*write_piece)(char *memory, uint32_t thread, struct slice piece);
 };
 
-static void write_piece(const struct ring_kind *kind, char *memory, uint32_t index, struct slice piece)
+/* Each thread keeps to a channel, whose cells follow one another. */
+static void write_to_pool(char *memory, uint32_t thread, struct slice piece)
 {
-    struct runtime_slot *slot = &((struct runtime_header *)memory)->slots[index];
-    size_t size = piece.size - piece.size % kind->record_alignment;
-    slot->owner = (uint64_t)getpid() << 32 | (uint32_t)getpid();
+    struct pool *pool = (struct pool *)memory;
+    struct pool_channel *channel = &pool->channels[thread];
+    uint32_t first = POOL_FIRST_CELL + thread * (MOST_BYTES / POOL_CELL_SIZE + 1);
+    uint64_t start = channel->committed >> POOL_CELL_BITS, end = start + piece.size / 8 * 8;
+    uint32_t last = end ? first + (uint32_t)((end - 1) / POOL_CELL_SIZE) : 0;
+    memcpy(pool_cell(pool, first) + start, piece.data, end - start);
+    channel->first_cell = (uint16_t)first;
+    for (uint32_t cell = first; cell < last; cell++)
+        pool->next_cells[cell] = (uint16_t)(cell + 1);
+    channel->committed = end << POOL_CELL_BITS | last;
+    channel->holder = piece.size & 1 ? runtime_thread(INT32_MAX, INT32_MAX) : 0;
+    pool->dropped = piece.size & 2;
+    pool->used_channels = THREADS;
+}
+
+static void write_to_ring(char *memory, uint32_t thread, struct slice piece)
+{
+    struct zone_header *header = (struct zone_header *)memory;
+    struct zone_slot *slot = &header->slots[FIRST_SLOT + thread];
+    struct zone_ring *ring = (void *)(memory + zone_ring_offset(FIRST_SLOT + thread));
+    slot->owner = runtime_thread((uint32_t)getpid(), (uint32_t)getpid());
     slot->is_done = piece.size & 1;
     slot->dropped = piece.size & 2;
-    memcpy(memory + runtime_ring_offset(index) + kind->records_offset + slot->written * kind->position_size, piece.data,
-           size);
-    slot->written += size / kind->position_size;
+    memcpy((uint64_t *)ring->blocks + slot->written, piece.data, piece.size / 8 * 8);
+    slot->written += piece.size / 8;
+    header->used_slots = FIRST_SLOT + THREADS;
 }
 
 static void play_command(const struct ring_kind *kind, struct recording *recording, void *state, struct slice bytes)
 {
     const char *place = launch_get_variable(&recording->launch, kind->variable);
     int fd = (int)strtol(strchr(place, ':') + 1, NULL, 10);
-    size_t size = runtime_ring_offset(FIRST_SLOT + THREADS);
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    char *memory = mmap(NULL, kind->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     REQUIRE(memory != MAP_FAILED);
-    ((struct runtime_header *)memory)->used_slots = FIRST_SLOT + THREADS;
     struct cursor input = cursor_over(bytes.data, MIN(bytes.size, MOST_BYTES));
     if (kind->prepare)
         kind->prepare(memory, &input);
     for (uint32_t turn = 0; turn < MOST_PIECES; turn++) {
         struct slice piece = fuzz_take_piece(&input);
-        write_piece(kind, memory, FIRST_SLOT + turn % THREADS, piece);
+        kind->write_piece(memory, turn % THREADS, piece);
         kind->source->tick(state, collector_deliver(recording->collector));
         if (!piece.size)
             break;
     }
-    munmap(memory, size);
+    munmap(memory, kind->size);
 }
 
 static void record_rings(const struct ring_kind *kind, struct slice bytes)
@@ -98,25 +115,25 @@ static void record_rings(const struct ring_kind *kind, struct slice bytes)
 
 void fuzz_timer_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&timer_engine, RUNTIME_VARIABLE, 1, sizeof(struct runtime_record)}, bytes);
+    record_rings(&(struct ring_kind){&timer_engine, TIMER_VARIABLE, POOL_SIZE, NULL, write_to_pool}, bytes);
 }
 
 void fuzz_heap_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&heap_source, HEAP_VARIABLE, sizeof(uint64_t), sizeof(uint64_t)}, bytes);
+    record_rings(&(struct ring_kind){&heap_source, HEAP_VARIABLE, POOL_SIZE, NULL, write_to_pool}, bytes);
 }
 
 /* Two pieces come first: the start of the table of sites, and their bytes. */
 static void prepare_zones(char *memory, struct cursor *input)
 {
-    struct zone_commons *commons = (void *)(memory + runtime_ring_offset(ZONE_COMMONS_SLOT));
+    struct zone_commons *commons = (void *)(memory + zone_ring_offset(ZONE_COMMONS_SLOT));
     struct slice table = fuzz_take_piece(input), sites = fuzz_take_piece(input);
     memcpy(commons->sites, table.data, table.size);
     memcpy(commons->site_bytes, sites.data, sites.size);
     commons->sites_size = (uint32_t)sites.size;
     commons->streams = THREADS;
     for (uint32_t thread = 0; thread < THREADS; thread++) {
-        struct zone_ring *ring = (void *)(memory + runtime_ring_offset(FIRST_SLOT + thread));
+        struct zone_ring *ring = (void *)(memory + zone_ring_offset(FIRST_SLOT + thread));
         ring->stream = thread + 1;
         for (size_t block = 0; block < ZONE_BLOCK_COUNT; block++)
             ring->places[block] = (uint8_t)block;
@@ -125,7 +142,7 @@ static void prepare_zones(char *memory, struct cursor *input)
 
 void fuzz_zone_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&zones_source, ZONES_VARIABLE, sizeof(uint64_t), sizeof(uint64_t),
-                                     offsetof(struct zone_ring, blocks), prepare_zones},
+    record_rings(&(struct ring_kind){&zones_source, ZONES_VARIABLE, zone_ring_offset(FIRST_SLOT + THREADS),
+                                     prepare_zones, write_to_ring},
                  bytes);
 }

@@ -117,22 +117,26 @@ def jitdump():
 
 
 def timer_ring(text, mappings):
-    def record(kind, body):
-        return struct.pack("<IIq", kind, len(body), 0) + padded(body, 16)
+    def record(kind, body, tid=7):
+        return struct.pack("<IIqII", kind, len(body), 0, tid, 7) + padded(body)
 
     name, stack = padded(b"shop", 16), stack_of(text)
-    sample = record(4, name + words(10**6, *[STACK] * 16, text[0] + 8, *[0] * 6, STACK, len(stack), 0, 0) + stack)
-    return (piece(record(1, name + words(0)) + record(3, mappings) + sample)
-            + piece(record(1, name + struct.pack("<II", 7, 7)) + sample + record(2, name + words(10**7))))
+    sample = words(10**6, *[STACK] * 16, text[0] + 8, *[0] * 6, STACK, len(stack)) + stack + words(0, 0)
+    return (piece(record(1, name + words(0)) + record(3, mappings) + record(4, sample))
+            + piece(record(1, name + words(7 << 32 | 7), 8) + record(5, name, 8) + record(4, sample, 8)
+                    + record(2, name + words(10**7), 8)))
 
 
-def heap_ring(text, mappings):
-    def record(kind, argument, rest=b""):
-        return words(0, kind | argument << 8) + padded(rest)
+def heap_ring(text):
+    def record(kind, detail, argument, *rest):
+        return words(0, kind | detail << 4 | argument << 12, *rest)
 
-    start = record(1, 1) + record(4, len(mappings), mappings) + record(2, 2, words(text[0] + 8, text[0] + 80))
-    return (piece(start + record(5, 0x100, words(64 << 24)) + record(6, 0x100) + record(8, 0))
-            + piece(start + record(5, 0x200, words(9000 << 24)) + record(7, 0x200) + record(6, 0x100)))
+    def start(lane):
+        return record(1, 0, 0, 1 << 32 | 1 + lane, 1) + record(2, lane, 2 << 24, text[0] + 8, text[0] + 80)
+
+    return (piece(start(0) + record(4, 0, 0x100, 64 << 24) + record(5, 1, 0x100) + record(7, 0, 0))
+            + piece(start(1) + record(4, 1, 0x200, 9000 << 24) + record(6, 0, 0x200) + record(5, 0, 0x100)
+                    + record(1, 0, 0, 1 << 32 | 1, 2) + record(8, 0, 0)))
 
 
 def zone_ring():
@@ -179,7 +183,7 @@ def make_seeds(folder):
         "jitdump": [jitdump()],
         "perf-map": [b"1000 40 Cart.add\n0x1020 0x100 LazyCompile:*pay shop.js:3\n1000 20 again\n"],
         "timer-ring": [timer_ring(text, mappings)],
-        "heap-ring": [heap_ring(text, mappings)],
+        "heap-ring": [heap_ring(text)],
         "zone-ring": [zone_ring()],
         "jsonc": [b'\xef\xbb\xbf// tasks\n{"version": "2\\"", /* none */ "tasks": [{"a": -1.5, "b": [true,],},],}\n'],
     }

@@ -2,10 +2,12 @@
 
 import json
 import re
+import resource
 import signal
 
 import pytest
 
+from support.harness import is_sanitized
 from support.recording import ENGINES, MS, PERF_ENGINES, finish, recording, time_under
 from support.zones import ask, counts_of, zoned, zones_of
 
@@ -146,3 +148,11 @@ def test_a_scribbled_ring_does_not_crash_the_recorder(sear, seed):
     result = sear("record", "--engine", "perf", zoned(), "scribble", seed)
     assert int(result.stdout) == 3 and "damaged" in result.stderr
     assert sear.report("--view", "zones")["quality"]["finished"]
+
+
+def test_many_threads_under_a_limit_on_address_space(sear):
+    if is_sanitized():
+        pytest.skip("a sanitized sear needs terabytes of address space")
+    limit = 1000 << 20
+    sear("record", zoned(), "crowd", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)))
+    assert counts_of(sear) == {"crowd": 300_199}

@@ -7,6 +7,8 @@
 #include "record/runtime/preload.h"
 #include "runtime/heap/layout.h"
 
+enum { URGENT_CELLS = (512 << 10) / POOL_CELL_SIZE };
+
 #define EXACT_LOOK_INTERVAL_NS (4 * NS_PER_MS)
 #define SAMPLED_LOOK_INTERVAL_NS (50 * NS_PER_MS)
 #define WRITE_INTERVAL_NS (500 * NS_PER_MS)
@@ -39,7 +41,7 @@ static void destroy(void *state)
 static void set_paused(void *state, bool paused)
 {
     struct heap *heap = state;
-    __atomic_store_n(&heap->memory.header->state, paused ? RUNTIME_PAUSED : RUNTIME_RECORDING, __ATOMIC_RELAXED);
+    runtime_memory_set_paused(&heap->memory, paused);
 }
 
 static uint64_t bytes_per_sample(const struct record_options *options)
@@ -53,7 +55,7 @@ static struct error *create(struct recording *recording, void **state)
     struct heap *heap = memory_new(struct heap);
     heap->recording = recording;
     heap->library_fd = -1;
-    struct error *error = runtime_memory_init(&heap->memory);
+    struct error *error = pool_init(&heap->memory);
     if (!error)
         error = preload_library(&recording->launch, "libsear-heap.so", &heap->library_fd);
     if (error) {
@@ -61,26 +63,24 @@ static struct error *create(struct recording *recording, void **state)
         return error;
     }
     runtime_memory_hand_over(&heap->memory, &recording->launch, HEAP_VARIABLE);
-    heap->memory.header->bytes_per_sample = bytes_per_sample(recording->options);
-    heap->memory.header->lists_mappings = recording->engine->lacks_mapping_events;
+    pool_of(&heap->memory)->bytes_per_sample = bytes_per_sample(recording->options);
     set_paused(heap, recording->paused);
     *state = heap;
     return NULL;
 }
 
-static void watch_rings(void *context, struct collector *collector)
+static void watch_pool(void *context, struct collector *collector)
 {
     const struct heap *heap = context;
     if (!runtime_memory_timer_fired(&heap->memory))
         return;
-    const struct runtime_slot *slots = heap->memory.header->slots;
-    for (uint32_t index = runtime_memory_used_slots(&heap->memory); index--;) {
-        uint64_t consumed = __atomic_load_n(&slots[index].consumed, __ATOMIC_RELAXED);
-        if (__atomic_load_n(&slots[index].written, __ATOMIC_RELAXED) - consumed > HEAP_RING_WORDS / 8) {
-            collector_hurry(collector);
-            return;
-        }
-    }
+    const struct pool *pool = pool_of(&heap->memory);
+    uint32_t taken = 0;
+    for (size_t i = 0; i < ARRAY_COUNT(pool->taken_cells); i++)
+        taken += (uint32_t)__builtin_popcountll(__atomic_load_n(&pool->taken_cells[i], __ATOMIC_RELAXED));
+    /* Each channel keeps the cell that it is in. */
+    if (taken > pool_used_channels(pool) + URGENT_CELLS)
+        collector_hurry(collector);
 }
 
 static void catch_up(void *context, int64_t time_ns)
@@ -94,9 +94,8 @@ static struct error *attach(void *state)
     struct heap *heap = state;
     struct recording *recording = heap->recording;
     heap->ledger = heap_ledger_create(recording->profile, bytes_per_sample(recording->options));
-    heap->records =
-        heap_records_create(&heap->memory, recording->tracker, heap->ledger, recording->engine->lacks_mapping_events);
-    heap->feed = (struct feed){.drain = watch_rings, .context = heap, .catch_up = catch_up};
+    heap->records = heap_records_create(pool_of(&heap->memory), recording->tracker, heap->ledger);
+    heap->feed = (struct feed){.drain = watch_pool, .context = heap, .catch_up = catch_up};
     collector_add_feed(recording->collector, &heap->feed);
     runtime_memory_start_timer(&heap->memory, recording->collector,
                                bytes_per_sample(recording->options) ? SAMPLED_LOOK_INTERVAL_NS
@@ -128,10 +127,9 @@ static void finish(void *state)
     struct profile *profile = heap->recording->profile;
     write_figures(heap);
     struct heap_tally tally = heap_records_tally(heap->records);
-    if (heap->memory.header->threads_left_out)
-        profile_add_note(profile, NOTE_WARNING,
-                         "The heap profile lacks some threads: they were too many, or in another pid namespace.", NULL);
-    else if (!tally.threads)
+    if (pool_note_omissions(pool_of(&heap->memory), profile, "--heap"))
+        return;
+    if (!tally.programs)
         profile_add_note(profile, NOTE_DENIED,
                          "The command did not load the heap library: it runs a static or setuid program.", NULL);
     else if (!tally.allocations)

@@ -12,12 +12,21 @@
 /* Out of the way of those that scripts choose. */
 enum { HIGH_DESCRIPTOR = 900 };
 
-struct error *runtime_memory_init(struct runtime_memory *memory)
+/* Under a lower limit, the highest that is free. */
+static int move_out_of_the_way(int fd)
 {
-    memory->fd = memory->timer_fd = -1;
+    int moved = -1;
+    for (int lowest = HIGH_DESCRIPTOR; moved < 0 && lowest >= 0; lowest--)
+        moved = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
+    return moved;
+}
+
+struct error *runtime_memory_init(struct runtime_memory *memory, uint32_t version, uint64_t size, size_t mapped_size)
+{
+    *memory = (struct runtime_memory){.fd = -1, .timer_fd = -1, .mapped_size = mapped_size};
     struct stat status, namespace;
     CLEANUP(fd_close) int fd = memfd_create("sear-runtime", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd < 0 || ftruncate(fd, (off_t)runtime_ring_offset(RUNTIME_MAX_THREADS)) != 0 ||
+    if (fd < 0 || ftruncate(fd, (off_t)size) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 || fstat(fd, &status) != 0) {
         struct error *error = error_from_system(errno, "cannot make memory to share with the command");
         return error->system_code == EFBIG ? error_advise(error, "It counts as a sparse file: lift `ulimit -f`.")
@@ -25,17 +34,15 @@ struct error *runtime_memory_init(struct runtime_memory *memory)
     }
     if (stat("/proc/self/ns/pid", &namespace) != 0)
         return error_from_system(errno, "cannot read /proc/self/ns/pid");
-    memory->fd = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (memory->fd < 0)
-        memory->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    memory->fd = move_out_of_the_way(fd);
     memory->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    void *header = mmap(NULL, RUNTIME_HEADER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *header = mmap(NULL, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (header != MAP_FAILED)
         memory->header = header;
     if (!memory->header || memory->fd < 0 || memory->timer_fd < 0)
         return error_from_system(errno, "cannot map the memory to share with the command");
     memory->inode = status.st_ino;
-    memory->header->version = RUNTIME_VERSION;
+    memory->header->version = version;
     memory->header->pid_namespace_inode = namespace.st_ino;
     return NULL;
 }
@@ -44,13 +51,15 @@ void runtime_memory_deinit(struct runtime_memory *memory)
 {
     if (memory->header) {
         __atomic_store_n(&memory->header->state, RUNTIME_STOPPED, __ATOMIC_RELAXED);
-        munmap(memory->header, RUNTIME_HEADER_SIZE);
+        munmap(memory->header, memory->mapped_size);
     }
-    for (size_t i = 0; i < RUNTIME_MAX_THREADS; i++)
-        if (memory->rings[i])
-            munmap((void *)memory->rings[i], RUNTIME_RING_SIZE);
     fd_close(&memory->fd);
     fd_close(&memory->timer_fd);
+}
+
+void runtime_memory_set_paused(const struct runtime_memory *memory, bool paused)
+{
+    __atomic_store_n(&memory->header->state, paused ? RUNTIME_PAUSED : RUNTIME_RECORDING, __ATOMIC_RELAXED);
 }
 
 void runtime_memory_hand_over(const struct runtime_memory *memory, struct launch *launch, const char *variable)
@@ -60,36 +69,15 @@ void runtime_memory_hand_over(const struct runtime_memory *memory, struct launch
     launch_inherit_fd(launch, memory->fd);
 }
 
-static const void *map_ring(struct runtime_memory *memory, uint32_t slot, int protection)
+const void *runtime_memory_map(const struct runtime_memory *memory, uint64_t offset, size_t size)
 {
-    if (!memory->rings[slot]) {
-        void *ring =
-            mmap(NULL, RUNTIME_RING_SIZE, protection, MAP_SHARED, memory->fd, (off_t)runtime_ring_offset(slot));
-        memory->rings[slot] = ring == MAP_FAILED ? NULL : ring;
-    }
-    return memory->rings[slot];
+    void *part = mmap(NULL, size, PROT_READ, MAP_SHARED, memory->fd, (off_t)offset);
+    return part == MAP_FAILED ? NULL : part;
 }
 
-const void *runtime_memory_ring(struct runtime_memory *memory, uint32_t slot)
+void runtime_memory_clear(const struct runtime_memory *memory, uint64_t offset, size_t size)
 {
-    return map_ring(memory, slot, PROT_READ);
-}
-
-void *runtime_memory_writable_ring(struct runtime_memory *memory, uint32_t slot)
-{
-    return (void *)map_ring(memory, slot, PROT_READ | PROT_WRITE);
-}
-
-void runtime_memory_clear_ring(const struct runtime_memory *memory, uint32_t slot)
-{
-    fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)runtime_ring_offset(slot),
-              RUNTIME_RING_SIZE);
-}
-
-uint32_t runtime_memory_used_slots(const struct runtime_memory *memory)
-{
-    uint32_t used = __atomic_load_n(&memory->header->used_slots, __ATOMIC_ACQUIRE);
-    return MIN(used, RUNTIME_MAX_THREADS);
+    fallocate(memory->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
 void runtime_memory_set_timer(const struct runtime_memory *memory, int64_t interval_ns)
@@ -111,13 +99,7 @@ bool runtime_memory_timer_fired(const struct runtime_memory *memory)
 }
 
 /* Signal 0 sends nothing. */
-bool runtime_owner_has_vanished(uint64_t owner)
+bool runtime_thread_has_vanished(uint64_t thread)
 {
-    return tgkill((pid_t)(owner >> 32), (pid_t)(uint32_t)owner, 0) != 0 && errno != EPERM;
-}
-
-void runtime_slot_release(struct runtime_slot *slot)
-{
-    __atomic_store_n(&slot->is_done, 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->owner, 0, __ATOMIC_RELEASE);
+    return tgkill((pid_t)(thread >> 32), (pid_t)(uint32_t)thread, 0) != 0 && errno != EPERM;
 }

@@ -7,5 +7,6 @@
  * "the timer engine". */
 struct error *preload_check(const struct recording *recording, const char *purpose) MUST_CHECK;
 
-/* Sets the command's environment. `*library_fd` becomes a descriptor to keep open while it runs, or -1. */
+/* Sets the command's environment. A later library takes the place of an earlier one. `*library_fd` becomes a descriptor
+ * to keep open while it runs, or -1. */
 struct error *preload_library(struct launch *launch, const char *name, int *library_fd) MUST_CHECK;

@@ -1,7 +1,5 @@
 #include "record/zones/source.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 #include "profile/builder.h"
 #include "record/zones/pause_requests.h"
@@ -14,7 +12,7 @@ struct zones {
     struct zone_assembler *assembler;
     struct pause_requests pauses;
     struct zone_rings rings;
-    struct zone_stream *streams[RUNTIME_MAX_THREADS]; /* by slot */
+    struct zone_stream *streams[ZONE_MAX_THREADS]; /* by slot */
 };
 
 static void take_batch(void *context, const struct zone_batch *batch, size_t word_count, int64_t start_ns)
@@ -44,7 +42,7 @@ static void destroy(void *state)
     struct zones *zones = state;
     pause_requests_deinit(&zones->pauses);
     zone_assembler_destroy(zones->assembler);
-    runtime_memory_deinit(&zones->rings.memory);
+    zone_rings_deinit(&zones->rings);
     memory_free(zones);
 }
 
@@ -53,33 +51,23 @@ static void set_paused(void *state, bool paused)
     struct zones *zones = state;
     if (!paused)
         zone_assembler_note_gap(zones->assembler, clock_now_ns());
-    __atomic_store_n(&zones->rings.memory.header->state, paused ? RUNTIME_PAUSED : RUNTIME_RECORDING, __ATOMIC_RELAXED);
-}
-
-static struct error *share_memory(struct zones *zones)
-{
-    struct runtime_memory *memory = &zones->rings.memory;
-    TRY(runtime_memory_init(memory));
-    if (!(zones->commons = runtime_memory_writable_ring(memory, ZONE_COMMONS_SLOT)))
-        return error_from_system(errno, "cannot map the memory to share with the command");
-    memory->header->slots[ZONE_COMMONS_SLOT].owner = UINT64_MAX;
-    return NULL;
+    runtime_memory_set_paused(&zones->rings.memory, paused);
 }
 
 static struct error *create(struct recording *recording, void **state)
 {
     struct zones *zones = memory_new(struct zones);
-    struct error *error = share_memory(zones);
+    struct error *error = zone_rings_share(&zones->rings);
     if (error) {
         destroy(zones);
         return error_wrap(error, "Zones are not recorded");
     }
     zones->recording = recording;
+    zones->commons = zone_rings_commons(&zones->rings);
     recording->zoned_threads = &zones->commons->streams;
     zone_clock_init(&zones->clock);
     zones->rings.handler = take_batch;
     zones->rings.context = zones;
-    zones->rings.commons = zones->commons;
     zones->commons->counts_cycles = zones->rings.counts_cycles = zones->clock.counts_cycles;
     zones->assembler = zone_assembler_create(recording->profile, zones->commons, &zones->clock);
     runtime_memory_hand_over(&zones->rings.memory, &recording->launch, ZONES_VARIABLE);
@@ -117,7 +105,7 @@ static void finish(void *state)
     struct recording *recording = zones->recording;
     collector_stop(recording->collector);
     zone_assembler_finish(zones->assembler, recording->profile->run.end_ns, zones->rings.losses);
-    if (zones->rings.memory.header->threads_left_out)
+    if (zone_rings_header(&zones->rings)->threads_left_out)
         profile_add_note(recording->profile, NOTE_WARNING,
                          "Some threads recorded no zones: they were too many, or in another pid namespace.", NULL);
 }

@@ -1,22 +1,15 @@
 /* habits NAME: does something that a profiler's signal or library could disturb, and fails if it was. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "expect.h"
+
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <threads.h>
-#include <unistd.h>
-
-#define EXPECT(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), _exit(1)))
 
 static volatile unsigned long sink, handled;
 
@@ -74,6 +67,63 @@ static void resets_and_takes_every_signal(void)
         EXPECT(sigaction(number, &(struct sigaction){.sa_handler = count_signal}, NULL) == 0 && raise(number) == 0);
     burn();
     EXPECT(handled == expected);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+static void resets_every_signal_in_other_ways(void)
+{
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
+        unsigned long raw_action[4] = {(unsigned long)SIG_DFL};
+        EXPECT(sigignore(number) == 0 && sigset(number, SIG_DFL) == SIG_IGN && sysv_signal(number, SIG_DFL) == SIG_DFL);
+        EXPECT(syscall(SYS_rt_sigaction, number, raw_action, NULL, sizeof(long)) == 0);
+    }
+    struct sigaction action = {.sa_handler = count_signal};
+    sigfillset(&action.sa_mask);
+    EXPECT(sigaction(SIGUSR1, &action, NULL) == 0 && sigaction(SIGUSR1, NULL, &action) == 0);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        EXPECT(sigismember(&action.sa_mask, number));
+    burn();
+}
+
+static void waits_for_every_signal(void)
+{
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
+        sigset_t one, pending;
+        siginfo_t info;
+        struct signalfd_siginfo taken;
+        sigemptyset(&one);
+        sigaddset(&one, number);
+        sigprocmask(SIG_BLOCK, &one, NULL);
+        EXPECT(sigqueue(getpid(), number, (union sigval){7}) == 0);
+        EXPECT(sigpending(&pending) == 0 && sigismember(&pending, number));
+        EXPECT(sigwaitinfo(&one, &info) == number && info.si_int == 7 && raise(number) == 0);
+        EXPECT(read(signalfd(-1, &one, SFD_NONBLOCK), &taken, sizeof taken) > 0 && (int)taken.ssi_signo == number);
+        signal(number, count_signal);
+        handled = 0;
+        EXPECT(raise(number) == 0 && !handled && sigprocmask(SIG_UNBLOCK, &one, NULL) == 0 && handled);
+    }
+    burn();
+}
+
+static void *burn_for_good(void *done)
+{
+    burn();
+    pthread_barrier_wait(done);
+    pause();
+    return NULL;
+}
+
+/* The process ends with its other thread. */
+static void names_its_threads(void)
+{
+    pthread_t thread;
+    pthread_barrier_t done;
+    pthread_barrier_init(&done, NULL, 2);
+    EXPECT(pthread_create(&thread, NULL, burn_for_good, &done) == 0 && pthread_setname_np(thread, "other") == 0);
+    EXPECT(prctl(PR_SET_NAME, "first") == 0);
+    burn();
+    pthread_barrier_wait(&done);
 }
 
 static void burn_in_handler(int number)
@@ -147,39 +197,19 @@ static void scribbles(void)
         FILE *maps = fopen("/proc/self/maps", "r");
         while (fgets(line, sizeof line, maps)) {
             uint32_t *words = (uint32_t *)strtoul(line, NULL, 16);
-            for (int i = 16; strstr(line, "memfd:sear") && i < 100000; i++)
+            for (int i = 16; strstr(line, "memfd:sear") && i < 400000; i++)
                 words[i] = i % 4 == round ? 0 : (uint32_t)random() % (random() % 4 ? 64 : 1U << 30);
             handled += strstr(line, "memfd:sear") != NULL;
         }
         fclose(maps);
     }
-    EXPECT(handled == 6);
+    EXPECT(handled == 3);
     burn();
 }
 
-#define HABIT(name)                                                                                                    \
-    {                                                                                                                  \
-#name, name                                                                                                    \
-    }
-
-int main(int count, char **arguments)
-{
-    static const struct {
-        const char *name;
-        void (*act)(void);
-    } habits[] = {HABIT(blocks_all_signals),
-                  HABIT(resets_and_takes_every_signal),
-                  HABIT(works_in_a_handler),
-                  HABIT(has_its_own_profiling_timer),
-                  HABIT(closes_descriptors_then_forks),
-                  HABIT(moves_large_blocks),
-                  HABIT(scribbles),
-                  HABIT(burn)};
-    for (size_t i = 0; count == 2 && i < sizeof habits / sizeof *habits; i++) {
-        if (strcmp(habits[i].name, arguments[1]) == 0) {
-            habits[i].act();
-            return 0;
-        }
-    }
-    return 2;
-}
+#define NAMES(X)                                                                                                       \
+    X(blocks_all_signals)                                                                                              \
+    X(resets_and_takes_every_signal) X(resets_every_signal_in_other_ways) X(waits_for_every_signal)                    \
+        X(works_in_a_handler) X(has_its_own_profiling_timer) X(closes_descriptors_then_forks) X(moves_large_blocks)    \
+            X(names_its_threads) X(scribbles) X(burn)
+MAIN(NAMES)

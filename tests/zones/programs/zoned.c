@@ -232,17 +232,19 @@ static void signals(void)
 static void scribble(unsigned seed)
 {
     flood(100000);
-    unsigned long starts[16], count = 0;
+    unsigned long starts[16], sizes[16], count = 0;
     FILE *maps = fopen("/proc/self/maps", "r");
-    for (char line[512]; fgets(line, sizeof line, maps) && count < 16;)
-        if (strstr(line, "memfd:sear-"))
-            starts[count++] = strtoul(line, NULL, 16);
+    for (char line[512], *end; fgets(line, sizeof line, maps) && count < 16;
+         count += strstr(line, "memfd:sear-") != NULL) {
+        starts[count] = strtoul(line, &end, 16);
+        sizes[count] = strtoul(end + 1, NULL, 16) - starts[count];
+    }
     for (int round = 0; round < 30; round++, usleep(10000)) {
         flood(20000);
         for (unsigned long i = 0; i < count * 20000; i++) {
             /* The first bytes of the header are spared, so that recording goes on. */
             size_t reach = i % 1000 < count ? 512 : 2 << 20, offset = 8 + (size_t)rand_r(&seed) % (reach - 8);
-            ((char *)starts[i % count])[offset] = (char)rand_r(&seed);
+            ((char *)starts[i % count])[offset < sizes[i % count] ? offset : 8 + offset / 2] = (char)rand_r(&seed);
         }
     }
     printf("%lu\n", count);
@@ -263,6 +265,34 @@ static void serve(void)
     }
 }
 
+static pthread_barrier_t all_alive;
+
+static void *join_crowd(void *count)
+{
+    for (long i = 0; i < (long)count; i++) {
+        SEAR_ZONE("crowd");
+    }
+    pthread_barrier_wait(&all_alive);
+    return NULL;
+}
+
+/* Many threads at once, of which one has a burst. */
+static void crowd(void)
+{
+    enum { COUNT = 200 };
+    pthread_t threads[COUNT];
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    pthread_barrier_init(&all_alive, NULL, COUNT + 1);
+    for (long i = 0; i < COUNT; i++)
+        if (pthread_create(&threads[i], &small, join_crowd, (void *)(i ? 1L : 300000L)) != 0)
+            exit(1);
+    pthread_barrier_wait(&all_alive);
+    for (long i = 0; i < COUNT; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static void frames(long count)
 {
     for (long frame = 0; frame < count; frame++) {
@@ -281,8 +311,8 @@ int main(int argc, char **argv)
     const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"shapes", shapes}, {"misnest", misnest}, {"tail", tail},  {"naps", naps},
-                 {"pauses", pauses}, {"signals", signals}, {"serve", serve}};
+    } modes[] = {{"shapes", shapes}, {"misnest", misnest}, {"tail", tail},   {"naps", naps},
+                 {"pauses", pauses}, {"signals", signals}, {"serve", serve}, {"crowd", crowd}};
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(mode, modes[i].name) == 0)
             modes[i].run();

@@ -1,0 +1,31 @@
+/* Whether a program can load a library of ours. The recorder asks before it starts a command, and the library before
+ * each exec. Async-signal-safe. */
+#pragma once
+
+#include <stddef.h>
+
+enum load_obstacle {
+    OBSTACLE_NONE, /* or none that can be seen */
+
+    /* LD_PRELOAD has no effect on these. */
+    OBSTACLE_SET_ID,
+    OBSTACLE_CAPABILITIES,
+    OBSTACLE_STATIC,
+
+    /* The loader would complain, or refuse to start the program. */
+    OBSTACLE_32_BITS,
+    OBSTACLE_MUSL,
+    OBSTACLE_OLD_LOADER,
+    FIRST_HARMFUL_OBSTACLE = OBSTACLE_32_BITS,
+};
+
+/* The loader that runs this code is fit. Call it while the root folder is still the one that we started in. */
+void loadable_note_own_loader(void);
+
+/* A script stands for its interpreter. */
+enum load_obstacle loadable_check(const char *path);
+
+/* The file that execvp() would run for `name`, written to `room` if it has to be searched for; or NULL. `room` must
+ * have loadable_search_room() bytes. */
+size_t loadable_search_room(const char *name);
+const char *loadable_search(const char *name, char *room);

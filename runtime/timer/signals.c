@@ -1,0 +1,332 @@
+#include "runtime/timer/signals.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/signalfd.h>
+
+#include "runtime/preload/interpose.h"
+#include "runtime/preload/process.h"
+#include "runtime/timer/timer.h"
+
+#define RESERVED_BIT (UINT64_C(1) << (RESERVED_SIGNAL - 1))
+
+/* As the kernel has it. */
+struct raw_action {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+typedef sighandler_t signal_function(int number, sighandler_t handler);
+typedef int sigignore_function(int number);
+
+static tick_handler *our_handler; /* NULL until the signal is reserved */
+static struct sigaction their_action;
+static uint64_t believed_in_masks; /* atomic: a bit for each signal whose handler is believed to block ours */
+static bool shields_handlers;
+static unsigned running_handlers; /* atomic */
+static __thread bool is_believed_blocked, is_truly_blocked;
+
+INTERPOSES(sigaction)
+INTERPOSES(pthread_sigmask)
+INTERPOSES(sigtimedwait)
+INTERPOSES(signalfd)
+INTERPOSES_AS(sigignore_function, sigignore)
+
+bool signals_is_reserved(int number)
+{
+    return our_handler && number == RESERVED_SIGNAL;
+}
+
+static bool is_tick(const siginfo_t *info)
+{
+    return info->si_signo == RESERVED_SIGNAL && info->si_code == SI_TIMER && info->si_ptr == SIGNALS_OWN_VALUE;
+}
+
+/* Returns whether it was blocked. */
+static bool change_mask(int how)
+{
+    uint64_t before = 0;
+    CALL(CALL_SIGNAL_MASK, how, (long)&(uint64_t){RESERVED_BIT}, (long)&before);
+    return before & RESERVED_BIT;
+}
+
+/* Only the first thread may pass on who sent it. */
+static void block_and_send_again(siginfo_t *info, ucontext_t *context)
+{
+    long pid = CALL(CALL_GET_PID, 0);
+    is_truly_blocked = true;
+    timer_hold(OMITTED_SIGNAL, true);
+    sigaddset(&context->uc_sigmask, RESERVED_SIGNAL);
+    if (info->si_code == SI_TKILL)
+        CALL(CALL_SIGNAL_THREAD, pid, (uint32_t)process_thread(), RESERVED_SIGNAL);
+    else if (CALL(CALL_SIGNAL_QUEUE, pid, RESERVED_SIGNAL, (long)info) != 0 && pid > 0)
+        CALL(CALL_SIGNAL_PROCESS, pid, RESERVED_SIGNAL);
+}
+
+static __attribute__((noinline)) void act_as_they_would(int number, siginfo_t *info, void *context)
+{
+    struct sigaction action = their_action;
+    if (action.sa_flags & SA_RESETHAND)
+        their_action.sa_handler = SIG_DFL;
+    if (action.sa_handler == SIG_DFL) {
+        next_sigaction()(number, &action, NULL);
+        raise(number);
+    } else if (action.sa_handler != SIG_IGN) {
+        action.sa_sigaction(number, info, context);
+    }
+}
+
+static void dispatch(int number, siginfo_t *info, void *context)
+{
+    if (is_tick(info)) {
+        __atomic_fetch_add(&running_handlers, 1, __ATOMIC_SEQ_CST);
+        our_handler(info, context);
+        __atomic_fetch_sub(&running_handlers, 1, __ATOMIC_RELEASE);
+    } else if (is_believed_blocked && !is_truly_blocked) {
+        block_and_send_again(info, context);
+    } else {
+        act_as_they_would(number, info, context);
+    }
+}
+
+/* With all signals blocked, no handler of the target's can jump out of ours. */
+static void install_handler(struct sigaction *earlier)
+{
+    struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    next_sigaction()(RESERVED_SIGNAL, &action, earlier);
+}
+
+void signals_reserve(tick_handler *handler)
+{
+    our_handler = handler;
+    install_handler(&their_action);
+}
+
+static void ignore_reserved(void)
+{
+    CALL(CALL_SIGNAL_ACTION, RESERVED_SIGNAL, (long)&(struct raw_action){SIG_IGN}, 0, sizeof(uint64_t));
+}
+
+/* Nothing tells of a thread that is preempted just as it enters or leaves the handler, so that is given some time. */
+void signals_silence_reserved(void)
+{
+    enum { NAP_NS = 20 * 1000 * 1000, MOST_NAPS = 50 };
+    if (!our_handler)
+        return;
+    ignore_reserved();
+    for (int naps = 0, quiet = 0; naps < MOST_NAPS && quiet < 2; naps++) {
+        quiet = __atomic_load_n(&running_handlers, __ATOMIC_SEQ_CST) ? 0 : quiet + 1;
+        call_nap(NAP_NS);
+    }
+}
+
+void signals_unblock_reserved(void)
+{
+    if (!is_truly_blocked)
+        is_believed_blocked |= change_mask(SIG_UNBLOCK);
+}
+
+bool signals_believed_blocked(void)
+{
+    return is_believed_blocked;
+}
+
+void signals_believe_blocked(bool is_blocked)
+{
+    is_believed_blocked = is_blocked;
+}
+
+void signals_shield_handlers(void)
+{
+    if (!our_handler || __atomic_exchange_n(&shields_handlers, true, __ATOMIC_RELAXED))
+        return;
+    for (int number = 1; number < NSIG; number++) {
+        struct raw_action action = {0};
+        CALL(CALL_SIGNAL_ACTION, number, 0, (long)&action, sizeof action.mask);
+        if (!(action.flags & SA_ONSTACK) || (action.mask & RESERVED_BIT))
+            continue;
+        action.mask |= RESERVED_BIT;
+        CALL(CALL_SIGNAL_ACTION, number, (long)&action, 0, sizeof action.mask);
+    }
+}
+
+bool signals_hand_over(void)
+{
+    bool is_ignored = our_handler && their_action.sa_handler == SIG_IGN;
+    if (is_believed_blocked)
+        change_mask(SIG_BLOCK);
+    if (is_ignored)
+        ignore_reserved();
+    return is_believed_blocked || is_ignored;
+}
+
+void signals_take_back(void)
+{
+    int saved_errno = errno;
+    if (their_action.sa_handler == SIG_IGN &&
+        calls_are_allowed(CALL_BIT(CALL_SIGNAL_ACTION) | CALL_BIT(CALL_SIGNAL_RETURN)))
+        install_handler(NULL);
+    if (!is_truly_blocked)
+        change_mask(SIG_UNBLOCK);
+    errno = saved_errno;
+}
+
+/* A child of vfork() has handlers of its own and no timer, but its parent's memory. */
+static void replace_their_action(const struct sigaction *wanted, struct sigaction *earlier)
+{
+    struct sigaction before = their_action;
+    if (wanted && *process_image && calls_are_allowed(CALL_BIT(CALL_GET_PID)) && process_thread() && !process_is_own())
+        next_sigaction()(RESERVED_SIGNAL, wanted, NULL);
+    else if (wanted)
+        their_action = *wanted;
+    if (earlier)
+        *earlier = before;
+}
+
+static sighandler_t replace_their_handler(sighandler_t handler)
+{
+    struct sigaction earlier;
+    replace_their_action(&(struct sigaction){.sa_handler = handler}, &earlier);
+    return earlier.sa_handler;
+}
+
+long signals_replace_raw_action(const void *wanted, void *earlier)
+{
+    const struct raw_action *raw = wanted;
+    struct sigaction before;
+    replace_their_action(raw ? &(struct sigaction){.sa_handler = raw->handler, .sa_flags = (int)raw->flags} : NULL,
+                         &before);
+    if (earlier)
+        *(struct raw_action *)earlier = (struct raw_action){before.sa_handler, (unsigned)before.sa_flags};
+    return 0;
+}
+
+static void set_member(sigset_t *set, bool is_member)
+{
+    (is_member ? sigaddset : sigdelset)(set, RESERVED_SIGNAL);
+}
+
+/* The names of the parameters are ours, not those of libc's headers. */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
+{
+    if (!our_handler || number < 1 || number >= NSIG)
+        return next_sigaction()(number, action, earlier);
+    if (number == RESERVED_SIGNAL) {
+        replace_their_action(action, earlier);
+        return 0;
+    }
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    bool is_named = sigismember(&wanted.sa_mask, RESERVED_SIGNAL) == 1;
+    set_member(&wanted.sa_mask, __atomic_load_n(&shields_handlers, __ATOMIC_RELAXED) && (wanted.sa_flags & SA_ONSTACK));
+    if (next_sigaction()(number, action ? &wanted : NULL, earlier) != 0)
+        return -1;
+    uint64_t bit = UINT64_C(1) << (number - 1);
+    if (earlier)
+        set_member(&earlier->sa_mask, __atomic_load_n(&believed_in_masks, __ATOMIC_RELAXED) & bit);
+    if (action && is_named)
+        __atomic_fetch_or(&believed_in_masks, bit, __ATOMIC_RELAXED);
+    else if (action)
+        __atomic_fetch_and(&believed_in_masks, ~bit, __ATOMIC_RELAXED);
+    return 0;
+}
+
+/* libc's do not go through sigaction(). signal() becomes the third in strict ISO C. */
+#define DEFINE_LIKE_SIGNAL(name)                                                                                       \
+    INTERPOSES_AS(signal_function, name)                                                                               \
+    EXPORTED signal_function own_##name __asm__(#name);                                                                \
+    sighandler_t own_##name(int number, sighandler_t handler)                                                          \
+    {                                                                                                                  \
+        bool is_kept = signals_is_reserved(number) && handler != SIG_HOLD;                                             \
+        return is_kept ? replace_their_handler(handler) : next_##name()(number, handler);                              \
+    }
+
+DEFINE_LIKE_SIGNAL(signal)
+DEFINE_LIKE_SIGNAL(bsd_signal)
+DEFINE_LIKE_SIGNAL(__sysv_signal)
+DEFINE_LIKE_SIGNAL(sysv_signal)
+DEFINE_LIKE_SIGNAL(ssignal)
+DEFINE_LIKE_SIGNAL(sigset)
+
+EXPORTED int sigignore(int number)
+{
+    if (!signals_is_reserved(number))
+        return next_sigignore()(number);
+    replace_their_handler(SIG_IGN);
+    return 0;
+}
+
+/* Any unblocking takes ours along, which a jump out of a shielded handler may have left blocked. */
+EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
+{
+    if (!our_handler)
+        return next_pthread_sigmask()(how, set, earlier);
+    bool is_named = set && sigismember(set, RESERVED_SIGNAL) == 1, was_believed = is_believed_blocked;
+    bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
+    if (set && is_valid && (is_named || how == SIG_SETMASK))
+        is_believed_blocked = is_named && how != SIG_UNBLOCK;
+    bool was_truly_blocked = is_truly_blocked;
+    is_truly_blocked &= is_believed_blocked;
+    sigset_t wanted;
+    if (set) {
+        wanted = *set;
+        set_member(&wanted, is_truly_blocked != (how == SIG_UNBLOCK));
+    }
+    int code = next_pthread_sigmask()(how, set ? &wanted : NULL, earlier);
+    if (!code && earlier)
+        set_member(earlier, was_believed);
+    if (was_truly_blocked && !is_truly_blocked)
+        timer_hold(OMITTED_SIGNAL, false);
+    return code;
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *earlier)
+{
+    int code = pthread_sigmask(how, set, earlier);
+    if (code)
+        errno = code;
+    return code ? -1 : 0;
+}
+
+/* Older kernels can fire the timer within the call, which then takes its signal before it waits. */
+EXPORTED int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+    siginfo_t own;
+    info = info ? info : &own;
+    int number;
+    while ((number = next_sigtimedwait()(set, info, timeout)) == RESERVED_SIGNAL && is_tick(info))
+        continue;
+    return number;
+}
+
+EXPORTED int sigwaitinfo(const sigset_t *set, siginfo_t *info)
+{
+    return sigtimedwait(set, info, NULL);
+}
+
+EXPORTED int sigwait(const sigset_t *set, int *number)
+{
+    int saved_errno = errno, result;
+    while ((result = sigtimedwait(set, NULL, NULL)) < 0 && errno == EINTR)
+        continue;
+    int code = result < 0 ? errno : 0;
+    if (!code)
+        *number = result;
+    errno = saved_errno;
+    return code;
+}
+
+/* So could a read of this descriptor. A set that also has the signal's neighbours was filled, and does not mean it. */
+EXPORTED int signalfd(int fd, const sigset_t *set, int flags)
+{
+    sigset_t wanted = *set;
+    if (our_handler && sigismember(set, RESERVED_SIGNAL - 1) == 1 && sigismember(set, RESERVED_SIGNAL + 1) == 1)
+        set_member(&wanted, false);
+    return next_signalfd()(fd, &wanted, flags);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

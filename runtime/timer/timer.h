@@ -1,0 +1,24 @@
+/* Gives each thread a CPU-time timer, whose signal handler writes a sample, from its start to its end. Each of these
+ * does nothing where the engine is another. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "runtime/calls.h"
+#include "runtime/preload/layout.h"
+
+void timer_begin_process(void);
+
+/* `parent` is a runtime_thread(). A new thread hands over memory from signal_stack_map(). */
+void timer_begin_thread(uint64_t parent, stack_t memory);
+void timer_prepare_fork(void);
+void timer_begin_child(uint64_t parent);
+
+void timer_rename_thread(pthread_t thread, const char *name);
+
+/* Before these calls become forbidden. */
+void timer_prepare_sandbox(call_set forbidden, bool binds_all_threads);
+
+/* The calling thread gets no signal while any reason holds. */
+void timer_hold(enum omission reason, bool holds);

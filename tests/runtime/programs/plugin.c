@@ -1,0 +1,7 @@
+#include "expect.h"
+
+void plugin_work(void)
+{
+    work();
+    __asm__ volatile("");
+}
