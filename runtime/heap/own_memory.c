@@ -54,31 +54,31 @@ static struct own_block *cut(size_t size)
     return (struct own_block *)(own_memory->unused - size);
 }
 
-void memory_free(void *bytes)
+void memory_free(void *block)
 {
-    if (!bytes)
+    if (!block)
         return;
-    struct own_block *block = (struct own_block *)bytes - 1;
-    block->next = own_memory->free_blocks[block->size_class];
-    own_memory->free_blocks[block->size_class] = block;
+    struct own_block *head = (struct own_block *)block - 1;
+    head->next = own_memory->free_blocks[head->size_class];
+    own_memory->free_blocks[head->size_class] = head;
 }
 
-void *memory_resize(void *bytes, size_t count, size_t item_size)
+void *memory_resize(void *block, size_t count, size_t item_size)
 {
     size_t size_class = class_for(count, item_size);
-    const struct own_block *earlier = bytes ? (struct own_block *)bytes - 1 : NULL;
+    const struct own_block *earlier = block ? (struct own_block *)block - 1 : NULL;
     if (earlier && earlier->size_class >= size_class)
-        return bytes;
-    struct own_block *block = own_memory->free_blocks[size_class];
-    if (block)
-        own_memory->free_blocks[size_class] = block->next;
+        return block;
+    struct own_block *head = own_memory->free_blocks[size_class];
+    if (head)
+        own_memory->free_blocks[size_class] = head->next;
     else
-        block = cut(size_of_class(size_class));
-    block->size_class = size_class;
+        head = cut(size_of_class(size_class));
+    head->size_class = size_class;
     if (earlier)
-        memcpy(block + 1, bytes, size_of_class(earlier->size_class) - sizeof *block);
-    memory_free(bytes);
-    return block + 1;
+        memcpy(head + 1, block, size_of_class(earlier->size_class) - sizeof *head);
+    memory_free(block);
+    return head + 1;
 }
 
 void *memory_alloc(size_t size)

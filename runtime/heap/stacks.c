@@ -226,8 +226,10 @@ static __attribute__((noinline)) bool try_walk(struct walk_request *request)
 /* Where no more memory is to be had, what the tables took is used again. */
 static void walk_within_memory(void *request)
 {
-    if (!try_walk(request) && !try_walk(request))
-        writer_count_drop();
+    for (int attempt = 0; attempt < 2; attempt++)
+        if (try_walk(request))
+            return;
+    writer_count_drop();
 }
 
 static __attribute__((noinline)) bool find_slowly(uint64_t thread, struct lane *lane, const struct heap_caller *caller,

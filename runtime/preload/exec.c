@@ -18,6 +18,7 @@
 #include "runtime/preload/process.h"
 #include "runtime/preload/sandbox.h"
 #include "runtime/timer/signals.h"
+#include "runtime/timer/timer.h"
 
 typedef int execveat_function(int folder, const char *path, char *const *arguments, char *const *environment,
                               int flags);
@@ -117,7 +118,7 @@ static int run_program(const struct request *request, const char *program)
             preload = request->environment[count];
     if (!program || !preload || !find_own_library(preload + strlen(PRELOAD_ENTRY)))
         return pass_on(request, request->environment);
-    bool leaves_us_out = would_be_harmed(program);
+    bool leaves_us_out = timer_is_debugged() || would_be_harmed(program);
     if (!leaves_us_out && calls_are_allowed(UINT64_MAX))
         return pass_on(request, request->environment);
 

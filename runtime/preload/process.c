@@ -156,7 +156,7 @@ bool process_begin(void)
 
 void process_call_in_children(void (*handler)(void))
 {
-    if (process_begin())
+    if (process_begin() && __register_atfork)
         __register_atfork(NULL, NULL, handler, NULL);
 }
 
@@ -164,7 +164,7 @@ void process_call_in_children(void (*handler)(void))
 __attribute__((constructor)) static void begin_with_libc(void)
 {
     int saved_errno = errno;
-    if (process_begin()) {
+    if (process_begin() && __register_atfork && dlvsym) {
         __register_atfork(before_fork, NULL, in_forked_child, NULL);
         void *read_clock = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
         process_read_clock = read_clock ? (__typeof__(process_read_clock))read_clock : process_read_clock;

@@ -1,8 +1,8 @@
-/* prctl() and syscall(), through which a program does some things that we must know of. Both take a varying number of
- * arguments, which lie where as many fixed ones would. Any other call is passed on by a jump, and shows no frame of
- * ours. */
-#include <errno.h>
+/* prctl(), ptrace() and syscall(), through which a program does some things that we must know of. They take a varying
+ * number of arguments, which lie where as many fixed ones would. Any other call is passed on by a jump, and shows no
+ * frame of ours. */
 #include <linux/prctl.h>
+#include <linux/ptrace.h>
 #include <sys/syscall.h>
 
 #include "runtime/preload/exec.h"
@@ -13,12 +13,15 @@
 #include "runtime/timer/timer.h"
 
 typedef int prctl_function(long option, long a, long b, long c, long d);
+typedef long ptrace_function(long request, long a, long b, long c);
 typedef long syscall_function(long number, long a, long b, long c, long d, long e, long f);
 
 INTERPOSES_AS(prctl_function, prctl)
+INTERPOSES_AS(ptrace_function, ptrace)
 INTERPOSES_AS(syscall_function, syscall)
 
 EXPORTED prctl_function own_prctl __asm__("prctl");
+EXPORTED ptrace_function own_ptrace __asm__("ptrace");
 EXPORTED syscall_function own_syscall __asm__("syscall");
 
 static __attribute__((noinline)) int rename_thread(long name)
@@ -40,6 +43,13 @@ int own_prctl(long option, long a, long b, long c, long d)
         return rename_thread(a);
     notice(SYS_prctl, option, a, b);
     return next_prctl()(option, a, b, c, d);
+}
+
+long own_ptrace(long request, long a, long b, long c)
+{
+    if ((int)request == PTRACE_TRACEME)
+        timer_prepare_debugger();
+    return next_ptrace()(request, a, b, c);
 }
 
 long own_syscall(long number, long a, long b, long c, long d, long e, long f)

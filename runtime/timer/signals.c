@@ -97,6 +97,15 @@ static void install_handler(struct sigaction *earlier)
     struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     next_sigaction()(RESERVED_SIGNAL, &action, earlier);
+
+    /* ThreadSanitizer puts a handler of its own in between, which calls ours later, when the stack is another. libc was
+     * asked first because it supplies the code that returns from a signal. */
+    struct raw_action installed = {0};
+    CALL(CALL_SIGNAL_ACTION, RESERVED_SIGNAL, 0, (long)&installed, sizeof installed.mask);
+    if (installed.handler != action.sa_handler) {
+        installed.handler = action.sa_handler;
+        CALL(CALL_SIGNAL_ACTION, RESERVED_SIGNAL, (long)&installed, 0, sizeof installed.mask);
+    }
 }
 
 void signals_reserve(tick_handler *handler)

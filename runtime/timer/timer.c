@@ -194,6 +194,24 @@ void timer_prepare_sandbox(call_set forbidden, bool binds_all_threads)
         signals_silence_reserved();
 }
 
+/* A pid, since a child of vfork() writes its parent's variables. */
+static __thread long debugged_pid;
+
+void timer_prepare_debugger(void)
+{
+    if (!timer_records_are_wanted())
+        return;
+    debugged_pid = CALL(CALL_GET_PID, 0);
+    process_omit(OMITTED_DEBUGGED);
+    if (process_is_own())
+        timer_hold(OMITTED_DEBUGGED, true);
+}
+
+bool timer_is_debugged(void)
+{
+    return debugged_pid > 0 && debugged_pid == CALL(CALL_GET_PID, 0);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)

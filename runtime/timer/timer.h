@@ -20,5 +20,9 @@ void timer_rename_thread(pthread_t thread, const char *name);
 /* Before these calls become forbidden. */
 void timer_prepare_sandbox(call_set forbidden, bool binds_all_threads);
 
+/* Before the calling thread asks its parent to debug it. The second tells an exec to leave us out then. */
+void timer_prepare_debugger(void);
+bool timer_is_debugged(void);
+
 /* The calling thread gets no signal while any reason holds. */
 void timer_hold(enum omission reason, bool holds);

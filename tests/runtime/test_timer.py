@@ -68,9 +68,16 @@ def test_says_that_it_leaves_out_another_pid_namespace(sear):
     assert "in another pid namespace" in sear("record", "--engine", "timer", *command).stderr
 
 
-def test_works_with_address_sanitizer(sear):
-    sear("record", "--engine", "timer", habits("-fsanitize=address"), "burn")
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_works_with_sanitizers(sear, sanitizer):
+    sear("record", "--engine", "timer", "setarch", "-R", habits(f"-fsanitize={sanitizer}"), "burn")
+    assert time_under(sear.folded(), "main") > 100 * MS
     assert time_under(sear.folded(), "burn") > 100 * MS
+
+
+def test_a_debugger_sees_no_signal_of_ours(sear):
+    result = sear("record", "--engine", "timer", "gdb", "-nx", "-batch", "-ex", "run", "--args", habits(), "burn")
+    assert "exited normally" in result.stdout and "under a debugger" in result.stderr
 
 
 def test_keeps_the_users_preload_and_runs_from_a_folder_with_spaces(sear):

@@ -207,9 +207,10 @@ static void scribbles(void)
     burn();
 }
 
-#define NAMES(X)                                                                                                       \
-    X(blocks_all_signals)                                                                                              \
-    X(resets_and_takes_every_signal) X(resets_every_signal_in_other_ways) X(waits_for_every_signal)                    \
-        X(works_in_a_handler) X(has_its_own_profiling_timer) X(closes_descriptors_then_forks) X(moves_large_blocks)    \
-            X(names_its_threads) X(scribbles) X(burn)
+/* clang-format off */
+#define NAMES(X) \
+    X(blocks_all_signals) X(resets_and_takes_every_signal) X(resets_every_signal_in_other_ways) \
+    X(waits_for_every_signal) X(works_in_a_handler) X(has_its_own_profiling_timer) X(closes_descriptors_then_forks) \
+    X(moves_large_blocks) X(names_its_threads) X(scribbles) X(burn)
+/* clang-format on */
 MAIN(NAMES)

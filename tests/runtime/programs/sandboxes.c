@@ -185,8 +185,9 @@ static void uses_a_shell(void)
     EXPECT(system(rest[0]) == 0); /* NOLINT(cert-env33-c) */
 }
 
-#define NAMES(X)                                                                                                       \
-    X(work)                                                                                                            \
-    X(parser) X(parser_with_a_plugin) X(unseen) X(starts_a_thread) X(forks) X(runs_a_fiber) X(maps_nothing)            \
-        X(handles_no_signal) X(no_thread_handles_a_signal) X(strict) X(judges_arguments) X(launcher) X(uses_a_shell)
+/* clang-format off */
+#define NAMES(X) \
+    X(work) X(parser) X(parser_with_a_plugin) X(unseen) X(starts_a_thread) X(forks) X(runs_a_fiber) X(maps_nothing) \
+    X(handles_no_signal) X(no_thread_handles_a_signal) X(strict) X(judges_arguments) X(launcher) X(uses_a_shell)
+/* clang-format on */
 MAIN(NAMES)

@@ -231,9 +231,10 @@ static void counts_its_heap(void)
     EXPECT(heap_in_use() - before < KEPT_SIZE + PAGE);
 }
 
-#define NAMES(X)                                                                                                       \
-    X(forks_while_the_loader_is_locked)                                                                                \
-    X(allocates_while_the_loader_is_locked) X(forks_while_libraries_come_and_go) X(fills_a_small_stack)                \
-        X(fills_a_stack_of_its_own) X(runs_a_small_fiber) X(fills_its_signal_stack) X(has_a_useless_signal_stack)      \
-            X(has_many_threads) X(has_threads_that_never_allocate) X(counts_its_heap)
+/* clang-format off */
+#define NAMES(X) \
+    X(forks_while_the_loader_is_locked) X(allocates_while_the_loader_is_locked) X(forks_while_libraries_come_and_go) \
+    X(fills_a_small_stack) X(fills_a_stack_of_its_own) X(runs_a_small_fiber) X(fills_its_signal_stack) \
+    X(has_a_useless_signal_stack) X(has_many_threads) X(has_threads_that_never_allocate) X(counts_its_heap)
+/* clang-format on */
 MAIN(NAMES)
