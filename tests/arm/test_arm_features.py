@@ -7,6 +7,7 @@ import pytest
 
 from arm.cross import ARM_BUILD, SIGNED, cross_compile
 from support.harness import ROOT
+from support.preloading import assert_work_was_seen
 from support.recording import MS, time_under
 from support.stacks import whole_time
 from support.tracing import bins, callers, traced
@@ -31,6 +32,14 @@ def test_the_heap_has_exact_figures(guest, sear):
     counts = sear.folded("--metric", "alloc-count", "--merge-threads")
     assert [time_under(counts, function) for function in ("temporaries", "leak", "hold")] == [1000, 300, 50]
     assert [(frames[0], *frames[-2:]) for frames in counts if "leak" in frames] == [("_start", "main", "leak")]
+
+
+@pytest.mark.parametrize("name, case", [("strains", "fills_a_small_stack"), ("strains", "runs_a_small_fiber"),
+                                        ("sandboxes", "judges_arguments")])
+def test_the_preloaded_library_does_no_harm(guest, sear, name, case):
+    program = cross_compile(sear, f"runtime/programs/{name}.c", SIGNED, "-Wl,-z,now")
+    guest(f"sear record --engine timer --heap -F 49 --no-waits --no-source {program} {case}")
+    assert_work_was_seen(sear, "timer and heap")
 
 
 def test_zones_keep_time(guest, sear):

@@ -16,16 +16,29 @@ enum way { BY_PRCTL, FOR_ALL_THREADS, BY_INSTRUCTION };
 #define MEMORY SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_madvise, SYS_getrandom
 #define THREADS SYS_clone3, SYS_clone, SYS_set_robust_list, SYS_rseq, SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_futex
 
+static long install_by_instruction(const struct sock_fprog *filter)
+{
+#if defined(__aarch64__)
+    register long number __asm__("x8") = SYS_seccomp, result __asm__("x0") = SECCOMP_SET_MODE_FILTER;
+    register long flags __asm__("x1") = 0, address __asm__("x2") = (long)filter;
+    __asm__ volatile("svc 0" : "+r"(result) : "r"(number), "r"(flags), "r"(address) : "memory");
+#else
+    long result = SYS_seccomp;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(filter)
+                     : "rcx", "r11", "memory");
+#endif
+    return result;
+}
+
 static void install(enum way way, struct sock_filter *steps, size_t count)
 {
     struct sock_fprog filter = {(unsigned short)count, steps};
     EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    long result = SYS_seccomp;
+    long result;
     if (way == BY_INSTRUCTION)
-        __asm__ volatile("syscall"
-                         : "+a"(result)
-                         : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&filter)
-                         : "rcx", "r11", "memory");
+        result = install_by_instruction(&filter);
     else if (way == FOR_ALL_THREADS)
         result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
     else

@@ -3,6 +3,7 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <malloc.h>
 #include <semaphore.h>
@@ -119,7 +120,7 @@ static void fills_a_small_stack(void)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    EXPECT(pthread_attr_setstacksize(&attributes, 32 << 10) == 0);
+    EXPECT(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
     in_thread(&attributes, work_at_the_bottom);
 }
 
@@ -134,7 +135,8 @@ static void fills_a_stack_of_its_own(void)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    EXPECT(pthread_attr_setstack(&attributes, stack_bottom = map_above_a_guard(32 << 10), 32 << 10) == 0);
+    EXPECT(pthread_attr_setstack(&attributes, stack_bottom = map_above_a_guard(PTHREAD_STACK_MIN), PTHREAD_STACK_MIN) ==
+           0);
     in_thread(&attributes, work_at_the_bottom);
 }
 
