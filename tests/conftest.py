@@ -9,6 +9,9 @@ import pytest
 from support.harness import Sear, ordinary_users_sear
 from support.recording import PERF_ENGINES
 
+# Under `sudo make test`, sear would otherwise act for the user who called.
+os.environ.pop("SUDO_UID", None)
+
 
 @functools.cache
 def is_allowed(engine):

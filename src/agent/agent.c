@@ -85,7 +85,9 @@ static struct error *agent_init(struct agent *agent)
     AUTO_FREE char *folder = choose_folder(agent);
     AUTO_FREE char *spool_folder = string_printf("%s/spool", folder);
     agent->state_path = string_printf("%s/state.json", folder);
-    TRY(error_advise(folder_lock(folder, "agent", &agent->lock_fd), "--data names another folder."));
+    TRY(error_advise(folder_claim(folder, (const char *const[]){"spool", "state.json", NULL})
+                         ?: folder_lock(folder, "agent", &agent->lock_fd),
+                     "--data names another folder."));
     TRY(spool_init(&agent->spool, spool_folder, settings->spool_bytes));
     state_load(agent);
 

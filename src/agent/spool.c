@@ -33,10 +33,10 @@ static void add_entry(struct spool *spool, struct slice name, int64_t size)
 struct error *spool_init(struct spool *spool, const char *folder, int64_t limit)
 {
     *spool = (struct spool){memory_copy_string(folder), .limit = limit};
-    int code = durable_make_folder(folder);
-    DIR *listing = code ? NULL : opendir(folder);
+    TRY(error_wrap(durable_make_folder(folder), "cannot open %s", folder));
+    DIR *listing = opendir(folder);
     if (!listing)
-        return error_from_system(code ?: errno, "cannot open %s", folder);
+        return error_from_system(errno, "cannot open %s", folder);
     for (struct dirent *file; (file = readdir(listing));) {
         struct slice name = slice_from_string(file->d_name);
         struct stat status;
@@ -58,10 +58,10 @@ void spool_deinit(struct spool *spool)
 
 struct error *spool_begin(const struct spool *spool, const char *schedule, struct spool_draft *draft)
 {
-    draft->path = string_printf("%s/%015" PRId64 "-%s" ENTRY_ENDING DURABLE_PARTIAL_ENDING, spool->folder,
-                                moment_now_ms(), id_random().text);
-    draft->fd = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-    if (draft->fd < 0 || dprintf(draft->fd, "%s\n", schedule) < 0)
+    draft->path = string_printf("%s/%015" PRId64 "-%s" ENTRY_ENDING, spool->folder, moment_now_ms(), id_random().text);
+    draft->fd = -1;
+    TRY(error_wrap(durable_begin(draft->path, &draft->fd), "cannot write in %s", spool->folder));
+    if (dprintf(draft->fd, "%s\n", schedule) < 0)
         return error_from_system(errno, "cannot write in %s", spool->folder);
     return NULL;
 }
@@ -70,7 +70,8 @@ void spool_draft_deinit(struct spool_draft *draft)
 {
     if (!draft->path)
         return;
-    unlink(draft->path);
+    AUTO_FREE char *partial = string_printf("%s" DURABLE_PARTIAL_ENDING, draft->path);
+    unlink(partial);
     fd_close(&draft->fd);
     memory_free(draft->path);
     *draft = (struct spool_draft){0};
@@ -78,16 +79,13 @@ void spool_draft_deinit(struct spool_draft *draft)
 
 struct error *spool_commit(struct spool *spool, struct spool_draft *draft, int64_t *dropped)
 {
-    AUTO_FREE char *path = memory_copy_text(draft->path, strlen(draft->path) - strlen(DURABLE_PARTIAL_ENDING));
     struct stat status;
     if (fstat(draft->fd, &status) != 0)
         return error_from_system(errno, "cannot write in %s", spool->folder);
     for (; spool->entries.count && spool->size + status.st_size > spool->limit; ++*dropped)
         spool_remove(spool, 0);
-    int code = durable_rename(draft->fd, draft->path, path);
-    if (code)
-        return error_from_system(code, "cannot write in %s", spool->folder);
-    add_entry(spool, slice_basename(slice_from_string(path)), status.st_size);
+    TRY(error_wrap(durable_commit(draft->path, draft->fd), "cannot write in %s", spool->folder));
+    add_entry(spool, slice_basename(slice_from_string(draft->path)), status.st_size);
     return NULL;
 }
 

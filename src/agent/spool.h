@@ -24,7 +24,7 @@ void spool_deinit(struct spool *spool);
 
 /* A profile that is being written through `fd`. All zeros is none. */
 struct spool_draft {
-    char *path;
+    char *path; /* that it is to have */
     int fd;
 };
 

@@ -77,8 +77,8 @@ void state_save(struct agent *agent)
         assignment_write(*assignment, &json);
     json_end_array(&json);
     json_end_object(&json);
-    int code = durable_write(agent->state_path, buffer_slice(&text));
-    if (code)
-        state_note(&agent->trouble, agent->spool.folder, error_from_system(code, "cannot write %s", agent->state_path));
+    struct error *error = durable_write(agent->state_path, buffer_slice(&text));
+    if (error)
+        state_note(&agent->trouble, agent->spool.folder, error_wrap(error, "cannot write %s", agent->state_path));
     agent->is_unsaved = false;
 }

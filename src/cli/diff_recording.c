@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,8 +132,8 @@ static struct error *record_turn(const struct diff_recording *recording, struct 
 
 struct error *diff_record(const struct diff_recording *recording, profile_vector profiles[DIFF_SIDES])
 {
-    if (recording->keep && mkdir(recording->keep, 0777) != 0 && errno != EEXIST)
-        return error_from_system(errno, "cannot create %s", recording->keep);
+    if (recording->keep)
+        TRY(output_folder_make(recording->keep));
     int64_t count = DIFF_SIDES * (recording->warm_up_count + recording->run_count), start_ns = clock_now_ns();
     struct error *error = NULL;
     for (int64_t done = 0; done < count && !error; done++) {

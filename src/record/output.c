@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -44,12 +43,7 @@ struct error *record_output_open(struct record_output *output, const char *patte
 
 struct error *record_output_begin(struct record_output *output)
 {
-    const char *path = output->file.final_path;
-    if (path) {
-        AUTO_FREE char *old_path = string_printf("%s.old", path);
-        if (rename(path, old_path) != 0 && errno != ENOENT)
-            return error_from_system(errno, "cannot keep the earlier profile as %s", old_path);
-    }
+    TRY(output_file_keep_earlier(&output->file));
     int fd = fcntl(output->file.fd, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_from_system(errno, "cannot write %s", output->file.name);

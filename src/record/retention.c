@@ -35,7 +35,7 @@ struct retention {
 
 struct error *retention_create(struct record_output *output, int64_t kept_ns, struct retention **retention)
 {
-    if (!output->file.final_path)
+    if (!output->file.replaces)
         return error_create(ERROR_USAGE, "--keep-last needs a regular file, which %s is not", output->file.name);
     *retention = memory_new(struct retention);
     **retention = (struct retention){output, kept_ns, .source_fd = -1};
@@ -119,7 +119,7 @@ static struct error *start_copy(struct retention *retention, const struct profil
     AUTO_FREE char *source = string_printf("/proc/self/fd/%d", sear_writer_fd(retention->output->writer));
     if ((retention->source_fd = open(source, O_RDONLY | O_CLOEXEC)) < 0)
         return error_from_system(errno, "cannot read %s", retention->output->path);
-    TRY(output_file_open(&retention->copy, retention->output->path));
+    TRY(output_file_open_next(&retention->copy, &retention->output->file));
     int code = pthread_create(&retention->thread, NULL, make_copy, retention);
     retention->is_copying = !code;
     return code ? error_from_system(code, "cannot start a thread to shorten %s", retention->output->path) : NULL;

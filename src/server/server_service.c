@@ -48,6 +48,8 @@ static struct error *check_settings(struct server_settings *settings)
 static struct error *open_store(struct server *server)
 {
     const struct server_settings *settings = server->settings;
+    if (!settings->catalog)
+        TRY(store_claim_folder(settings->data));
     TRY(upkeep_open_store(settings, &server->store));
     AUTO_FREE char *path = string_printf("%s/admin.token", settings->data);
     bool is_new;

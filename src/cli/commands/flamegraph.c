@@ -111,7 +111,7 @@ static struct error *save_palette(const struct palette *palette)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     palette_save(palette, &text);
-    return file_write(palette_path, buffer_slice(&text));
+    return file_write_public(palette_path, buffer_slice(&text));
 }
 
 /* A file that cannot be read is a warning, and the others are drawn. Returns the unit of the counts, or NULL. */

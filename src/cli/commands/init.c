@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -38,9 +36,8 @@ static struct error *add_task(const struct editor *editor, const char *const *co
     if (error)
         return error_advise(error_wrap(error, "cannot add to %s", editor->path), "The file is as it was.");
     if (after.size) {
-        if (mkdir(editor->folder, 0777) != 0 && errno != EEXIST)
-            return error_from_system(errno, "cannot make the folder %s", editor->folder);
-        TRY(file_write(editor->path, buffer_slice(&after)));
+        TRY(output_folder_make(editor->folder));
+        TRY(file_write_public(editor->path, buffer_slice(&after)));
     }
     AUTO_FREE char *message =
         string_printf("%s %s \"" TASK_NAME "\".\n%s\n", editor->path,

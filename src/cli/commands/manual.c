@@ -1,7 +1,5 @@
 /* Man pages, from the tables that also give --help. */
 #include <ctype.h>
-#include <errno.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/command.h"
@@ -92,7 +90,7 @@ static struct error *write_page(const char *folder, const struct command *comman
     AUTO_FREE char *path = string_printf("%s/%s.1", folder, name);
     CLEANUP(buffer_deinit) struct buffer page = {0};
     append_page(&page, command, name);
-    return file_write(path, buffer_slice(&page));
+    return file_write_public(path, buffer_slice(&page));
 }
 
 static struct error *run(struct invocation *invocation)
@@ -100,8 +98,7 @@ static struct error *run(struct invocation *invocation)
     if (invocation->operand_count != 1)
         return error_create(ERROR_USAGE, "name the folder to write the pages in");
     const char *folder = invocation->operands[0];
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-        return error_from_system(errno, "cannot make the folder %s", folder);
+    TRY(output_folder_make(folder));
     for (const struct command *const *command = commands; *command; command++)
         TRY(write_page(folder, *command));
     return write_page(folder, &bare_command);

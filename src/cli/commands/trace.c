@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -132,21 +131,22 @@ static struct error *run(struct invocation *invocation)
 {
     struct settings *settings = invocation->settings;
     TRY(apply_settings(settings));
-    CLEANUP(fd_close) int own_fd = -1;
-    if (settings->log && settings->log[0] &&
-        (own_fd = open(settings->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) < 0) {
+    CLEANUP(output_file_deinit) struct output_file file = {0};
+    bool logs_to_file = settings->log && settings->log[0];
+    struct error *error = logs_to_file ? output_file_open(&file, settings->log) ?: output_file_publish(&file) : NULL;
+    if (error) {
         invocation->status = invocation->operand_count ? EXIT_OWN_ERROR : EXIT_FAILED;
-        return error_from_system(errno, "cannot write %s", settings->log);
+        return error;
     }
-    struct log_file log = {own_fd < 0 ? STDERR_FILENO : own_fd};
+    struct log_file log = {logs_to_file ? file.fd : STDERR_FILENO};
     settings->trace.write_log = settings->log ? write_log : NULL;
     settings->trace.log_context = &log;
 
     struct recorder *recorder;
-    struct error *error = record_to_file(&settings->record, invocation, &recorder);
+    error = record_to_file(&settings->record, invocation, &recorder);
     if (!error && !settings->quiet)
         error = present(recorder, settings);
-    if (!error && own_fd >= 0 && log.failure && log.failure != EPIPE)
+    if (!error && logs_to_file && log.failure && log.failure != EPIPE)
         error = error_from_system(log.failure, "cannot write %s", settings->log);
     record_end(recorder, error, invocation);
     return NULL;

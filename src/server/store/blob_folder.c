@@ -34,12 +34,9 @@ static bool has_room(const struct blob_folder *folder, size_t size)
 static struct error *put(struct blob_store *store, const char *key, struct slice content)
 {
     AUTO_FREE char *path = blob_path(store, key);
-    int code = has_room((struct blob_folder *)store, content.size) ? durable_write(path, content) : ENOSPC;
-    if (code == ENOENT) {
-        AUTO_FREE char *parent = memory_copy_text(path, (size_t)(strrchr(path, '/') - path));
-        code = durable_make_folder(parent) ?: durable_write(path, content);
-    }
-    return code ? error_from_system(code, "cannot store the profile") : NULL;
+    if (!has_room((struct blob_folder *)store, content.size))
+        return error_from_system(ENOSPC, "cannot store the profile");
+    return error_wrap(durable_write(path, content), "cannot store the profile");
 }
 
 static struct error *get(struct blob_store *store, const char *key, struct buffer *content)
@@ -56,10 +53,7 @@ static struct error *get(struct blob_store *store, const char *key, struct buffe
 static struct error *remove_blob(struct blob_store *store, const char *key)
 {
     AUTO_FREE char *path = blob_path(store, key);
-    AUTO_FREE char *partial = string_printf("%s" DURABLE_PARTIAL_ENDING, path);
-    if ((unlink(partial) != 0 && errno != ENOENT) || (unlink(path) != 0 && errno != ENOENT))
-        return error_from_system(errno, "cannot remove the blob %s", key);
-    return NULL;
+    return error_wrap(durable_remove(path), "cannot remove the blob %s", key);
 }
 
 static struct error *list(struct blob_store *store, const char *folder, blob_list *blobs)
@@ -92,9 +86,7 @@ static void destroy(struct blob_store *store)
 
 struct error *blob_store_open_folder(const char *path, struct blob_store **store)
 {
-    int code = durable_make_folder(path);
-    if (code)
-        return error_from_system(code, "cannot create %s", path);
+    TRY(error_wrap(durable_make_folder(path), "cannot create %s", path));
     struct blob_folder *folder = memory_new(struct blob_folder);
     *folder = (struct blob_folder){{put, get, remove_blob, list, destroy}, memory_copy_string(path)};
     *store = &folder->store;

@@ -56,7 +56,7 @@ static struct error *connect_to_file(void *context, void **result)
 {
     struct connection *connection = memory_new(struct connection);
     connection->file = context;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
     bool is_open = sqlite3_open_v2(connection->file->path, &connection->handle, flags, NULL) == SQLITE_OK &&
                    sqlite3_busy_timeout(connection->handle, BUSY_MS) == SQLITE_OK;
     struct error *error = !is_open ? failure(connection)

@@ -1,6 +1,8 @@
 #include "server/store/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "client/durable_file.h"
@@ -11,14 +13,36 @@
 /* How long a blob may take from its first byte to its row. */
 enum { STAGING_MS = 15 * 60 * 1000 };
 
+struct error *store_claim_folder(const char *folder)
+{
+    static const char *const names[] = {"catalog.sqlite", "catalog.sqlite-wal", "catalog.sqlite-shm", "blobs", NULL};
+    return error_advise(folder_claim(folder, names), "--data names another folder.");
+}
+
+/* SQLite opens the catalog by its path, again and again. So it gets one without links, and follows none. */
+static struct error *open_catalog(struct store *store, const char *path)
+{
+    CLEANUP(destination_deinit) struct destination place = {0};
+    TRY(destination_find(&place, path));
+    if (place.is_past_callers_link &&
+        DESTINATION_CALL(&place, false, faccessat(place.folder_fd, ".", W_OK, AT_EACCESS)) != 0)
+        return destination_error(&place, errno);
+    AUTO_FREE char *descriptor = string_printf("/proc/self/fd/%d", place.folder_fd);
+    AUTO_FREE char *folder = realpath(descriptor, NULL);
+    if (!folder)
+        return destination_error(&place, errno);
+    AUTO_FREE char *plain_path = string_printf("%s/%s", folder, place.name);
+    store->catalog = database_create_sqlite(plain_path);
+    return schema_migrate(store->catalog);
+}
+
 struct error *store_open_embedded(struct store *store, const char *folder)
 {
     *store = (struct store){.lock_fd = -1};
     TRY(folder_lock(folder, "sear server", &store->lock_fd));
     AUTO_FREE char *catalog_path = string_printf("%s/catalog.sqlite", folder);
     AUTO_FREE char *blobs_path = string_printf("%s/blobs", folder);
-    store->catalog = database_create_sqlite(catalog_path);
-    TRY(error_wrap(schema_migrate(store->catalog), "cannot open %s", catalog_path));
+    TRY(error_wrap(open_catalog(store, catalog_path), "cannot open %s", catalog_path));
     TRY(blob_store_open_folder(blobs_path, &store->blobs));
 
     /* Whoever staged a blob or claimed a job is gone. On a full disk they wait their time instead. */

@@ -17,6 +17,9 @@ struct store {
     int lock_fd; /* of an embedded store, which one process has to itself; else -1 */
 };
 
+/* Before serving from `folder`: see folder_claim(). Root may check or move another user's store without it. */
+struct error *store_claim_folder(const char *folder) MUST_CHECK;
+
 /* Opens or creates the embedded store in `folder`, and migrates it. Whether or not it fails, call store_deinit(). */
 struct error *store_open_embedded(struct store *store, const char *folder) MUST_CHECK;
 

@@ -1,7 +1,5 @@
 #include "server/store/tokens.h"
 
-#include <errno.h>
-
 #include "client/durable_file.h"
 #include "client/moment.h"
 
@@ -99,11 +97,8 @@ struct error *tokens_ensure_admin(struct database *catalog, const char *path, bo
     TRY(revoke_in(sql, "admin", NULL));
     TRY(insert(sql, "admin", "admin", &secret));
     AUTO_FREE char *line = string_printf("%s\n", secret.text);
-    AUTO_FREE char *folder = memory_copy_text(path, strlen(path) - slice_basename(slice_from_string(path)).size);
-    int code = durable_write(path, slice_from_string(line));
-    if (code == ENOENT)
-        code = durable_make_folder(folder) ?: durable_write(path, slice_from_string(line));
-    return code ? error_from_system(code, "cannot write %s", path) : sql_commit(sql);
+    TRY(error_wrap(durable_write(path, slice_from_string(line)), "cannot write %s", path));
+    return sql_commit(sql);
 }
 
 struct error *sessions_add(struct database *catalog, const struct token *token, const struct secret *secret,
