@@ -6,8 +6,10 @@
 #include <microhttpd.h>
 #include <sys/random.h>
 
+#include "base/caller.h"
 #include "base/clock.h"
 #include "render/gzip.h"
+#include "server/local_peer.h"
 
 enum { TOKEN_BYTES = 16, IDLE_SECONDS = 60, CONNECTION_LIMIT = 64 };
 
@@ -17,6 +19,8 @@ struct page_server {
     struct growing_file *file;
     int64_t follower_seen_ns, sending; /* atomic */
     char *token, *url;
+    char *ticket, *ticket_url;
+    bool is_ticket_used;
     struct MHD_Daemon *daemon;
 };
 
@@ -110,6 +114,26 @@ static bool is_token(const char *token, const char *offered)
     return !difference;
 }
 
+/* Every user can read the ticket on the browser's command line, so it is the kernel that vouches for the browser. The
+ * ticket is there for a proxy or a tunnel of the user's own, which would lend the user's name to anyone. */
+static enum MHD_Result redeem_ticket(struct page_server *server, struct MHD_Connection *connection)
+{
+    const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    uid_t user;
+    if (server->is_ticket_used ||
+        !is_token(server->ticket, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "ticket")) || !info ||
+        !local_peer_find_user(info->connect_fd, &user) || !user_is_trusted(user))
+        return respond(connection, MHD_HTTP_FORBIDDEN,
+                       SLICE("This address works once, and only for the user who started sear, on the same machine. "
+                             "Open the address that sear printed.\n"));
+    server->is_ticket_used = true;
+    AUTO_FREE char *location = string_printf("/?token=%s", server->token);
+    struct MHD_Response *response = copied_response(SLICE(""));
+    if (response)
+        MHD_add_response_header(response, "Location", location);
+    return send_response(connection, MHD_HTTP_SEE_OTHER, PLAIN_TEXT, response);
+}
+
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path, const char *method,
                               const char *version UNUSED, const char *upload UNUSED, size_t *upload_size UNUSED,
                               void **request_state)
@@ -118,6 +142,8 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     if (!listener_answers_to(server->listener, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return respond(connection, MHD_HTTP_MISDIRECTED_REQUEST,
                        SLICE("sear view does not answer to this host name. Use an IP address, or --listen NAME.\n"));
+    if (strcmp(path, "/open") == 0 && strcmp(method, "GET") == 0)
+        return redeem_ticket(server, connection);
     if (!is_token(server->token, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "token")))
         return respond(connection, MHD_HTTP_FORBIDDEN,
                        SLICE("The token is missing or wrong. Open the whole address that sear view printed.\n"));
@@ -140,16 +166,23 @@ static void note_completion(void *context, struct MHD_Connection *connection UNU
         __atomic_fetch_sub(&((struct page_server *)context)->sending, 1, __ATOMIC_RELAXED);
 }
 
-static struct error *start(struct page_server *server)
+/* `url` is `route` on this server, followed by the token. */
+static struct error *make_token(const struct listener *listener, const char *route, char **token, char **url)
 {
     uint8_t secret[TOKEN_BYTES];
     if (getrandom(secret, sizeof(secret), 0) != sizeof(secret))
         return error_from_system(errno, "cannot make a token");
-    struct buffer token = {0};
-    buffer_append_hex(&token, secret, sizeof(secret));
-    server->token = buffer_take_string(&token);
-    server->url =
-        string_printf("http://%s:%u/?token=%s", server->listener->host, server->listener->port, server->token);
+    struct buffer digits = {0};
+    buffer_append_hex(&digits, secret, sizeof(secret));
+    *token = buffer_take_string(&digits);
+    *url = string_printf("http://%s:%u%s%s", listener->host, listener->port, route, *token);
+    return NULL;
+}
+
+static struct error *start(struct page_server *server)
+{
+    TRY(make_token(server->listener, "/?token=", &server->token, &server->url));
+    TRY(make_token(server->listener, "/open?ticket=", &server->ticket, &server->ticket_url));
 
     /* The daemon closes its socket, so it gets a copy. */
     int fd = fcntl(server->listener->fd, F_DUPFD_CLOEXEC, 0);
@@ -180,12 +213,19 @@ void page_server_destroy(struct page_server *server)
         MHD_stop_daemon(server->daemon);
     memory_free(server->token);
     memory_free(server->url);
+    memory_free(server->ticket);
+    memory_free(server->ticket_url);
     memory_free(server);
 }
 
 const char *page_server_url(const struct page_server *server)
 {
     return server->url;
+}
+
+const char *page_server_ticket_url(const struct page_server *server)
+{
+    return server->ticket_url;
 }
 
 int64_t page_server_follower_seen_ns(const struct page_server *server)

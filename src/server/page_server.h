@@ -14,6 +14,9 @@ void page_server_destroy(struct page_server *server);
 /* It holds a random token, without which every request is refused. */
 const char *page_server_url(const struct page_server *server);
 
+/* An address that is safe on a command line. It leads to the one above once, and only for this user on this machine. */
+const char *page_server_ticket_url(const struct page_server *server);
+
 /* When a page last asked for chunks, unless it then got the last; else 0. */
 int64_t page_server_follower_seen_ns(const struct page_server *server);
 

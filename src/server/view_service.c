@@ -42,14 +42,16 @@ static struct error *map_page(int fd, struct slice *page)
 }
 
 /* The URL alone goes to stdout, for scripts. */
-static struct error *announce(const struct view_service *settings, const struct listener *listener, const char *url)
+static struct error *announce(const struct view_service *settings, const struct listener *listener,
+                              const struct page_server *server)
 {
     if (!listener->is_loopback)
         console_warn("other machines can reach this address, and its traffic is not encrypted");
-    AUTO_FREE char *line = string_printf("%s%s\n", settings->until_eof ? "sear: live at " : "", url);
+    AUTO_FREE char *line =
+        string_printf("%s%s\n", settings->until_eof ? "sear: live at " : "", page_server_url(server));
     TRY(console_write(STDOUT_FILENO, slice_from_string(line)));
     if (!settings->no_open && browser_can_open())
-        console_warn_error(browser_open(url));
+        console_warn_error(browser_open(page_server_ticket_url(server)));
     if (settings->until_eof || !isatty(STDERR_FILENO))
         return NULL;
     return console_write(STDERR_FILENO, SLICE("Serving the profile at that address. Press Ctrl-C to stop.\n"));
@@ -95,7 +97,7 @@ struct error *view_service_run(char **arguments)
 
     struct page_server *server;
     TRY(page_server_create(&listener, page, settings.follow ? &file : NULL, &server));
-    error = announce(&settings, &listener, page_server_url(server));
+    error = announce(&settings, &listener, server);
     int ending;
     if (!error && settings.until_eof)
         serve_until_eof(server);

@@ -5,23 +5,33 @@ import gzip
 import http.client
 import os
 import pty
+import pwd
 import random
 import re
 import shutil
 import signal
 import socket
+import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 
-from support.harness import SEAR, Sear
+from support.harness import NOBODY, SEAR, Sear
 from support.recording import wait_until
 
 
 @pytest.fixture(autouse=True)
 def stacks(tmp_path):
     (tmp_path / "stacks.txt").write_text("main;parse 3\nmain;render 5\n")
+
+
+def has_ipv6():
+    addresses = Path("/proc/net/if_inet6")
+    return addresses.exists() and "0" * 31 + "1" in addresses.read_text()
 
 
 @contextmanager
@@ -97,19 +107,80 @@ def test_says_when_the_helper_is_missing(tmp_path):
     assert "sear-http" in alone("view", "stacks.txt", status=1).stderr
 
 
-def test_opens_a_browser_only_on_a_terminal_with_a_display(sear):
-    browser, opened = sear.folder / "browser", sear.folder / "opened"
-    browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
-    browser.chmod(0o755)
+@pytest.fixture
+def browser():
+    """A stand-in that notes its arguments, user and environment, with the options that make sear start it."""
     controller, terminal = pty.openpty()
-    environment = {"BROWSER": str(browser), "DISPLAY": ":77", "WAYLAND_DISPLAY": ""}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        (folder / "browser").write_text(f'#!/bin/sh\ncd {folder}; id -u >user; env >env; echo "$@" >>opened\n')
+        (folder / "browser").chmod(0o755)
+
+        def noted(what):
+            wait_until(lambda: (folder / "opened").exists() and (folder / "opened").read_text(), "the browser")
+            return (folder / what).read_text()
+
+        environment = {"BROWSER": str(folder / "browser"), "DISPLAY": ":77", "WAYLAND_DISPLAY": ""}
+        yield SimpleNamespace(environment=environment, terminal=terminal, noted=noted)
+    os.close(controller)
+    os.close(terminal)
+
+
+def ask_as(user, url):
+    """The status, and where it leads."""
+    return subprocess.check_output(["curl", "-s", "--noproxy", "*", "-g", "-o", "/dev/null", "-w",
+                                    "%{http_code} %{redirect_url}", url], text=True, user=user).strip()
+
+
+def test_opens_a_browser_only_on_a_terminal_with_a_display(sear, browser):
+    environment, terminal = browser.environment, browser.terminal
     with served(sear, env=environment), served(sear, "--no-open", env=environment, stderr=terminal), \
             served(sear, env={**environment, "DISPLAY": ""}, stderr=terminal), \
             served(sear, env=environment, stderr=terminal) as url:
-        wait_until(lambda: opened.exists() and url.query in opened.read_text(), "the browser")
-    assert opened.read_text() == url.geturl() + "\n"
-    os.close(controller)
-    os.close(terminal)
+        wait_until(lambda: url.netloc in browser.noted("opened"), "the browser")
+    assert len(browser.noted("opened").splitlines()) == 1
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "[::1]"])
+def test_the_browser_is_given_no_secret(sear, browser, address):
+    if address == "[::1]" and not has_ipv6():
+        pytest.skip("loopback has no IPv6 address")
+    with served(sear, "--listen", address, env={**browser.environment, "SEAR_TOKEN": "for-the-server"},
+                stderr=browser.terminal) as url:
+        opened = browser.noted("opened").strip()
+        for secret in (url.query.removeprefix("token="), "for-the-server"):
+            assert secret not in opened + browser.noted("env")
+        assert ask(url, "/?token=" + opened.rpartition("=")[2])[0] == 403
+        assert ask_as(None, opened[:-1]) == "403"
+        assert ask_as(None, opened) == f"303 {url.geturl()}"
+        assert ask_as(None, opened) == "403"
+
+
+def test_the_live_views_browser_is_given_no_secret(sear, browser):
+    with sear.start("record", "--live", "cat", stdin=subprocess.PIPE, env=browser.environment,
+                    stderr=browser.terminal):
+        opened = browser.noted("opened").strip()
+        status, _, token = ask_as(None, opened).partition("?token=")
+    assert status.startswith("303") and token not in opened
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_only_the_user_who_called_sudo_gets_in_by_the_browsers_address(sear, browser):
+    environment = {**browser.environment, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
+    with served(sear, env=environment, stderr=browser.terminal) as url:
+        opened = browser.noted("opened").strip()
+        assert ask_as(54321, opened) == "403"
+        assert ask_as(NOBODY, opened) == f"303 {url.geturl()}"
+    assert browser.noted("user") == f"{NOBODY}\n"
+    assert f"HOME={pwd.getpwuid(NOBODY).pw_dir}" in browser.noted("env").splitlines()
+
+
+def test_says_when_there_is_no_browser(sear, browser):
+    controller, terminal = pty.openpty()
+    with open(controller, "rb") as screen, open(terminal), \
+            served(sear, env={**browser.environment, "BROWSER": "/absent"}, stderr=terminal):
+        assert re.search(b"cannot start /absent .* No such file", screen.readline())
 
 
 def test_a_page_in_several_pieces_holds_the_whole_profile(sear):
