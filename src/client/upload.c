@@ -14,21 +14,12 @@
 
 enum { ATTEMPTS = 4, LONGEST_PAUSE_SECONDS = 10 };
 
-/* A merge copies only the strings that are still in use, so the text does not travel unseen. */
-static struct error *remove_source(struct profile **profile)
-{
-    CLEANUP(profile_destroy_at) struct profile *whole = *profile;
-    whole->sources.count = 0;
-    *profile = profile_create();
-    return profile_merge(*profile, whole);
-}
-
 static struct error *encode(const struct upload_settings *settings, const char *path, struct buffer *content)
 {
     CLEANUP(profile_destroy_at) struct profile *profile = NULL;
     TRY(input_load(&settings->input, &path, 1, &profile));
-    if (!settings->with_source && profile->sources.count)
-        TRY(remove_source(&profile));
+    if (!settings->with_source)
+        TRY(profile_remove_source(&profile));
     sear_file_encode(profile, content);
     return NULL;
 }
@@ -71,6 +62,7 @@ static struct error *write_route(const struct upload_settings *settings, struct 
     buffer_append_string(route, "/profiles");
     url_append_parameter(route, "service", settings->service);
     url_append_parameter(route, "time", settings->time);
+    url_append_parameter(route, "source", settings->with_source ? "true" : NULL);
     vector_for_each (label, &settings->labels) {
         TRY(labels_add_pair(&labels, slice_from_string(*label)));
         url_append_parameter(route, "label", *label);

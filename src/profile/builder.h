@@ -65,6 +65,13 @@ void profile_add_note(struct profile *profile, enum note_kind kind, const char *
  * takes the run's start and end from the rows where they are unknown. It may be called again after more is added. */
 void profile_finish(struct profile *profile);
 
+/* Replaces the profile with a copy that has only the strings which are in use, so that no text travels unseen. The copy
+ * is not finished. */
+struct error *profile_compact(struct profile **profile) MUST_CHECK;
+
+/* Takes the embedded source out, in such a copy if there is any. */
+struct error *profile_remove_source(struct profile **profile) MUST_CHECK;
+
 /* Adds all of `from` to `into`. Times keep their distance on the wall clock where both runs have one, and otherwise
  * both start together. Metrics of one name and unit become one. */
 struct error *profile_merge(struct profile *into, const struct profile *from) MUST_CHECK;

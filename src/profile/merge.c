@@ -373,3 +373,19 @@ struct error *profile_merge(struct profile *into, const struct profile *from)
     merge_quality(&merge);
     return NULL;
 }
+
+struct error *profile_compact(struct profile **profile)
+{
+    CLEANUP(profile_destroy_at) struct profile *whole = *profile;
+    *profile = profile_create();
+    return profile_merge(*profile, whole);
+}
+
+struct error *profile_remove_source(struct profile **profile)
+{
+    /* A file that was cut short may have the text without its entry. */
+    if (!(*profile)->sources.count && !(*profile)->quality.unfinished)
+        return NULL;
+    (*profile)->sources.count = 0;
+    return profile_compact(profile);
+}

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from support.contents import unpack
 from support.harness import ROOT, compile_program
 from support.recording import ended_afterwards, wait_until
 from support.service import Server
@@ -88,6 +89,11 @@ def test_a_service_that_becomes_slower(sear):
                     break
                 target.send_signal(signal.SIGUSR1)
         assert flagged()
-        result = subprocess.run(["node", ROOT / "web/tests/server.js", server.url, server.token, flagged()[0]["id"]],
+        sear("record", "-q", "timeout", "0.3", compile_program("server/programs/encoder.c"), status=124)
+        result = subprocess.run(["node", ROOT / "web/tests/server.js", server.url, server.token, flagged()[0]["id"],
+                                 sear.folder / "profile.sear"],
                                 text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600)
         assert result.returncode == 0, result.stdout
+        for service in ("plain", "with-source"):
+            stored = server.request("GET", f"/api/v1/profiles/{server.profiles(service=service)[0]['id']}/data").body
+            assert (b"sink ^= i" in unpack(stored)) == (service == "with-source")

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.contents import chunks, unpack
 from support.harness import Sear, compile_program, parse_folded
 from support.recording import wait_until, workload
 from support.service import FOLDED, Server
@@ -36,7 +37,7 @@ def test_formats_arrive_whole(sear, server, recording):
 
 
 def test_a_recording_tells_its_own_facts(sear, server, recording):
-    stored, report = server.upload(recording.read_bytes(), label="team=video"), sear.report(recording)
+    stored, report = server.upload(recording.read_bytes(), label="team=video", source="true"), sear.report(recording)
     assert (stored["service"], stored["metric"], stored["cpu_ns"]) == ("timeout", "cpu", report["total"])
     assert stored["labels"] == {"team": "video", "build": "7", "host": stored["host"]}
     assert stored["duration_ms"] >= 300 and stored["time_ms"] < stored["uploaded_ms"] - 300
@@ -54,12 +55,26 @@ def test_sear_upload_gives_links_and_leaves_source_out(sear, server, recording):
 
     for link, has_source in [(links[0], False), (server.command("upload", recording, "--source").stdout.strip(), True)]:
         content = data(server, {"id": link.rsplit("/", 1)[1]})
-        frames = [content[match.start():] for match in re.finditer(rb"\x28\xb5\x2f\xfd", content)]
-        plain = content + b"".join(subprocess.run(["zstd", "-dc"], input=frame, capture_output=True).stdout
-                                   for frame in frames)
-        assert (b"sink ^= i" in plain) == has_source
+        assert (b"sink ^= i" in unpack(content)) == has_source
         (sear.folder / "back.sear").write_bytes(content)
         assert sear.folded("back.sear") == sear.folded(recording)
+
+
+def test_the_server_keeps_source_only_when_told(sear, server, recording):
+    whole = recording.read_bytes()
+    cut_before_its_entry = whole[:next(chunk.offset for chunk in chunks(whole) if chunk.type == 21)]
+    assert b"sink ^= i" in unpack(cut_before_its_entry)
+    form = b'--B\r\nContent-Disposition: form-data; name="file"\r\n\r\n' + whole + b"\r\n--B--\r\n"
+    ways = [(whole, {}), (gzip.compress(whole), {}), (whole, {"format": "sear"}), (cut_before_its_entry, {}),
+            (form, {"headers": {"Content-Type": "multipart/form-data; boundary=B"}}),
+            (whole, {"token": server.command("agent", "new", "a").stdout.strip()})]
+    for content, options in ways:
+        for choice in [{}, {"source": "false"}, {"source": "true"}]:
+            stored = data(server, server.upload(content, **options, **choice))
+            assert (b"sink ^= i" in unpack(stored)) == (choice == {"source": "true"}), (options, choice)
+    (sear.folder / "back.sear").write_bytes(data(server, server.upload(whole)))
+    assert sear.folded("back.sear") == sear.folded(recording)
+    assert server.request("POST", "/api/v1/profiles", whole, source="yes").status == 400
 
 
 @pytest.mark.parametrize("arguments", [["--data-binary", "@a.folded"], ["-F", "file=@a.folded"],

@@ -1,9 +1,9 @@
-// Usage: server.js URL ADMIN_TOKEN FLAGGED_PROFILE
+// Usage: server.js URL ADMIN_TOKEN FLAGGED_PROFILE RECORDING
 // Goes through the server's pages as a person would. tests/server/test_end_to_end.py sets the scene.
 import assert from 'node:assert/strict';
 import { launchBrowser, settled } from './browser.js';
 
-const [url, token, flagged] = process.argv.slice(2);
+const [url, token, flagged, recording] = process.argv.slice(2);
 const browser = await launchBrowser();
 const page = await browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 800 } });
 const complaints = [];
@@ -67,6 +67,18 @@ async function dropFiles() {
   await follow('All profiles');
 }
 
+/** The caller looks at what was stored. */
+async function uploadWithAndWithoutSource() {
+  await follow('Upload');
+  for (const service of ['plain', 'with-source']) {
+    await page.getByLabel('Service').fill(service);
+    if (service === 'with-source') await page.getByLabel('Keep the source').check();
+    const stored = page.waitForResponse(response => response.url().includes(`service=${service}`));
+    await page.locator('[type=file]').setInputFiles(recording);
+    assert.equal((await stored).status(), 201);
+  }
+}
+
 async function manage() {
   const dialog = page.getByRole('dialog');
   await follow('Agents');
@@ -97,7 +109,7 @@ async function manage() {
 }
 
 try {
-  for (const step of [seeTheChange, viewARange, dropFiles, manage]) await step();
+  for (const step of [seeTheChange, viewARange, dropFiles, uploadWithAndWithoutSource, manage]) await step();
   assert.deepEqual(complaints, []);
 } finally {
   await browser.close();

@@ -31,7 +31,7 @@ const struct route routes[] = {
 
     {"GET", API "/openapi.json", PEOPLE | ROLE_AGENT, handle_openapi, ""},
     {"GET", API "/profiles", READERS, handle_profile_list, FILTER_PARAMETERS " limit cursor"},
-    {"POST", API "/profiles", UPLOADERS, handle_upload, "service label name format time schedule", LANE_UPLOAD},
+    {"POST", API "/profiles", UPLOADERS, handle_upload, "service label name format time source schedule", LANE_UPLOAD},
     {"GET", API "/profiles/{id}", READERS, handle_profile, ""},
     {"DELETE", API "/profiles/{id}", ROLE_ADMIN, handle_profile_delete, ""},
     {"GET", API "/profiles/{id}/data", READERS, handle_profile_data, "format metric", LANE_QUERY},

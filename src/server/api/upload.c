@@ -13,6 +13,7 @@ struct upload {
     const char *name, *format, *service;
     const struct schedule *schedule;
     int64_t time_ms;
+    bool keeps_source;
     struct slice content;
     struct id id;
     struct buffer labels;
@@ -78,6 +79,10 @@ static struct error *read_parameters(struct upload *upload)
     upload->name = exchange_parameter(exchange, "name");
     upload->format = exchange_parameter(exchange, "format");
     TRY(check_format(upload->format));
+    const char *source = exchange_parameter(exchange, "source") ?: "false";
+    upload->keeps_source = strcmp(source, "true") == 0;
+    if (!upload->keeps_source && strcmp(source, "false") != 0)
+        return http_error(400, "source should be true or false");
     if (time)
         TRY(moment_parse(time, &upload->time_ms));
     vector_for_each (parameter, &exchange->parameters)
@@ -133,7 +138,8 @@ static void complete_labels(struct upload *upload, struct stored_profile *profil
 static struct error *store_upload(struct upload *upload, bool *is_new)
 {
     struct server *server = upload->request->server;
-    TRY(ingest(&server->sandbox, upload->name ?: "upload", upload->format, upload->content, &upload->ingested));
+    struct ingest_request wanted = {upload->name ?: "upload", upload->format, upload->keeps_source};
+    TRY(ingest(&server->sandbox, wanted, upload->content, &upload->ingested));
     struct stored_profile profile = upload->ingested.facts;
     bool is_recording = strcmp(profile.format, "sear") == 0 && *profile.title;
     profile.id = upload->id.text;

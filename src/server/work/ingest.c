@@ -5,6 +5,7 @@
 #include "client/moment.h"
 #include "client/names.h"
 #include "formats/sear_file.h"
+#include "profile/builder.h"
 
 enum { WARNING_LIMIT = 1024 };
 
@@ -58,12 +59,14 @@ static void write_facts(struct json *json, const struct profile *profile, const 
     json_end_object(json);
 }
 
-/* Takes the name, the format and the file. Gives the facts, and the file as .sear unless it is that already. */
+/* Takes the name, the format, whether to keep source, and the file. Gives the facts, and the file as .sear unless it
+ * can be stored as it is. */
 static struct error *read_upload(void)
 {
-    struct buffer name = {0}, format = {0}, upload = {0}, out = {0};
+    struct buffer name = {0}, format = {0}, keeps_source = {0}, upload = {0}, out = {0};
     task_input(&name);
     task_input(&format);
+    task_input(&keeps_source);
     task_input(&upload);
     struct input *input = input_from_memory(buffer_string(&name), buffer_slice(&upload));
     struct load_options options = {.format = format.size ? buffer_string(&format) : NULL};
@@ -74,7 +77,10 @@ static struct error *read_upload(void)
     write_facts(&(struct json){.out = &out}, profile, &warnings);
     task_output(buffer_slice(&out));
     out.size = 0;
-    if (format.size || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished)
+    bool loses_source = !keeps_source.size && profile->sources.count;
+    if (!keeps_source.size)
+        TRY(profile_remove_source(&profile));
+    if (format.size || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished || loses_source)
         sear_file_encode(profile, &out);
     task_output(buffer_slice(&out));
     return NULL;
@@ -110,13 +116,14 @@ static void take_facts(struct ingested *ingested, const struct json_value *facts
     };
 }
 
-struct error *ingest(const struct sandbox *sandbox, const char *name, const char *format, struct slice upload,
+struct error *ingest(const struct sandbox *sandbox, struct ingest_request request, struct slice upload,
                      struct ingested *ingested)
 {
     CLEANUP(task_deinit) struct task task = TASK_NONE;
     TRY(task_start(sandbox, read_upload, &task));
-    task_send(&task, slice_from_string(name));
-    task_send(&task, slice_from_string(format));
+    task_send(&task, slice_from_string(request.name));
+    task_send(&task, slice_from_string(request.format));
+    task_send(&task, slice_from_string(request.keeps_source ? "yes" : ""));
     task_send(&task, upload);
     CLEANUP(buffer_deinit) struct buffer facts = {0};
     TRY(task_receive(&task, &facts));

@@ -8,7 +8,7 @@
 /* All zeros is empty. */
 struct ingested {
     struct stored_profile facts; /* what the file itself says; `time_ms` is 0 and `host` "" if it does not */
-    struct slice content;        /* as .sear: the upload itself if it was a whole one */
+    struct slice content;        /* as .sear: the upload itself if it was a whole one, with nothing to take out */
     string_vector warnings;
 
     struct buffer converted, labels;
@@ -17,6 +17,11 @@ struct ingested {
 
 void ingested_deinit(struct ingested *ingested);
 
-/* `name` is the file's, for messages and as a title. `format` is an importer's name, or NULL to recognise it. */
-struct error *ingest(const struct sandbox *sandbox, const char *name, const char *format, struct slice upload,
+struct ingest_request {
+    const char *name;   /* the file's, for messages and as a title */
+    const char *format; /* an importer's name, or NULL to recognise it */
+    bool keeps_source;
+};
+
+struct error *ingest(const struct sandbox *sandbox, struct ingest_request request, struct slice upload,
                      struct ingested *ingested) MUST_CHECK;

@@ -16,7 +16,7 @@ interface Upload {
 }
 
 const uploads = new Signal<Upload[]>([]);
-const choices = { service: '', labels: '' };
+const choices = { service: '', labels: '', source: false };
 
 async function upload(files: File[]): Promise<void> {
   const label = choices.labels.split(',').map(text => text.trim());
@@ -24,7 +24,12 @@ async function upload(files: File[]): Promise<void> {
   for (const file of files) {
     const result = await change<Upload['stored']>(
       'POST',
-      link('/profiles', { name: file.name, service: choices.service.trim(), label }),
+      link('/profiles', {
+        name: file.name,
+        service: choices.service.trim(),
+        label,
+        source: choices.source ? 'true' : '',
+      }),
       file,
     ).then(
       stored => ({ stored }),
@@ -109,6 +114,14 @@ export function UploadPage() {
             />
           </Field>
         </div>
+        <label class="check">
+          <input
+            type="checkbox"
+            defaultChecked={choices.source}
+            onChange={event => (choices.source = event.currentTarget.checked)}
+          />
+          Keep the source code in recordings
+        </label>
         <label class="drop">
           <input class="unseen" type="file" multiple {...{ onChange }} />
           <Icon name="upload" />
@@ -118,8 +131,8 @@ export function UploadPage() {
           </span>
         </label>
         <p class="quiet">
-          A file is sent as it is, with any source code in it. <code>sear upload</code> leaves the source out, and names
-          the addresses of a <code>perf.data</code> from the binaries beside it.
+          A file is sent whole, and the server takes the source out. <code>sear upload</code> does that before sending,
+          and names the addresses of a <code>perf.data</code> from the binaries beside it.
         </p>
         <ul class="uploads">
           {useSignal(uploads).map(each => (
