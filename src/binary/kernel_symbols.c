@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -10,6 +11,9 @@
 
 /* The list gives no sizes, and no function is this large. */
 enum { MAX_FUNCTION_SIZE = 256 << 10, READ_SIZE = 64 << 10, MAX_LIST_SIZE = 1 << 30, HIDDEN_LINES = 64 };
+enum { MAX_LINE_BYTES = 1024, MAX_LINES_BEFORE_TEXT = 20000 };
+
+#define OWN_LIST "/proc/kallsyms"
 
 /* The kernel proper comes first, in order of address. Modules and BPF programs follow, in no order. */
 struct kernel_symbols {
@@ -36,7 +40,7 @@ struct symbol_line {
 struct kernel_symbols *kernel_symbols_create(const char *path)
 {
     struct kernel_symbols *symbols = memory_new(struct kernel_symbols);
-    symbols->path = memory_copy_string(path ? path : "/proc/kallsyms");
+    symbols->path = memory_copy_string(path ? path : OWN_LIST);
     symbols->fd = -1;
     name_store_init(&symbols->store);
     struct named_frame unknown = {.function = name_store_symbol(&symbols->store, SLICE("[kernel]"))};
@@ -219,4 +223,21 @@ struct error *kernel_symbols_take_problem(struct kernel_symbols *symbols)
     struct error *problem = symbols->problem;
     symbols->problem = NULL;
     return problem;
+}
+
+uint64_t kernel_symbols_find_early(const char *path, struct slice name)
+{
+    FILE *list = fopen(path ? path : OWN_LIST, "re");
+    if (!list)
+        return 0;
+    uint64_t found = 0;
+    char text[MAX_LINE_BYTES];
+    for (unsigned lines = 0; lines < MAX_LINES_BEFORE_TEXT && fgets(text, sizeof text, list); lines++) {
+        struct slice line = slice_trim(slice_from_string(text)), address, type;
+        if (slice_split(&line, ' ', &address) && slice_split(&line, ' ', &type) && slice_equals(line, name) &&
+            slice_to_u64(address, 16, &found))
+            break;
+    }
+    fclose(list);
+    return found;
 }

@@ -25,3 +25,6 @@ const struct named_frame *kernel_symbols_resolve(struct kernel_symbols *symbols,
 
 /* Once, after a lookup has found the list unreadable or hidden by kptr_restrict: why, with advice. Else NULL. */
 struct error *kernel_symbols_take_problem(struct kernel_symbols *symbols);
+
+/* The address of a symbol near the top of a list, such as _stext. 0 if the list lacks it, or hides its addresses. */
+uint64_t kernel_symbols_find_early(const char *path, struct slice name);

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "formats/importer.h"
+#include "profile/kernel_addresses.h"
 
 void load_warnings_deinit(struct load_warnings *warnings)
 {
@@ -38,8 +39,9 @@ struct error *profile_load_input(struct input *input, const struct load_options 
         if (!loaded->metrics.count && !has_content(loaded))
             profile_intern_metric(loaded, SLICE("samples"), SLICE(UNIT_COUNT), 0);
     }
-    profile_finish(loaded);
-    *profile = loaded;
+    TRY(profile_hide_kernel_addresses(&import.profile, &warnings->had_kernel_addresses));
+    profile_finish(import.profile);
+    *profile = import.profile;
     import.profile = NULL;
     return NULL;
 }

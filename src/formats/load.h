@@ -14,6 +14,7 @@ struct load_options {
 /* What was wrong with input that could still be read. Each message names its file. All zeros is an empty list. */
 struct load_warnings {
     VECTOR(struct error *) list;
+    bool had_kernel_addresses; /* in the last file. The profile has offsets in their place */
 };
 
 void load_warnings_deinit(struct load_warnings *warnings);

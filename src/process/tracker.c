@@ -191,6 +191,9 @@ void tracker_map(struct tracker *tracker, struct task_moment at, const struct ma
     if (!event->size || event->start == UINT64_MAX)
         return;
     if (at.pid == KERNEL_PID) {
+        /* perf gives the address of the symbol that ends the path as the offset. */
+        if (slice_starts_with(event->path, "[kernel.") && !tracker->kernel_base)
+            tracker->kernel_base = event->file_offset ?: event->start;
         address_space_add(&tracker->kernel_space, &tracker->files, event,
                           file_table_open(&tracker->files, at, event, NULL));
         return;

@@ -12,7 +12,8 @@ struct tracker {
     struct namer *kernel_namer; /* apart, since the kernel takes longer to list its symbols than most files to read */
     int64_t late_names_due_ns;
 
-    struct address_space kernel_space; /* as a recording from elsewhere lists it */
+    struct address_space kernel_space; /* as /proc/modules, or a recording from elsewhere, lists it */
+    uint64_t kernel_base;              /* where its text starts; 0 if unknown */
     struct name_source kernel_names;
     int64_t kernel_shift;
 
@@ -35,6 +36,9 @@ string_id tracker_read_name(struct tracker *tracker, uint32_t pid, uint32_t tid)
 location_id tracker_user_location(struct tracker *tracker, struct process *process, struct frame frame,
                                   int64_t time_ns);
 location_id tracker_kernel_location(struct tracker *tracker, uint64_t address);
+
+/* Without the file there is no ELF address. The offset goes into the name alone, lest it be taken for one later. */
+location_id tracker_offset_location(struct profile *profile, module_id module, uint64_t offset);
 
 /* Starts to fetch what tracker_user_location() will look at. */
 static inline void tracker_prefetch_location(struct frame frame)

@@ -1,13 +1,12 @@
 /* Finds symbols for the kernel that a perf.data file was recorded on. Another kernel's would give wrong names. */
 #include <elf.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
 #include "formats/import/perf_data.h"
 #include "process/file_search.h"
 
-enum { MAX_NOTES_BYTES = 1 << 20, MAX_LINE_BYTES = 1024, MAX_LINES_BEFORE_TEXT = 20000 };
+enum { MAX_NOTES_BYTES = 1 << 20 };
 
 static uint64_t padded(uint32_t size)
 {
@@ -37,28 +36,10 @@ static bool was_recorded_here(const struct profile *profile)
            slice_is(profile_slice(profile, profile->run.kernel_release), system.release);
 }
 
-/* 0 if the list lacks it, or hides its addresses. */
-static uint64_t find_symbol(const char *path, struct slice name)
-{
-    FILE *list = fopen(path, "re");
-    if (!list)
-        return 0;
-    uint64_t found = 0;
-    char text[MAX_LINE_BYTES];
-    for (unsigned lines = 0; lines < MAX_LINES_BEFORE_TEXT && fgets(text, sizeof text, list); lines++) {
-        struct slice line = slice_trim(slice_from_string(text)), address, type;
-        if (slice_split(&line, ' ', &address) && slice_split(&line, ' ', &type) && slice_equals(line, name) &&
-            slice_to_u64(address, 16, &found))
-            break;
-    }
-    fclose(list);
-    return found;
-}
-
 /* The path ends with the name of a symbol, and the offset is its address, which differs on each boot. */
 static bool use_list(struct perf_data *data, const char *path, const struct map_event *kernel)
 {
-    uint64_t address = find_symbol(path, slice_skip(kernel->path, strlen("[kernel.kallsyms]")));
+    uint64_t address = kernel_symbols_find_early(path, slice_skip(kernel->path, strlen("[kernel.kallsyms]")));
     if (address)
         tracker_use_kernel_symbols(data->tracker, path, (int64_t)(address - kernel->file_offset));
     return address;

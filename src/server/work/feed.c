@@ -4,6 +4,7 @@
 
 #include "formats/sear_file.h"
 #include "profile/builder.h"
+#include "profile/kernel_addresses.h"
 #include "server/store/blob_reader.h"
 #include "server/work/read_ahead.h"
 
@@ -33,7 +34,9 @@ struct error *feed_next(struct profile **profile)
     if (!task_input(&blob) || !blob.size)
         return NULL;
     *profile = profile_create();
-    struct error *error = profile_decode(*profile, &codec, buffer_slice(&blob));
+    bool had_any;
+    struct error *error =
+        profile_decode(*profile, &codec, buffer_slice(&blob)) ?: profile_hide_kernel_addresses(profile, &had_any);
     if (error)
         error->kind = ERROR_SYSTEM;
     return error_wrap(error, "cannot read a stored profile");

@@ -80,7 +80,8 @@ static struct error *read_upload(void)
     bool loses_source = !keeps_source.size && profile->sources.count;
     if (!keeps_source.size)
         TRY(profile_remove_source(&profile));
-    if (format.size || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished || loses_source)
+    if (format.size || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished || loses_source ||
+        warnings.had_kernel_addresses)
         sear_file_encode(profile, &out);
     task_output(buffer_slice(&out));
     return NULL;
