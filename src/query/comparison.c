@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "query/diff/state.h"
+#include "query/extract.h"
 #include "query/frame_kind.h"
 #include "query/pattern.h"
 
@@ -93,16 +94,35 @@ static struct error *compare(struct comparison *comparison, const struct selecti
     return NULL;
 }
 
+static struct comparison *create_empty(const struct diff_runs *runs)
+{
+    struct comparison *comparison = memory_new(struct comparison);
+    comparison->state = memory_new(struct comparison_state);
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        comparison->sides[side].run_count = runs->engines[side].count;
+        vector_for_each (engine, &runs->engines[side])
+            vector_push(&comparison->state->runs, {side, *engine});
+    }
+    return comparison;
+}
+
+struct error *diff_runs_extract(const struct diff_runs *runs, const struct selection *selection, struct profile **parts)
+{
+    CLEANUP(comparison_destroy_at) struct comparison *comparison = create_empty(runs);
+    TRY(diff_select(comparison, selection));
+    vector_for_each (run, &comparison->state->runs) {
+        /* The metric that was chosen for want of one is no reason to drop the others. */
+        struct query query = *run->query;
+        query.selection.metric = selection->metric;
+        TRY(query_extract(&query, parts++));
+    }
+    return NULL;
+}
+
 struct error *comparison_create(const struct diff_runs *runs, const struct selection *selection,
                                 struct comparison **comparison)
 {
-    *comparison = memory_new(struct comparison);
-    struct comparison_state *state = (*comparison)->state = memory_new(struct comparison_state);
-    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-        (*comparison)->sides[side].run_count = runs->engines[side].count;
-        vector_for_each (engine, &runs->engines[side])
-            vector_push(&state->runs, {side, *engine});
-    }
+    *comparison = create_empty(runs);
     struct error *error = compare(*comparison, selection);
     if (error)
         comparison_destroy_at(comparison);

@@ -22,6 +22,11 @@ struct diff_runs {
 void diff_runs_add(struct diff_runs *runs, enum diff_side side, const struct profile *profile);
 void diff_runs_deinit(struct diff_runs *runs);
 
+/* What the selection leaves of each run, the base's first, as query_extract() gives it. There is a run on each side.
+ * The caller destroys those that were made, on failure too. */
+struct error *diff_runs_extract(const struct diff_runs *runs, const struct selection *selection, struct profile **parts)
+    MUST_CHECK;
+
 /* Of every interval. */
 #define DIFF_CONFIDENCE 0.99
 

@@ -179,7 +179,8 @@ static struct error *judge_links(struct row_filter *filter, const struct query *
     if (first >= MAX_LABEL_KEYS)
         return error_create(ERROR_USAGE, "too many conditions for --where: at most %d", MAX_LABEL_KEYS);
     uint64_t bit = UINT64_C(1) << first;
-    bool known = false;
+    /* A selected part of a recording may have no wait left to carry that label. */
+    bool known = slice_is(key, LABEL_IDLE) && profile_find_metric(profile, METRIC_NAME_WAIT);
     for (size_t id = 1; id < profile->labels.count; id++) {
         const struct label *label = &profile->labels.items[id];
         if (!slice_equals(profile_slice(profile, label->key), key))

@@ -232,6 +232,18 @@ void selection_append_options(const struct selection *selection, struct buffer *
     selection_visit(selection, append_option, out);
 }
 
+void selection_split(const struct selection *whole, struct selection *cut, struct selection *shown)
+{
+    *cut = *whole;
+    cut->merge_threads = cut->collapse_recursion = cut->invert = false;
+    if (!whole->transforms.count)
+        cut->no_inline = cut->merge_templates = cut->hide_library = false;
+    *shown =
+        (struct selection){whole->metric, .has_from = whole->has_from, whole->has_to, whole->from_ns, whole->to_ns};
+    for (size_t i = 0; i < ARRAY_COUNT(flags); i++)
+        *(bool *)field_of(shown, &flags[i]) = *(bool *)field_of(whole, &flags[i]);
+}
+
 static void note_option(void *empty, UNUSED const char *option, UNUSED const char *value)
 {
     *(bool *)empty = false;

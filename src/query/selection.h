@@ -63,5 +63,9 @@ void selection_visit(const struct selection *selection, selection_visitor *visit
 /* Appends those options, quoted for a shell, each after a space: ` --thread 'worker-*' --invert`. */
 void selection_append_options(const struct selection *selection, struct buffer *out);
 
+/* For a page, which holds what `cut` leaves and opens on `shown`: the switches stay the reader's to change, as far as
+ * no transform depends on them. Both borrow the strings of `whole`. */
+void selection_split(const struct selection *whole, struct selection *cut, struct selection *shown);
+
 /* Whether it has no option at all. */
 bool selection_is_empty(const struct selection *selection);

@@ -207,6 +207,27 @@ bool query_keeps_span(const struct query *query, const struct span *span)
            span->start_ns < filter->spans.to_ns && span_end_ns(span) > filter->spans.from_ns;
 }
 
+bool query_zone_reaches(const struct query *query, thread_id thread, span_kind_id kind, int64_t start_ns,
+                        int64_t duration_ns)
+{
+    const struct zone_filter *filter = &query->state->zones;
+    if (!filter->windows || filter->named_kinds[kind])
+        return true;
+    const time_windows *windows = &filter->windows[thread];
+    size_t at = time_windows_find(windows, start_ns);
+    return at < windows->count && windows->items[at].start_ns <= saturating_add(start_ns, duration_ns);
+}
+
+/* Within a selected instance, the conditions of --where have been met by that. */
+bool query_keeps_moment(const struct query *query, thread_id thread, int64_t time_ns)
+{
+    struct zone_filter filter = query->state->zones;
+    if (filter.windows)
+        filter.spans.label_lists = NULL;
+    return zone_filter_passes(&filter, &(struct span){time_ns, .thread = thread}) &&
+           query_zone_reaches(query, thread, 0, time_ns, 0);
+}
+
 span_kind_id query_zone_of(const struct query *query, span_kind_id kind)
 {
     return query_zone_index(query)->zone_of_kind[kind];

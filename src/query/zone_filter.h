@@ -41,6 +41,13 @@ struct zone_filter {
 struct error *zone_filter_init(struct zone_filter *filter, struct query *query) MUST_CHECK;
 void zone_filter_deinit(struct zone_filter *filter, const struct profile *profile);
 
+/* Whether a marker or a counter's value is selected. */
+bool query_keeps_moment(const struct query *query, thread_id thread, int64_t time_ns);
+
+/* Whether --zone, if it is given, names this kind or has an instance in this period of the thread's. */
+bool query_zone_reaches(const struct query *query, thread_id thread, span_kind_id kind, int64_t start_ns,
+                        int64_t duration_ns);
+
 /* In zone_rows.c. */
 struct error *zone_filter_replace_metric(struct zone_filter *filter, struct query *query) MUST_CHECK;
 

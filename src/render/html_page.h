@@ -16,7 +16,7 @@ struct page_run {
 
 /* All zeros is fine. */
 struct html_page_options {
-    const struct selection *selection; /* what the page shows at first; the whole profile is embedded all the same */
+    const struct selection *selection; /* what the page shows at first. It takes nothing out of the profile */
     const char *const *files;          /* the profile's files, followed by NULL, for the command lines that it shows */
     const char *home;                  /* where the logo leads, on a server; or NULL */
 

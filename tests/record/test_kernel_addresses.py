@@ -18,6 +18,9 @@ IN_THE_KERNEL = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=50000", 
 BASE, MODULE, BPF = 0xffffffff9b200000, 0xffffffffc0345000, 0xffffffffc0789000
 TEXT_SIZE = 128 << 20
 
+# In hex or decimal, but not as the operand of an instruction.
+ADDRESS_AS_TEXT = rb"(?<![ \[]0x)(?<![0-9a-f])(?<!-0x)ffff[0-9a-f]{12}|1844674\d{13}"
+
 
 def assert_holds_only_offsets(sear, path):
     """Returns those of the locations."""
@@ -25,7 +28,7 @@ def assert_holds_only_offsets(sear, path):
         sear("convert", path, "--to", name, "-o", "export")
         content = (sear.folder / "export").read_bytes()
         content = embedded_profiles(content)[0] if name == "html" else content
-        assert not re.search(rb"ffff[0-9a-f]{12}|1844674\d{13}", unpack(content)), name
+        assert not re.search(ADDRESS_AS_TEXT, unpack(content)), name
         if name == "pprof":  # as a varint, but not the -1 that ends a mapping
             assert not re.search(rb"(?!\xff{9})[\x80-\xff]{5}\xff{4}\x01", unpack(content))
         if name in ("html", "sear"):

@@ -1,7 +1,5 @@
 """sear view, and the page that it shares with sear convert."""
 
-import base64
-import gzip
 import http.client
 import os
 import pty
@@ -20,6 +18,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from support.contents import embedded_profiles, unpack
 from support.harness import NOBODY, SEAR, Sear
 from support.recording import wait_until
 
@@ -59,7 +58,8 @@ def test_serves_the_page_that_convert_writes(sear):
         status, page, headers = ask(url)
     assert status == 200
     assert page == sear("convert", "stacks.txt", "--to", "html", *options).stdout
-    assert '"options":[["focus-subtree","parse"]]' in page
+    embedded = unpack(embedded_profiles(page.encode())[0])
+    assert b"parse" in embedded and b"render" not in embedded
     assert headers["Cache-Control"] == "no-store" and headers["Referrer-Policy"] == "no-referrer"
 
 
@@ -190,5 +190,5 @@ def test_a_page_in_several_pieces_holds_the_whole_profile(sear):
     page = sear("convert", "stacks.txt", "--to", "html").stdout
     pieces = re.findall('class="profile-data" type="text/plain">([^<]*)', page)
     assert len(pieces) > 1 and f'"pieces":{len(pieces)}' in page
-    (sear.folder / "embedded.sear").write_bytes(gzip.decompress(b"".join(map(base64.b64decode, pieces))))
+    (sear.folder / "embedded.sear").write_bytes(embedded_profiles(page.encode())[0])
     assert sear.folded("embedded.sear") == sear.folded("stacks.txt")

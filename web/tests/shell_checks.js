@@ -128,15 +128,14 @@ check('the URL holds the state, for Back and for links', async window => {
   assert.equal((await window.selectedRow('Functions')).name, 'round_price');
 });
 
-check('selecting options are the first state, and the whole profile stays', async window => {
+check('a page made with a selection holds that part, and opens with its switches', async window => {
   const options = ['--thread', 'sho*', '--no-inline', '--focus-subtree', 'checkout'];
   sear('convert', ...options, '-o', 'selected.html');
   await window.open('selected.html');
   assertDuration(await window.text('.totals'), report(...options).total);
   assert.equal(await window.frameAt(0.5, 1), 'checkout');
-  await window.click('Remove thread sho*');
-  await window.click('Close tab');
-  assertDuration(await window.text('.totals'), report().total);
+  assert.doesNotMatch(await window.text('.totals'), /of all/);
+  assert.equal(await window.command(), 'sear convert FILE -o flame.svg --no-inline --merge-threads');
 });
 
 check('? shows the keys', async window => {

@@ -165,7 +165,21 @@ static struct error *load_sides(struct settings *settings, const struct invocati
     return NULL;
 }
 
-static void write_page(const struct settings *settings, struct buffer *out)
+static struct error *write_page_of_parts(const struct diff_runs *engines, const struct selection *cut,
+                                         struct html_page_options page, struct page_run *runs, struct buffer *out)
+{
+    AUTO_FREE struct profile **parts = memory_new_array(struct profile *, page.run_count);
+    struct error *error = diff_runs_extract(engines, cut, parts);
+    for (size_t i = 0; i < page.run_count; i++)
+        runs[i] = (struct page_run){runs[i].is_new, parts[i]};
+    if (!error)
+        html_export_part(parts[page.run_count - 1], page, out);
+    for (size_t i = 0; i < page.run_count; i++)
+        profile_destroy(parts[i]);
+    return error;
+}
+
+static struct error *write_page(const struct settings *settings, const struct diff_runs *engines, struct buffer *out)
 {
     CLEANUP(vector_deinit) VECTOR(struct page_run) runs = {0};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -174,18 +188,21 @@ static void write_page(const struct settings *settings, struct buffer *out)
                                 settings->files[side].count ? settings->files[side].items[i] : NULL});
     const string_vector *new_files = &settings->files[DIFF_NEW];
     const char *files[] = {new_files->count ? *vector_last(new_files) : NULL, NULL};
-    struct html_page_options page = {&settings->selection, files, .runs = runs.items, .run_count = runs.count};
+    struct selection cut, shown;
+    selection_split(&settings->selection, &cut, &shown);
+    struct html_page_options page = {&shown, files, .runs = runs.items, .run_count = runs.count};
+    if (!selection_is_empty(&cut))
+        return write_page_of_parts(engines, &cut, page, runs.items, out);
     html_export(*vector_last(&settings->profiles[DIFF_NEW]), &page, out);
+    return NULL;
 }
 
-static struct error *write_file(const struct settings *settings, const struct comparison *comparison, const char *path)
+static struct error *write_file(const struct settings *settings, const struct diff_runs *runs,
+                                const struct comparison *comparison, const char *path)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
     diff_writer *write = find_format(path)->write;
-    if (write)
-        TRY(write(comparison, &settings->report, &out));
-    else
-        write_page(settings, &out);
+    TRY(write ? write(comparison, &settings->report, &out) : write_page(settings, runs, &out));
     return file_write(path, buffer_slice(&out));
 }
 
@@ -221,7 +238,7 @@ static struct error *run(struct invocation *invocation)
         return error_create(ERROR_FAILED, "--fail-above cannot judge the total: the metrics differ (%s and %s)",
                             comparison->sides[DIFF_BASE].metric->name, comparison->sides[DIFF_NEW].metric->name);
     vector_for_each (path, &settings->outputs)
-        TRY(write_file(settings, comparison, *path));
+        TRY(write_file(settings, &runs, comparison, *path));
     if (report->has_gate && comparison_grew_past(comparison, report->gate))
         invocation->status = EXIT_REGRESSION;
     return print(settings, comparison);

@@ -28,29 +28,35 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* A mistyped name is better reported here than in the browser. */
-static struct error *check_selection(const struct profile *profile, const struct selection *selection)
+static struct error *make_page(const struct invocation *invocation, struct buffer *page)
 {
-    if (selection_is_empty(selection))
+    const struct settings *settings = invocation->settings;
+    const struct html_page_options page_options = {&settings->selection, invocation->operands};
+    if (settings->follow) {
+        struct selection cut, shown;
+        selection_split(&settings->selection, &cut, &shown);
+        if (!selection_is_empty(&cut))
+            return error_advise(error_create(ERROR_USAGE, "--follow serves the whole file, and cannot select a part"),
+                                "Select in the page instead.");
+        html_page_write_follower(&page_options, page);
         return NULL;
+    }
+    CLEANUP(profile_destroy_at) struct profile *profile = NULL;
+    TRY(input_load(&settings->input, invocation->operands, invocation->operand_count, &profile));
+    if (selection_is_empty(&settings->selection)) {
+        html_export(profile, &page_options, page);
+        return NULL;
+    }
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
     CLEANUP(query_destroy_at) struct query *query = NULL;
-    return query_create(engine, selection, &query);
+    TRY(query_create(engine, &settings->selection, &query));
+    return html_export_selected(profile, query, invocation->operands, page);
 }
 
 static struct error *write_page(const struct invocation *invocation, int fd)
 {
-    const struct settings *settings = invocation->settings;
-    CLEANUP(profile_destroy_at) struct profile *profile = NULL;
     CLEANUP(buffer_deinit) struct buffer page = {0};
-    const struct html_page_options page_options = {&settings->selection, invocation->operands};
-    if (settings->follow) {
-        html_page_write_follower(&page_options, &page);
-    } else {
-        TRY(input_load(&settings->input, invocation->operands, invocation->operand_count, &profile));
-        TRY(check_selection(profile, &settings->selection));
-        html_export(profile, &page_options, &page);
-    }
+    TRY(make_page(invocation, &page));
     int code = fd_write_all(fd, page.data, page.size);
     return code ? error_from_system(code, "cannot keep the page in memory") : NULL;
 }
@@ -91,8 +97,8 @@ const struct command view_command = {
     .summary = "explore a profile in the browser",
     .description =
         "Serves the viewer until Ctrl-C, prints its address, and opens it on a terminal with a display. Only\n"
-        "someone who has that address, with its token, can read the profile. The selecting options set what\n"
-        "is shown at first. `sear convert -o FILE.html` writes the same page to a file.\n\n"
+        "someone who has that address, with its token, can read the profile. With selecting options, the page\n"
+        "holds only what they select. `sear convert -o FILE.html` writes the same page to a file.\n\n"
         "  sear view\n"
         "  sear view perf.data --thread 'worker-*' --listen 8080",
     .groups = (const struct option_group[]){{"Options", options},

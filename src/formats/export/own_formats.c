@@ -29,8 +29,7 @@ static struct error *write_svg(struct export_job *job)
 
 static struct error *write_html(struct export_job *job)
 {
-    html_export(job->profile, &(struct html_page_options){&job->query->selection, job->files}, &job->out);
-    return NULL;
+    return html_export_selected(job->profile, job->query, job->files, &job->out);
 }
 
 const struct exporter sear_exporter = {"sear", ".sear", .is_binary = true, .write = write_sear};
