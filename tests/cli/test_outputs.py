@@ -174,6 +174,12 @@ def test_keep_last_stays_where_it_began(sear, folder):
     assert mode_and_owner(folder / "moved/victim")[0] == 0o600
 
 
+def test_a_recording_into_a_descriptor_has_no_page_beside_it(sear, folder):
+    with open(folder / "out.sear", "w") as out:
+        assert ".html" not in sear("-o", "/dev/fd/1", "true", stdout=out).stderr
+    assert sear.report("out.sear")["run"]["title"] == "true"
+
+
 def test_own_links_descriptors_and_fifos_work(sear, folder):
     expected = sear(*CONVERT, "-").stdout
     (folder / "into").symlink_to("vault/")

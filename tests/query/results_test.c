@@ -1,3 +1,4 @@
+#include "profile/builder.h"
 #include "query/call_tree.h"
 #include "query/costs.h"
 #include "query/extract.h"
@@ -176,6 +177,20 @@ static void an_extract_keeps_inlining_and_leaves_out_the_rest(void **state)
     assert_false(string_table_find(&extracted->strings, SLICE("secret"), &id));
 }
 
+static void an_extract_has_no_note_on_what_it_leaves_out(void **state)
+{
+    struct fixture *fixture = *state;
+    add(fixture, "shown", "main;libc.so!write", 0, 1);
+    add(fixture, "hid", "main;libsecret.so!mix", 0, 1);
+    profile_add_note(fixture->profile, NOTE_INFO, "cannot read /opt/libsecret.so: gone", NULL);
+    profile_add_note(fixture->profile, NOTE_INFO, "A zone was left open", "Look at the thread hid.");
+    profile_add_note(fixture->profile, NOTE_INFO, "libc.so hides its names", NULL);
+    CLEANUP(profile_destroy_at) struct profile *extracted = NULL;
+    assert_ok(query_extract(ask(fixture, "thread=shown"), &extracted));
+    assert_int_equal(extracted->notes.count, 1);
+    assert_string_equal(profile_text(extracted, extracted->notes.items[0].text), "libc.so hides its names");
+}
+
 static void an_extract_of_everything_keeps_every_table(void **state)
 {
     struct fixture *fixture = *state;
@@ -225,10 +240,15 @@ static void names_are_shortened(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(lines_and_addresses_cover_inlined_functions), TEST(own_code_takes_the_cost_of_its_library_calls),
-        TEST(trees_count_folded_recursion_and_give_paths), TEST(threads_form_pools),
-        TEST(time_is_kept_in_timelines_and_charts),        TEST(an_extract_keeps_inlining_and_leaves_out_the_rest),
-        TEST(an_extract_of_everything_keeps_every_table),  TEST(names_are_shortened),
+        TEST(lines_and_addresses_cover_inlined_functions),
+        TEST(own_code_takes_the_cost_of_its_library_calls),
+        TEST(trees_count_folded_recursion_and_give_paths),
+        TEST(threads_form_pools),
+        TEST(time_is_kept_in_timelines_and_charts),
+        TEST(an_extract_keeps_inlining_and_leaves_out_the_rest),
+        TEST(an_extract_has_no_note_on_what_it_leaves_out),
+        TEST(an_extract_of_everything_keeps_every_table),
+        TEST(names_are_shortened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 """A page or an export that is made with a selection holds nothing else, and gives that selection's figures."""
 
 import json
+import os
 import re
 
 import pytest
@@ -61,8 +62,9 @@ def test_only_the_selection_is_in_the_bytes(sear, recording, options):
     options = [option(sear, recording) if callable(option) else option for option in options]
     for name in FORMATS:
         assert not found(b"covert", export(sear, recording, name, *options)), name
-    sear("diff", recording, recording, *options, "-o", "diff.html")
-    assert not found(b"covert", (sear.folder / "diff.html").read_bytes())
+    for name in ["diff.json", "diff.svg", "diff.md", "diff.html"]:
+        sear("diff", recording, recording, *options, "-o", name)
+        assert not found(b"covert", (sear.folder / name).read_bytes()), name
 
     def figures(*arguments):
         report = sear.report(*arguments, "--view", "functions", "--limit", 0)
@@ -128,14 +130,44 @@ def test_other_processes_and_modules_go(sear, options):
         assert b"open_work" in found(b"open", content) and not found(b"covert", content), name
 
 
-def test_other_labels_and_the_notes_on_other_programs_go(sear):
-    program = compile_with_libsear("query/programs/two_sides.c", "-s", name="covert-name")
+def test_runs_with_other_labels_go(sear):
+    program = compile_with_libsear("query/programs/two_sides.c", name="covert-name")
     sear("record", "-q", "--label", "host=covert-host", "-o", "covert.sear", program)
     sear("record", "-q", "--label", "host=open-host", "-o", "open.sear", "sh", "-c",
          "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done")
     sear("convert", "open.sear", "covert.sear", "-o", "both.sear")
     for name in FORMATS:
         assert not found(b"covert", export(sear, "both.sear", name, "--where", "host=open-host")), name
+
+
+@pytest.mark.parametrize("options", [["--thread", "a"], ["--focus-subtree", "work"], ["--exclude-subtree", "gone_work"]])
+def test_a_page_compares_the_parts_as_the_command_does(sear, options):
+    def samples(thread, function, count):
+        return f"{thread} 1/{ord(thread)} 1.0: 1 cycles:\n\t1 {function} (/app)\n\n" * count
+
+    (sear.folder / "base").write_text(samples("a", "work", 400) + samples("b", "gone_work", 300))
+    (sear.folder / "new").write_text(samples("a", "work", 700))
+    expected = json.loads(sear("diff", "base", "new", *options, "--json", "-o", "diff.html").stdout)
+    page = (sear.folder / "diff.html").read_bytes()
+    assert b"gone_work" not in unpack(page)
+    for name, content in zip(["new", "base"], embedded_profiles(page)):
+        (sear.folder / name).write_bytes(content)
+    compared = json.loads(sear("diff", "base", "new", "--json").stdout)
+    assert (compared["total"], compared["functions"]) == (expected["total"], expected["functions"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may trace")
+def test_traced_calls_on_other_files_go(sear):
+    for name in ("open-file", "covert-file"):
+        (sear.folder / name).write_text("text")
+    sear("trace", "-q", "--slower-than", "1ns", "sh", "-c", "cat *-file")
+    options = ["--where", "file=*/open-file"]
+    assert found(b"covert", export(sear, "profile.sear", "sear"))
+    for name in FORMATS:
+        assert not found(b"covert", export(sear, "profile.sear", name, *options)), name
+    save_pages_profile(sear, export(sear, "profile.sear", "html", *options))
+    whole, part = (sear.report("--view", "syscalls", *arguments)["calls"] for arguments in (options, ["part.sear"]))
+    assert whole and part == whole
 
 
 def test_the_switches_stay_the_readers(sear, recording):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.contents import addresses, embedded_profiles, unpack
+from support.contents import addresses, embedded_profiles, module_offsets, unpack
 from support.harness import SEAR, TESTS
 from support.recording import PERF_ENGINES
 from support.service import Server
@@ -44,18 +44,6 @@ def kernel_functions():
     return functions
 
 
-def kernel_offsets(sear):
-    """(offset, function) in the module [kernel], as callgrind's format lists them."""
-    found, names, current = set(), {}, {}
-    for line in sear("convert", "--to", "callgrind").stdout.splitlines():
-        if match := re.fullmatch(r"(c?)(ob|fn)=\((\d+)\) ?(.*)", line):
-            name = names.setdefault((match[2], match[3]), match[4])
-            current[match[1] + match[2]] = name
-        elif line.startswith("0x") and current.get("ob") == "[kernel]":
-            found.add((int(line.split()[0], 16), current["fn"]))
-    return found
-
-
 @pytest.mark.parametrize("engine", PERF_ENGINES)
 def test_a_recording_holds_offsets_from_the_start_of_the_text(sear, engine):
     functions = kernel_functions()
@@ -67,7 +55,8 @@ def test_a_recording_holds_offsets_from_the_start_of_the_text(sear, engine):
 
     base = next(address for address, name in functions if name == "_stext")
     starts = [address for address, _ in functions]
-    found = [(offset, name) for offset, name in kernel_offsets(sear) if offset and name in ("vfs_read", "read_zero")]
+    found = [(offset, name) for offset, name in module_offsets(sear, "[kernel]")
+             if offset and name in ("vfs_read", "read_zero")]
     assert found
     for offset, name in found:
         assert functions[bisect.bisect(starts, base + offset) - 1][1].partition(".")[0] == name
@@ -85,7 +74,7 @@ def test_code_without_a_base_has_no_address(sear, is_hidden):
     subprocess.run(["unshare", "-m", "sh", "-c", 'mount --bind list /proc/kallsyms && exec "$@"', "-", SEAR, "record",
                     "-q", "--engine", "perf", *IN_THE_KERNEL], cwd=sear.folder, check=True)
     assert max(addresses((sear.folder / "profile.sear").read_bytes())) < TEXT_SIZE
-    offsets, names = map(set, zip(*kernel_offsets(sear)))
+    offsets, names = map(set, zip(*module_offsets(sear, "[kernel]")))
     assert offsets == {0}
     assert names == {"[kernel]"} if is_hidden else {"vfs_read", "ksys_read"} <= names
     assert ("hides their addresses" in sear("report").stdout) == is_hidden

@@ -1,4 +1,4 @@
-"""What is in the bytes of a file that sear wrote, read without sear."""
+"""What is in the bytes of a file that sear wrote."""
 
 import base64
 import gzip
@@ -61,3 +61,15 @@ def addresses(content):
             for zigzag in column[:count]:
                 address = (address + (zigzag >> 1 ^ -(zigzag & 1))) % 2**64
                 yield address
+
+
+def module_offsets(sear, module):
+    """(offset, function) in a module of the last recording, as callgrind's format lists them."""
+    found, names, current = set(), {}, {}
+    for line in sear("convert", "--to", "callgrind").stdout.splitlines():
+        if match := re.fullmatch(r"(c?)(ob|fn)=\((\d+)\) ?(.*)", line):
+            name = names.setdefault((match[2], match[3]), match[4])
+            current[match[1] + match[2]] = name
+        elif line.startswith("0x") and current.get("ob") == module:
+            found.add((int(line.split()[0], 16), current["fn"]))
+    return found

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.contents import addresses, module_offsets
 from support.harness import compile_program
 from support.recording import MS
 from support.stacks import user_stacks, whole_time
@@ -23,9 +24,18 @@ def test_functions_of_kernel_modules(guest, sear, who):
     guest(f"""
         echo 1 > /proc/sys/kernel/perf_event_paranoid
         {who} sear record --no-source -F 199 dd if=/dev/zero of=zeros bs=512 count=1000
+        grep -E ' (_stext|vfs_write|p9_client_write)\\b' /proc/kallsyms > symbols
+        grep '^9pnet ' /proc/modules > module
     """)
     assert sear.report()["quality"]["engine"] == ("perf" if who else "bpf")
     modules = {function["name"]: function["module"] for function in sear.report()["functions"]}
     assert modules["vfs_write"] == "[kernel]"
     assert modules["v9fs_file_write_iter"] == "[9p]"
     assert modules["p9_client_write"] == "[9pnet]"
+
+    starts = {line.split()[2]: int(line.split()[0], 16) for line in (sear.folder / "symbols").read_text().splitlines()}
+    bases = {"[kernel]": starts["_stext"], "[9pnet]": int((sear.folder / "module").read_text().split()[5], 16)}
+    for function in ("vfs_write", "p9_client_write"):
+        offsets = [offset for offset, name in module_offsets(sear, modules[function]) if name == function]
+        assert 0 <= bases[modules[function]] + min(offsets) - starts[function] < 4096
+    assert max(addresses((sear.folder / "profile.sear").read_bytes())) < 2**32

@@ -17,11 +17,12 @@ struct settings {
     bool problems;
 };
 
-/* NULL where the profile went to a pipe or a device. */
+/* NULL where the profile went to a descriptor, a pipe or a device. */
 static char *page_path_for(const char *profile_path)
 {
-    struct stat status;
-    if (strcmp(profile_path, "-") == 0 || stat(profile_path, &status) != 0 || !S_ISREG(status.st_mode))
+    CLEANUP(destination_deinit) struct destination profile = {0};
+    error_destroy(destination_find(&profile, profile_path));
+    if (strcmp(profile_path, "-") == 0 || !S_ISREG(profile.status.st_mode))
         return NULL;
     struct slice stem = slice_from_string(profile_path);
     if (slice_ends_with(stem, ".sear"))
