@@ -33,9 +33,11 @@ def from_inferno(frame):
 
 
 def compare_dtrace(sear, entry, expected):
-    """inferno cuts what looks like a C++ name at its last `(` or `<`."""
+    """inferno cuts what looks like a C++ name at its last `(` or `<`, and leaves the kernel's addresses absolute."""
     ours = sear.folded(entry.path)
-    theirs = respell(expected, from_inferno)
+    page = min(re.findall(r"unix`0x(f{4}\w{9})", entry.expected), default="0")
+    theirs = respell(expected, lambda frame: re.sub(
+        r"(?<=^unix\+)0xf{4}\w{12}", lambda found: hex(int(found[0], 16) - int(f"{page}000", 16)), from_inferno(frame)))
     whole = {frame for stack in theirs for frame in stack}
     return respell(ours, lambda frame: frame if frame in whole else re.sub(r"(::.*)[(<].*", r"\1", frame)), theirs
 

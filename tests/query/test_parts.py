@@ -140,7 +140,8 @@ def test_runs_with_other_labels_go(sear):
         assert not found(b"covert", export(sear, "both.sear", name, "--where", "host=open-host")), name
 
 
-@pytest.mark.parametrize("options", [["--thread", "a"], ["--focus-subtree", "work"], ["--exclude-subtree", "gone_work"]])
+@pytest.mark.parametrize("options", [["--thread", "a"], ["--focus-subtree", "work"],
+                                     ["--exclude-subtree", "gone_work"]])
 def test_a_page_compares_the_parts_as_the_command_does(sear, options):
     def samples(thread, function, count):
         return f"{thread} 1/{ord(thread)} 1.0: 1 cycles:\n\t1 {function} (/app)\n\n" * count
@@ -166,7 +167,7 @@ def test_traced_calls_on_other_files_go(sear):
     for name in FORMATS:
         assert not found(b"covert", export(sear, "profile.sear", name, *options)), name
     save_pages_profile(sear, export(sear, "profile.sear", "html", *options))
-    whole, part = (sear.report("--view", "syscalls", *arguments)["calls"] for arguments in (options, ["part.sear"]))
+    whole, part = (sear.report("--view", "syscalls", *arguments)["syscalls"] for arguments in (options, ["part.sear"]))
     assert whole and part == whole
 
 
