@@ -15,11 +15,15 @@
 /* From here on lie the fixed vsyscall page, and marks such as -1. */
 #define FIXED_START UINT64_C(0xffffffffff000000)
 
+static bool is_in_text(uint64_t base, uint64_t address)
+{
+    return base && address >= base && address - base < MAX_TEXT_SIZE &&
+           (base >= X86_MODULES_START || address < X86_MODULES_START);
+}
+
 uint64_t kernel_text_offset(uint64_t base, uint64_t address)
 {
-    bool is_inside = base && address >= base && address - base < MAX_TEXT_SIZE &&
-                     (base >= X86_MODULES_START || address < X86_MODULES_START);
-    return is_inside ? address - base : 0;
+    return is_in_text(base, address) ? address - base : 0;
 }
 
 /* A 32-bit kernel's addresses are known only by their module. */
@@ -80,26 +84,52 @@ static void rename_function(struct profile *profile, const struct sighting *sigh
     function->name = function->linkage_name = profile_intern_string(profile, name);
 }
 
+static int compare_sightings(const void *left, const void *right)
+{
+    const struct sighting *a = left, *b = right;
+    return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->address, b->address);
+}
+
+/* Of one module's sightings, in order: the page from which the most are in reach. A stray address in a broken stack may
+ * lie far below the rest. */
+static uint64_t choose_base(const struct sighting *sightings, size_t count)
+{
+    uint64_t best = 0;
+    for (size_t first = 0, end = 0, most = 0; first < count; first++) {
+        uint64_t base = sightings[first].address & ~PAGE_OFFSET_MASK;
+        for (end = MAX(end, first); end < count && is_in_text(base, sightings[end].address);)
+            end++;
+        if (end - first > most) {
+            most = end - first;
+            best = base;
+        }
+    }
+    return best;
+}
+
 struct error *profile_hide_kernel_addresses(struct profile **profile, bool *had_any)
 {
     CLEANUP(vector_deinit) sighting_vector sightings = {0};
     find_in_locations(*profile, &sightings);
+    size_t in_locations = sightings.count;
     find_in_names(*profile, &sightings);
     *had_any = sightings.count;
     if (!sightings.count)
         return NULL;
 
-    AUTO_FREE uint64_t *bases = memory_new_array(uint64_t, (*profile)->modules.count);
-    vector_for_each (sighting, &sightings)
-        if (!bases[sighting->module] || sighting->address < bases[sighting->module])
-            bases[sighting->module] = sighting->address & ~PAGE_OFFSET_MASK;
-    vector_for_each (sighting, &sightings) {
-        uint64_t offset = kernel_text_offset(bases[sighting->module], sighting->address);
-        if (sighting->function)
-            rename_function(*profile, sighting, offset);
-        else
-            (*profile)->locations.items[sighting->location].address = offset;
+    vector_sort(&sightings, compare_sightings);
+    for (size_t at = 0, end = 0; at < sightings.count;) {
+        while (end < sightings.count && sightings.items[end].module == sightings.items[at].module)
+            end++;
+        for (uint64_t base = choose_base(sightings.items + at, end - at); at < end; at++) {
+            const struct sighting *sighting = &sightings.items[at];
+            uint64_t offset = kernel_text_offset(base, sighting->address);
+            if (sighting->function)
+                rename_function(*profile, sighting, offset);
+            else
+                (*profile)->locations.items[sighting->location].address = offset;
+        }
     }
     id_index_deinit(&(*profile)->index.locations);
-    return vector_last(&sightings)->function ? profile_compact(profile) : NULL;
+    return sightings.count > in_locations ? profile_compact(profile) : NULL;
 }

@@ -8,6 +8,6 @@
 uint64_t kernel_text_offset(uint64_t base, uint64_t address);
 
 /* For a profile from elsewhere, which tells no base: makes each kernel address, in a location or in a function's name,
- * an offset from the lowest page that its module has there. Call it before profile_finish(). It may replace the
- * profile. `had_any` tells whether anything changed. */
+ * an offset from the first page of its module's code that the profile has, or 0 if it lies far from the rest. Call it
+ * before profile_finish(). It may replace the profile. `had_any` tells whether anything changed. */
 struct error *profile_hide_kernel_addresses(struct profile **profile, bool *had_any) MUST_CHECK;

@@ -111,7 +111,8 @@ def test_perf_data(sear, tells_base, caller, leaves):
 
 @pytest.mark.parametrize("text, offsets, leaves", [
     (f"a 1 1.0: 1 cycles:\n\t{MODULE + 0x120:x} ext4_read+0x1 ([ext4])\n\t{BPF:x} [unknown] ([kernel.kallsyms])\n"
-     f"\t{BASE + 0x5040:x} [unknown] ([kernel.kallsyms])\n\t{BASE + 0x1010:x} vfs_read+0x1 ([kernel.kallsyms])\n\n",
+     f"\t{BASE + 0x5040:x} [unknown] ([kernel.kallsyms])\n\t{BASE + 0x1010:x} vfs_read+0x1 ([kernel.kallsyms])\n"
+     "\t894812ebc0312874 [unknown] ([kernel.kallsyms])\n\n",
      {0x120, 0, 0x4040, 0x10}, ("vfs_read", "[kernel.kallsyms]+0x4040", "[kernel.kallsyms]+0x0", "ext4_read")),
     (f"main;0x{BASE + 0x10:x};[unknown <{BASE + 0x2020:x}>];vmlinux+0x{BASE + 0x30:x};0x401000 1\n",
      {0}, ("[kernel]+0x10", "[unknown <2020>]", "vmlinux+0x30", "0x401000")),

@@ -14,7 +14,7 @@
 #define FIRST_TEXT "covert text"
 
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-static pthread_barrier_t held;
+static pthread_barrier_t held, first_ended;
 static volatile unsigned sink;
 
 static inline __attribute__((always_inline)) void spin(long milliseconds)
@@ -63,6 +63,7 @@ static void *run(void *is_first)
     }
     pthread_barrier_wait(&held);
     pthread_mutex_lock(&gate);
+    pthread_barrier_wait(&first_ended);
     usleep(100000);
     for (long round = 1; round <= 4; round++)
         open_work(round * round * 10);
@@ -73,13 +74,15 @@ int main(void)
 {
     pthread_t threads[2];
     pthread_barrier_init(&held, NULL, 2);
+    pthread_barrier_init(&first_ended, NULL, 2);
     pthread_mutex_lock(&gate);
     pthread_create(&threads[0], NULL, run, threads);
     pthread_setname_np(threads[0], FIRST_NAME);
     pthread_mutex_unlock(&gate);
     pthread_create(&threads[1], NULL, run, NULL);
     pthread_setname_np(threads[1], "open-thread");
-    for (int i = 0; i < 2; i++)
-        pthread_join(threads[i], NULL);
+    pthread_join(threads[0], NULL);
+    pthread_barrier_wait(&first_ended);
+    pthread_join(threads[1], NULL);
     return 0;
 }
