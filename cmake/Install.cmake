@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 install(TARGETS sear sear-http)
 install(TARGETS sear-runtime sear-heap LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/sear)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(SEAR_WITH_SERVER)
   install(DIRECTORY packaging TYPE DOC)

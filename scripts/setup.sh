@@ -1,8 +1,8 @@
 #!/bin/sh
 # Installs the packages that are missing, for each named list in scripts/packages.
 # A line of a list is "PACKAGE [COMMAND]": the package is not needed where that command exists already.
-# The names are Debian's. dnf.txt translates those of the build.
-set -eu
+# A * in a package's name stands for a version. The names are Debian's. dnf.txt translates those of the build.
+set -euf
 cd "$(dirname "$0")/packages"
 
 wanted() {
@@ -13,7 +13,9 @@ wanted() {
 
 if command -v apt-get >/dev/null; then
     installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-    missing=$(wanted "$@" | grep -vxF "$installed" | sort -u | xargs)
+    missing=$(wanted "$@" | sort -u | while read -r package; do
+        echo "$installed" | grep -qx "$(echo "$package" | sed 's/\./\\./g; s/\*/.*/')" || echo "$package"
+    done | xargs)
     install="apt-get install -y -qq --no-install-recommends"
 elif command -v dnf >/dev/null; then
     [ "$*" = build ] || echo "setup: with dnf, only the packages for the build are known. See scripts/packages/ for: $*" >&2

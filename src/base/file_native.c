@@ -109,7 +109,10 @@ static struct error *create_temporary(struct output_file *file, mode_t mode)
         return destination_error(place, errno);
     file->temporary_name = memory_copy_string(name);
     file->replaces = true;
-    return NULL;
+
+    /* Root may have had to make it. A file system that has no owners, or squashes root, leaves it as it is. */
+    bool is_kept = sudo_caller() && fchown(file->fd, sudo_caller()->uid, sudo_caller()->gid) != 0;
+    return is_kept && errno != EPERM && errno != EINVAL ? destination_error(place, errno) : NULL;
 }
 
 static struct error *open_at_place(struct output_file *file, mode_t mode)

@@ -245,14 +245,15 @@ def test_under_sudo_the_target_is_roots_and_a_shortened_file_the_callers(sear, f
 
 
 @needs_root
-def test_under_sudo_the_caller_gets_nothing_that_was_out_of_reach(sear, folder):
+def test_under_sudo_files_are_the_callers_also_where_only_root_may_write(sear, folder):
     (folder / "vault").chmod(0o775)
     (folder / "shared").mkdir()
     (folder / "shared").chmod(0o1777)
     (folder / "shared/roots").touch()
-    for path, owner in {"vault/new": 0, "vault/victim": 0, "shared/roots": 0, "shared/new": CALLER}.items():
+    for path in ("vault/new", "vault/victim", "shared/roots", "shared/new"):
         sear(*CONVERT, path, env=SUDO, extra_groups=[0])
-        assert mode_and_owner(folder / path) == (0o600, owner) and (folder / path).stat().st_size
+        assert mode_and_owner(folder / path) == (0o600, CALLER) and (folder / path).stat().st_size
+    assert (folder / "vault").stat().st_uid == 0
 
 
 @needs_root
