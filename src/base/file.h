@@ -21,8 +21,8 @@ bool file_read_integer(const char *path, int64_t *value);
 /* A file being written, that takes the place of `path` only when whole. So a failure leaves an earlier file as it was.
  * "-" is standard output; it, a descriptor's path, a device and a FIFO are written in place.
  *
- * Only its owner can read it. Under sudo that is the caller. Another user's link
- * or FIFO is refused: see base/destination.h. */
+ * Only its owner can read it. Under sudo that is the caller. Another user's link or FIFO is refused: see
+ * base/destination.h. */
 struct output_file {
     int fd;
     char *name; /* for messages */
