@@ -32,6 +32,7 @@ struct account {
     bool is_followed;          /* its clock is known from some start on */
     bool is_final;             /* its clock will not change */
     bool is_active;
+    bool has_exited;
     VECTOR(struct row) cycle_rows; /* that wait for their share */
 };
 
@@ -144,7 +145,7 @@ void cpu_ledger_follow(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, th
     if (!ledger->metric)
         return;
     struct account *account = find_account(ledger, tid);
-    if (!account || account->is_final)
+    if (!account || account->has_exited)
         account = add_account(ledger, pid, tid, thread);
     account->thread = thread;
     account->is_followed = account->is_active = true;
@@ -155,9 +156,16 @@ void cpu_ledger_exec(struct cpu_ledger *ledger, uint32_t pid, thread_id thread)
     struct account *account = find_account(ledger, pid);
 
     /* If a thread other than the first calls exec, all the others exit, and it takes over the first one's tid. */
-    if (!account || account->is_final) {
+    if (!account || account->has_exited) {
+        /* Its last reading may have been of the other thread. */
+        if (account && !account->is_final) {
+            account->clock.cpu_ns = account->settled_ns;
+            account->lossless_limit_ns = INT64_MAX;
+            account->is_followed = false;
+            account->is_final = true;
+        }
         vector_for_each (other, &ledger->accounts) {
-            if ((*other)->pid == pid && !(*other)->is_final) {
+            if ((*other)->pid == pid && !(*other)->has_exited) {
                 account = *other;
                 u64_map_remove(&ledger->by_tid, account->tid);
                 u64_map_insert(&ledger->by_tid, pid)->pointer = account;
@@ -187,8 +195,11 @@ void cpu_ledger_close(struct cpu_ledger *ledger, uint32_t tid, int64_t time_ns, 
     if (!account || account->is_final)
         return;
     account->closed_at_ns = time_ns;
+    account->has_exited = true;
     account->is_final = cpu_ns >= 0;
 
+    /* A process's first thread stays as a zombie, whose clock is worth another reading. */
+    account->is_active = true;
     if (cpu_ns < 0)
         return;
 

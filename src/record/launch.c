@@ -5,9 +5,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 enum { STATUS_ABANDONED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
@@ -143,6 +145,42 @@ struct error *launch_start(struct launch *launch, const char *const *arguments)
     }
     launch->state = LAUNCH_HELD;
     return NULL;
+}
+
+struct forking {
+    struct launch *launch;
+    const char *const *arguments;
+    struct error *(*before_fork)(void *context);
+    void *context;
+    pid_t tid;
+    struct error *error;
+};
+
+static void *run_forking(void *argument)
+{
+    struct forking *forking = argument;
+    forking->tid = gettid();
+    forking->error = forking->before_fork(forking->context);
+    if (!forking->error)
+        forking->error = launch_start(forking->launch, forking->arguments);
+    return NULL;
+}
+
+struct error *launch_start_from_thread(struct launch *launch, const char *const *arguments,
+                                       struct error *(*before_fork)(void *context), void *context)
+{
+    struct forking forking = {launch, arguments, before_fork, context};
+    pthread_t thread;
+    int failure = thread_start(&thread, "sear-launch", run_forking, &forking);
+    if (failure)
+        return error_from_system(failure, "cannot start %s", arguments[0]);
+    pthread_join(thread, NULL);
+
+    /* The join returns before the kernel hands on the thread's children. A command that had asked for PR_SET_PDEATHSIG
+     * by then would get its signal, as if we had died. */
+    while (tgkill(getpid(), forking.tid, 0) == 0)
+        nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_US}, NULL);
+    return forking.error;
 }
 
 static struct error *explain_exec_failure(const char *name, int failure)

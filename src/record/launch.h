@@ -54,6 +54,11 @@ char *launch_find_program(const char *name);
 /* `arguments` ends with NULL, and must outlast the launch. */
 struct error *launch_start(struct launch *launch, const char *const *arguments) MUST_CHECK;
 
+/* The same, but a thread of its own calls `before_fork` and then forks, so the child inherits what that thread was
+ * given. The thread has ended when this returns, and has left the child to our first thread. */
+struct error *launch_start_from_thread(struct launch *launch, const char *const *arguments,
+                                       struct error *(*before_fork)(void *context), void *context) MUST_CHECK;
+
 /* Returns once the command runs. If it cannot, the launch has ended, with the status 126 or 127. */
 struct error *launch_release(struct launch *launch) MUST_CHECK;
 

@@ -76,6 +76,11 @@ static bool embeds_source(const struct recording *recording)
            (choice == EMBED_SOURCE_IF_LAUNCHED && recording->target.kind == TARGET_COMMAND);
 }
 
+static struct error *before_fork(void *sources)
+{
+    return sources_before_fork(sources);
+}
+
 /* All that can fail before the command runs. */
 static struct error *prepare(struct recorder *recorder)
 {
@@ -90,10 +95,12 @@ static struct error *prepare(struct recorder *recorder)
     recording->paused = target->kind != TARGET_COMMAND || recorder->is_paused_by_user || recorder->is_delayed;
     TRY(sources_create(&recorder->sources, recording));
     recording->launch.joins_stdout_to_stderr = options->output && strcmp(options->output, "-") == 0;
-    if (options->command)
-        TRY(launch_start(&recording->launch, options->command));
-    if (target->kind == TARGET_COMMAND)
+    if (target->kind == TARGET_COMMAND) {
+        TRY(launch_start_from_thread(&recording->launch, options->command, before_fork, &recorder->sources));
         vector_push(&target->pids, (uint32_t)recording->launch.pid);
+    } else if (options->command) {
+        TRY(launch_start(&recording->launch, options->command));
+    }
 
     uint32_t pid = target->pids.count ? target->pids.items[0] : (uint32_t)getpid();
     if (options->output)

@@ -26,7 +26,7 @@ struct recording {
     bool paused;
 };
 
-/* In the order of their calls, all on the recording thread. Any but `create` and `destroy` may be NULL. */
+/* In the order of their calls, all but one on the recording thread. Any but `create` and `destroy` may be NULL. */
 struct source_type {
     const char *name;
 
@@ -40,6 +40,10 @@ struct source_type {
     /* Finds out whether it can work here, before a command is forked. After a failure the next engine is tried, so only
      * on success may it add notes and metrics, or prepare `recording->launch`. */
     struct error *(*create)(struct recording *recording, void **state);
+
+    /* If the target is a command: on a short-lived thread that is about to fork it, while the recording thread waits.
+     * The command inherits the perf events that are opened on that thread. A failure ends the recording. */
+    struct error *(*before_fork)(void *state);
 
     /* Connects to the target, and adds its feeds to the collector. A command is forked but held: start at its exec,
      * unless `recording->paused`. For any other target, wait for set_paused(false). A failure ends the recording. */

@@ -134,6 +134,14 @@ void sources_destroy(source_list *sources)
     vector_deinit(sources);
 }
 
+struct error *sources_before_fork(const source_list *sources)
+{
+    vector_for_each (source, sources)
+        if (source->type->before_fork)
+            TRY(source->type->before_fork(source->state));
+    return NULL;
+}
+
 struct error *sources_attach(const source_list *sources)
 {
     vector_for_each (source, sources)

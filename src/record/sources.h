@@ -16,6 +16,7 @@ struct error *sources_create(source_list *sources, struct recording *recording) 
 void sources_destroy(source_list *sources);
 
 /* Each calls its namesake in every source. */
+struct error *sources_before_fork(const source_list *sources) MUST_CHECK;
 struct error *sources_attach(const source_list *sources) MUST_CHECK;
 void sources_set_paused(const source_list *sources, bool paused);
 void sources_take_pause_requests(const source_list *sources, bool *paused);

@@ -74,6 +74,12 @@ static struct error *create(struct recording *recording, void **state)
     return error;
 }
 
+static struct error *before_fork(void *state)
+{
+    struct engine *engine = state;
+    return perf_sampler_before_fork(engine->sampler);
+}
+
 static struct error *attach(void *state)
 {
     struct engine *engine = state;
@@ -106,6 +112,7 @@ const struct source_type bpf_engine = {
     .name = "bpf",
     .advantage = "whole stacks deeper than 64 KiB",
     .create = create,
+    .before_fork = before_fork,
     .attach = attach,
     .set_paused = set_paused,
     .tick = tick,

@@ -28,8 +28,10 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
         return NULL;
     attributes.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
     attributes.exclude_idle = !attributes.inherit && event_is_clock(&attributes);
+
+    /* enable_on_exec would not do for a command. Each later child copies it from the original, which never calls exec,
+     * and would be sampled during a pause. Nor does the kernel trade a set that an exec has changed. */
     attributes.disabled = plan->is_pausable;
-    attributes.enable_on_exec = plan->is_pausable && kind == TARGET_COMMAND && !work->recording->paused;
 
     int fd = event_open(&attributes, subject, ring->cpu.number, -1, kind == TARGET_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
     if (fd < 0 && errno == ENOENT && kind == TARGET_CGROUP && event_is_clock(&attributes))
@@ -62,26 +64,27 @@ static struct error *open_plans(const struct attaching *work, pid_t subject)
 }
 
 /* An event that is not inherited counts this thread's time alone. It also keeps the kernel from trading this thread's
- * events for a child's copies at a context switch, after which the child would exit without reporting its time. */
-static struct error *open_clock(struct attachment *attachment, uint32_t tid)
+ * events for a child's copies. A child that exits with the originals does not report its time, and the kernel pairs the
+ * times of two sets by their order, which differs between originals and copies (perf_event_sync_stat()). */
+static struct error *open_clock(uint32_t tid, int *fd)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
-    int fd = event_open(&attributes, (pid_t)tid, -1, -1, 0);
-    if (fd < 0 && (errno == EACCES || errno == EPERM))
+    *fd = event_open(&attributes, (pid_t)tid, -1, -1, 0);
+    if (*fd < 0 && (errno == EACCES || errno == EPERM))
         return permission_advise(error_from_system(errno, "cannot open perf events on thread %u", tid),
                                  PERMISSION_ATTACH);
-    if (fd < 0)
-        return event_open_error("for CPU time", &attributes, errno);
-    u64_map_insert(&attachment->clock_by_tid, tid)->value = (uint64_t)fd;
-    return NULL;
+    return *fd < 0 ? event_open_error("for CPU time", &attributes, errno) : NULL;
 }
 
 static struct error *attach_thread(const struct attaching *work, struct task_moment thread)
 {
-    struct error *error = open_clock(work->attachment, thread.tid);
-    if (!error)
+    int clock;
+    struct error *error = open_clock(thread.tid, &clock);
+    if (!error) {
+        u64_map_insert(&work->attachment->clock_by_tid, thread.tid)->value = (uint64_t)clock;
         error = open_plans(work, (pid_t)thread.tid);
+    }
     if (!error)
         vector_push(&work->attachment->threads, thread);
     if (error && error->system_code != ESRCH)
@@ -100,10 +103,7 @@ static struct error *attach_processes(const struct attaching *work)
         fresh.count = 0;
         vector_for_each (pid, &work->recording->target.pids) {
             tids.count = 0;
-            if (work->recording->target.kind == TARGET_COMMAND)
-                vector_push(&tids, *pid);
-            else
-                procfs_list_threads(*pid, &tids);
+            procfs_list_threads(*pid, &tids);
             vector_for_each (tid, &tids)
                 if (u64_map_insert(&seen, *tid)->value++ == 0)
                     vector_push(&fresh, (struct task_moment){*pid, *tid});
@@ -126,7 +126,14 @@ struct error *attachment_open(struct attachment *attachment, const struct record
     if (recording->target.kind == TARGET_CGROUP)
         return error_wrap(open_plans(&work, recording->target.cgroup_fd), "cannot record the cgroup %s",
                           recording->options->cgroup);
-    return attach_processes(&work);
+    if (recording->target.kind == TARGET_PROCESSES)
+        return attach_processes(&work);
+
+    /* Our thread has no time worth counting, but must keep the originals. */
+    int clock;
+    TRY(open_clock((uint32_t)gettid(), &clock));
+    vector_push(&attachment->events, (struct opened_event){clock});
+    return open_plans(&work, 0);
 }
 
 void attachment_close(struct attachment *attachment)

@@ -1,5 +1,11 @@
 /* A recording's events, opened on its target: on each CPU, and for processes on each thread, whose later threads and
- * children inherit them. The target is never stopped. */
+ * children inherit them. The target is never stopped.
+ *
+ * When one thread follows another on a CPU, the kernel stops the events of the first and starts those of the second.
+ * For a clock that means setting the CPU's timer twice, which in a virtual machine takes several times as long as the
+ * switch itself. But if both have inherited all of their events from the same source, it lets them trade their sets and
+ * stops nothing (context_equiv() in kernel/events/core.c). So a command has only inherited events: the originals are
+ * opened on the thread of ours that forks it. */
 #pragma once
 
 #include "base/u64_map.h"
@@ -31,6 +37,7 @@ struct attachment {
     bool may_overlap;
 };
 
+/* For a command, call it on the thread that will fork it. */
 struct error *attachment_open(struct attachment *attachment, const struct recording *recording,
                               const struct event_plan *plans, size_t plan_count) MUST_CHECK;
 void attachment_close(struct attachment *attachment);

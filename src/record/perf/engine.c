@@ -14,6 +14,7 @@ const struct source_type perf_engine = {
     .name = "perf",
     .advantage = "the full rate, static programs and running processes",
     .create = create,
+    .before_fork = perf_sampler_before_fork,
     .attach = perf_sampler_attach,
     .set_paused = perf_sampler_set_paused,
     .tick = perf_sampler_tick,

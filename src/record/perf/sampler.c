@@ -138,13 +138,9 @@ static struct event_plan plan_event(const struct perf_sampler *sampler, size_t i
     return plan;
 }
 
-struct error *perf_sampler_attach(void *state)
+static struct error *open_events(struct perf_sampler *sampler)
 {
-    struct perf_sampler *sampler = state;
     struct recording *recording = sampler->recording;
-    open_metrics(sampler);
-    note_limits(sampler);
-
     struct event_plan plans[PERF_SAMPLER_MAX_EVENTS + TASK_FEED_MAX_PLANS + 1];
     sampler->samples = (struct sample_feed){sampler, &sampler->rings.samples, &sampler->attachment};
     size_t count = 0;
@@ -157,8 +153,24 @@ struct error *perf_sampler_attach(void *state)
     if (recording->waits)
         plans[count++] = (struct event_plan){"for context switches", watch_switch_attributes(),
                                              &sampler->rings.switches, .writes_records = true, .bpf_program = -1};
+    return attachment_open(&sampler->attachment, recording, plans, count);
+}
 
-    TRY(attachment_open(&sampler->attachment, recording, plans, count));
+struct error *perf_sampler_before_fork(void *state)
+{
+    return open_events(state);
+}
+
+struct error *perf_sampler_attach(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct recording *recording = sampler->recording;
+    open_metrics(sampler);
+    note_limits(sampler);
+    if (recording->target.kind != TARGET_COMMAND)
+        TRY(open_events(sampler));
+    else if (!recording->paused)
+        attachment_set_paused(&sampler->attachment, false);
     TRY(task_feed_start(&sampler->tasks));
     waits_use_switches(recording, &sampler->rings.switches, sampler->attachment.threads.items,
                        sampler->attachment.threads.count, sampler->options.wait_probe);
@@ -174,8 +186,8 @@ void perf_sampler_set_paused(void *state, bool paused)
 
 void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *origin, const struct sample *sample)
 {
-    /* The idle task, or one outside our pid namespace. */
-    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX)
+    /* The idle task, one outside our pid namespace, or a command before its exec. */
+    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec)
         return;
     if (sampler->attachment.may_overlap &&
         !overlap_filter_accepts(&sampler->overlap, origin->at.tid, origin->cpu, origin->event_index, origin->event_id,

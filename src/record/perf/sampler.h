@@ -26,6 +26,7 @@ struct error *perf_sampler_create(struct recording *recording, const struct perf
 /* The index of the sampled event that was opened with this id. */
 bool perf_sampler_find_event(const struct perf_sampler *sampler, uint64_t event_id, size_t *event_index);
 
+struct error *perf_sampler_before_fork(void *state) MUST_CHECK;
 struct error *perf_sampler_attach(void *state) MUST_CHECK;
 void perf_sampler_set_paused(void *state, bool paused);
 void perf_sampler_tick(void *state, int64_t time_ns);

@@ -113,6 +113,9 @@ static void handle(void *context, struct slice bytes, int64_t time_ns)
     if (!bytes.size || !perf_record_parse(&tasks->layout, bytes, &record))
         return;
     record.at.time_ns = time_ns;
+    if (tasks->awaits_exec && !(record.type == PERF_RECORD_COMM && (record.misc & PERF_RECORD_MISC_COMM_EXEC)))
+        return;
+    tasks->awaits_exec = false;
     if (record.type == PERF_RECORD_LOST) {
         note_loss(tasks);
     } else if (record.type == PERF_RECORD_READ) {
@@ -145,6 +148,7 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, cons
         .attachment = attachment,
         .feed = {drain, handle, tasks, .essential = true},
         .layout = perf_layout_from(&common),
+        .awaits_exec = recording->target.kind == TARGET_COMMAND,
     };
 
     plans[0] = (struct event_plan){"for mappings", common, &rings->tasks, .writes_records = true, .bpf_program = -1};
@@ -176,18 +180,18 @@ struct error *task_feed_start(struct task_feed *tasks)
     perf_rings_watch(&tasks->rings->exits, recording->collector);
 
     /* A command is still a copy of us, and gets its mappings and its thread at exec. */
-    bool is_running = recording->target.kind == TARGET_PROCESSES;
     int64_t now_ns = clock_now_ns();
     vector_for_each (pid, &recording->target.pids) {
-        if (is_running)
+        if (tasks->awaits_exec)
+            cpu_ledger_follow(recording->ledger, *pid, *pid, 0);
+        else
             TRY(error_wrap(tracker_read_process(recording->tracker, *pid, now_ns), "cannot attach to process %u",
                            *pid));
         mark_known(tasks, *pid);
     }
     vector_for_each (thread, &tasks->attachment->threads) {
         thread->time_ns = now_ns;
-        cpu_ledger_adopt(recording->ledger, thread->pid, thread->tid,
-                         is_running ? tracker_thread(recording->tracker, *thread) : 0);
+        cpu_ledger_adopt(recording->ledger, thread->pid, thread->tid, tracker_thread(recording->tracker, *thread));
     }
     return NULL;
 }

@@ -17,6 +17,7 @@ struct task_feed {
     struct u64_map known_pids; /* processes all of whose mappings the tracker has */
     bool queue_was_full;       /* atomic */
     bool has_lost_records;
+    bool awaits_exec; /* the command is still a copy of us */
 };
 
 enum { TASK_FEED_MAX_PLANS = 2 };

@@ -134,14 +134,26 @@ static struct error *create(struct recording *recording, void **state)
     return error;
 }
 
-static struct error *follow_tasks(struct tracer *tracer)
+static struct error *open_task_events(struct tracer *tracer)
 {
     struct recording *recording = tracer->recording;
     TRY(ring_set_open(&tracer->rings, &recording->cpus, 0, false));
     struct event_plan plans[TASK_FEED_MAX_PLANS];
     task_feed_init(&tracer->tasks, recording, &tracer->rings, &tracer->attachment, false, plans);
     /* The second plan is for CPU time. */
-    TRY(attachment_open(&tracer->attachment, recording, plans, 1));
+    return attachment_open(&tracer->attachment, recording, plans, 1);
+}
+
+static struct error *before_fork(void *state)
+{
+    struct tracer *tracer = state;
+    return tracer->recording->engine ? NULL : open_task_events(tracer);
+}
+
+static struct error *follow_tasks(struct tracer *tracer)
+{
+    if (tracer->recording->target.kind != TARGET_COMMAND)
+        TRY(open_task_events(tracer));
     return task_feed_start(&tracer->tasks);
 }
 
@@ -273,6 +285,7 @@ const struct source_type trace_source = {
     .name = "trace",
     .is_wanted = is_wanted,
     .create = create,
+    .before_fork = before_fork,
     .attach = attach,
     .set_paused = set_paused,
     .tick = tick,

@@ -93,7 +93,7 @@ void waits_use_switches(struct recording *recording, const struct perf_rings *ri
     /* A command counts from its exec. */
     if (recording->target.kind == TARGET_COMMAND)
         wait_ledger_await_command(waits->ledger);
-    for (size_t i = 0; i < thread_count && recording->target.kind != TARGET_COMMAND; i++)
+    for (size_t i = 0; i < thread_count; i++)
         watch_adopt(waits->watch, (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()});
 }
 

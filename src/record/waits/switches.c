@@ -27,6 +27,12 @@ static struct task_moment subject_of(const struct ring_record *record, int64_t t
     return (struct task_moment){(uint32_t)first, (uint32_t)(first >> 32), time_ns};
 }
 
+/* A command counts from its exec. */
+static bool is_our_own_fork(const struct ring_record *record)
+{
+    return (pid_t)(ring_record_word(record, HEADER_SIZE) >> 32) == getpid();
+}
+
 /* A thread that was born while we attached may write each record twice. The second changes nothing. */
 static void take_switch(struct watch *watch, struct watched_thread *thread, uint16_t flags, int64_t time_ns)
 {
@@ -61,7 +67,7 @@ static void take_record(struct watch *watch, const struct ring_record *record, i
             thread = watch_add_thread(watch, at, ACTIVITY_RUNNING);
         if (thread)
             take_switch(watch, thread, record->header.misc, time_ns);
-    } else if (type == PERF_RECORD_FORK && !thread) {
+    } else if (type == PERF_RECORD_FORK && !thread && !is_our_own_fork(record)) {
         watch_add_thread(watch, at, ACTIVITY_RUNNABLE);
     } else if (type == PERF_RECORD_EXIT && thread) {
         watch_remove_thread(watch, thread, time_ns);
