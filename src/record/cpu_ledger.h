@@ -2,7 +2,10 @@
  *
  * Samples miss some of it: time in the kernel where that may not be sampled, threads shorter than a period, and lost
  * samples. The ledger compares each thread's samples with its clock, and charges the rest to [unsampled]. Samples of
- * cycles have no time of their own, and share their thread's in proportion to their periods. */
+ * cycles have no time of their own, and share their thread's in proportion to their periods.
+ *
+ * Threads that switch often may share a timer: one that the kernel passes among them, or that of a CPU. How many
+ * samples each gets is then a matter of chance, and the ledger fits their values to its clock. */
 #pragma once
 
 #include "profile/profile.h"
@@ -10,9 +13,10 @@
 struct thread_clock {
     int64_t cpu_ns;             /* since the thread was born */
     int64_t user_ns, system_ns; /* coarser; only when the split is asked for */
+    uint64_t runs;              /* how often it was given a CPU */
 };
 
-/* Reads a live thread's clock, or returns false. */
+/* Reads a live thread's clock, or returns false. A `tid` of 0 asks for the `cpu_ns` of the whole process. */
 typedef bool thread_clock_reader(void *context, uint32_t pid, uint32_t tid, bool with_split,
                                  struct thread_clock *clock);
 
@@ -23,6 +27,10 @@ struct cpu_ledger_options {
     thread_clock_reader *read_clock; /* NULL for /proc */
     void *context;
     size_t sampled_cpus; /* if a clock samples each period of a thread's time, in the kernel too; else 0 */
+    bool shares_timers;
+
+    /* What cpu_ledger_close() would be told of a live thread; negative if that is unknown. May be NULL. */
+    int64_t (*read_time_so_far)(void *context, uint32_t tid);
 };
 
 struct cpu_ledger;
@@ -33,6 +41,9 @@ void cpu_ledger_open(struct cpu_ledger *ledger, const struct cpu_ledger_options 
 /* A thread that exists already, whose time counts from now. */
 void cpu_ledger_adopt(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread);
 
+/* A process that exists already. What its clock gains beyond its threads', as by their exits, goes to its first. */
+void cpu_ledger_adopt_process(struct cpu_ledger *ledger, uint32_t pid);
+
 /* A thread was born. */
 void cpu_ledger_follow(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread);
 
@@ -40,7 +51,8 @@ void cpu_ledger_follow(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, th
 void cpu_ledger_exec(struct cpu_ledger *ledger, uint32_t pid, thread_id thread);
 
 /* A thread has ended, having been on a CPU for `cpu_ns` since its birth or adoption; negative if that is unknown.
- * Unlike the thread's clock, this may include time that a hypervisor took, which the ledger leaves out where it can. */
+ * Unlike the thread's clock, this may include time that a hypervisor took, which the ledger leaves out where it can.
+ * It may also lack a part of each context switch, during which the thread's events are stopped. */
 void cpu_ledger_close(struct cpu_ledger *ledger, uint32_t tid, int64_t time_ns, int64_t cpu_ns);
 
 /* A sample whose value is in nanoseconds, and one whose value is in cycles. */
@@ -49,6 +61,9 @@ void cpu_ledger_add_cycles(struct cpu_ledger *ledger, struct row row);
 
 /* Samples were lost, or may have been. Call it before the settlement that follows their time. */
 void cpu_ledger_note_loss(struct cpu_ledger *ledger);
+
+/* How often the threads were given a CPU while they were sampled, up to the last reading of each. */
+uint64_t cpu_ledger_count_runs(const struct cpu_ledger *ledger);
 
 /* The recorder's calls. */
 struct cpu_ledger *cpu_ledger_create(struct profile *profile);

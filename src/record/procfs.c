@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/proc_status.h"
 
-enum { SMALL_FILE_LIMIT = 1 << 20, STAT_FIELDS_BEFORE_USER_TIME = 11 };
+enum { SMALL_FILE_LIMIT = 1 << 20, STAT_FIELDS_BEFORE_USER_TIME = 9, STAT_FIELDS_BEFORE_START = 6 };
 
 struct slice procfs_read(struct buffer *storage, const char *path_format, ...)
 {
@@ -58,6 +58,12 @@ static bool take_number(struct slice *rest, char separator, uint64_t *value)
     return slice_split(rest, separator, &word) && slice_to_u64(word, 10, value);
 }
 
+static void skip_fields(struct slice *rest, int count)
+{
+    for (struct slice field; count > 0; count--)
+        slice_split(rest, ' ', &field);
+}
+
 bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
 {
     CLEANUP(buffer_deinit) struct buffer storage = {0};
@@ -75,19 +81,25 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status)
     const char *name_end = slice_find_last(text, ')');
     if (!name_end)
         return false;
-    struct slice rest = slice_skip(slice_between(name_end, text.data + text.size), 2), field;
+    struct slice rest = slice_skip(slice_between(name_end, text.data + text.size), 2);
     if (!rest.size)
         return false;
     status->state = rest.data[0];
-    for (int i = 0; i < STAT_FIELDS_BEFORE_USER_TIME; i++)
-        slice_split(&rest, ' ', &field);
-
-    uint64_t user_ticks, system_ticks;
+    uint64_t parent_pid, user_ticks, system_ticks, start_ticks;
+    skip_fields(&rest, 1);
+    if (!take_number(&rest, ' ', &parent_pid))
+        return false;
+    skip_fields(&rest, STAT_FIELDS_BEFORE_USER_TIME);
     if (!take_number(&rest, ' ', &user_ticks) || !take_number(&rest, ' ', &system_ticks))
+        return false;
+    skip_fields(&rest, STAT_FIELDS_BEFORE_START);
+    if (!take_number(&rest, ' ', &start_ticks))
         return false;
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     status->user_ns = (int64_t)user_ticks * tick_ns;
     status->system_ns = (int64_t)system_ticks * tick_ns;
+    status->parent_pid = (uint32_t)parent_pid;
+    status->start_ns = (int64_t)start_ticks * tick_ns;
     return true;
 }
 
@@ -97,13 +109,15 @@ bool procfs_thread_is_asleep(uint32_t pid, uint32_t tid)
     return procfs_task_status(pid, tid, &status) && status.state != 'R' && status.state != 'Z';
 }
 
-bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns)
+bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_t *runs)
 {
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     struct slice text = procfs_read(&storage, "/proc/%u/task/%u/schedstat", pid, tid);
     uint64_t exact_ns;
     if (take_number(&text, ' ', &exact_ns) && exact_ns) {
         *cpu_ns = (int64_t)exact_ns;
+        skip_fields(&text, 1);
+        take_number(&text, ' ', runs);
         return true;
     }
 

@@ -19,6 +19,8 @@ bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value);
 struct task_status {
     char state;                 /* R, S, D, Z and so on */
     int64_t user_ns, system_ns; /* to the nearest 10 ms */
+    uint32_t parent_pid;
+    int64_t start_ns; /* by CLOCK_BOOTTIME, up to 10 ms early */
 };
 
 /* Of one thread; of the whole process if `tid` is 0. */
@@ -27,5 +29,6 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status);
 /* Whether it lives, and is neither running nor ready to. */
 bool procfs_thread_is_asleep(uint32_t pid, uint32_t tid);
 
-/* A thread's time on the CPU: exact if it is not running, and else up to one tick old. */
-bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns);
+/* A thread's time on the CPU: exact if it is not running, and else up to one tick old. `runs` is how often it was
+ * given a CPU, and stays as it is if the kernel does not count that. */
+bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_t *runs);

@@ -6,11 +6,12 @@
 #define MS NS_PER_MS
 enum { THREAD_COUNT = 4, PID = 1 };
 
-/* Tids count from 1. A clock of -1 belongs to a thread that is gone. */
+/* Tids count from 1. The clock 0 is the process's. A clock of -1 belongs to a thread that is gone. */
 struct world {
     struct profile *profile;
     struct cpu_ledger *ledger;
     struct thread_clock clocks[THREAD_COUNT + 1];
+    int64_t events_ns;
     stack_id work, other_work;
 };
 
@@ -20,6 +21,11 @@ static bool read_clock(void *context, UNUSED uint32_t pid, uint32_t tid, UNUSED 
     struct world *world = context;
     *clock = world->clocks[tid];
     return clock->cpu_ns >= 0;
+}
+
+static int64_t read_time_so_far(void *context, UNUSED uint32_t tid)
+{
+    return ((const struct world *)context)->events_ns;
 }
 
 static int set_up(void **state)
@@ -56,6 +62,16 @@ static struct world *open_fully_sampled_world(void **state, size_t cpu_count)
 {
     struct world *world = *state;
     cpu_ledger_open(world->ledger, &(struct cpu_ledger_options){MS, true, false, read_clock, world, cpu_count});
+    return world;
+}
+
+/* Thread 1 has been born. */
+static struct world *open_world_with_shared_timers(void **state, size_t sampled_cpus)
+{
+    struct world *world = *state;
+    cpu_ledger_open(world->ledger, &(struct cpu_ledger_options){MS, true, false, read_clock, world, sampled_cpus,
+                                                                .shares_timers = true});
+    cpu_ledger_follow(world->ledger, PID, 1, 1);
     return world;
 }
 
@@ -200,6 +216,129 @@ static void a_thread_that_calls_exec_takes_the_first_ones_tid(void **state)
     assert_int_equal(charged(world, 3, 0), 50 * MS);
 }
 
+static void without_a_final_time_the_first_thread_does_not_get_that_of_an_exec(void **state)
+{
+    struct world *world = open_world(state, true, false);
+    cpu_ledger_follow(world->ledger, PID, 1, 1);
+    cpu_ledger_follow(world->ledger, PID, 2, 2);
+    add_samples(world, 1, 2, MS);
+    add_samples(world, 2, 50, MS);
+    world->clocks[1].cpu_ns = 50 * MS;
+    world->clocks[2].cpu_ns = -1;
+    cpu_ledger_read_clocks(world->ledger, SETTLE_RUNNING);
+    cpu_ledger_close(world->ledger, 1, clock_now_ns(), -1);
+    cpu_ledger_exec(world->ledger, PID, 3);
+    world->clocks[1].cpu_ns = 60 * MS;
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, 0), 0);
+    assert_int_equal(charged(world, 3, 0), 10 * MS);
+}
+
+static void what_a_process_uses_beyond_its_threads_goes_to_its_first(void **state)
+{
+    struct world *world = open_world(state, true, false);
+    world->clocks[0].cpu_ns = 500 * MS;
+    cpu_ledger_adopt_process(world->ledger, PID);
+    cpu_ledger_adopt(world->ledger, PID, 2, 2);
+    world->clocks[0].cpu_ns = 700 * MS;
+    settle(world, SETTLE_PAUSE);
+
+    add_samples(world, 2, 10, MS);
+    end_thread(world, 2, 12 * MS);
+    world->clocks[0].cpu_ns = 742 * MS;
+    settle(world, SETTLE_RUNNING);
+    world->clocks[0].cpu_ns = -1;
+    settle(world, SETTLE_RUNNING);
+
+    /* Another process has taken the pid. */
+    world->clocks[0].cpu_ns = 9000 * MS;
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 2, 0), 2 * MS);
+    assert_int_equal(charged(world, 1, 0), 30 * MS);
+}
+
+static void the_samples_of_a_shared_timer_are_fitted_to_the_clock(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 2);
+    add_samples(world, 1, 100, MS);
+    world->clocks[1] = (struct thread_clock){80 * MS, .runs = 10000};
+    settle(world, SETTLE_RUNNING);
+    assert_int_equal(charged(world, 1, world->work), 80 * MS);
+
+    add_samples(world, 1, 100, MS);
+    world->clocks[1] = (struct thread_clock){200 * MS, .runs = 20000};
+    settle(world, SETTLE_RUNNING);
+    assert_int_equal(charged(world, 1, world->work), 200 * MS);
+
+    add_samples(world, 1, 100, MS);
+    end_thread(world, 1, 320 * MS);
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, world->work), 320 * MS);
+    assert_int_equal(charged(world, 1, 0), 0);
+    assert_int_equal(cpu_ledger_count_runs(world->ledger), 20000);
+}
+
+static void what_chance_cannot_explain_stays_unsampled(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 2);
+    add_samples(world, 1, 100, MS);
+    world->clocks[1] = (struct thread_clock){130 * MS, .runs = 1};
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, world->work), 104 * MS);
+    assert_int_equal(charged(world, 1, 0), 26 * MS);
+
+    add_samples(world, 1, 100, MS);
+    world->clocks[1] = (struct thread_clock){250 * MS, .runs = 10000};
+    cpu_ledger_note_loss(world->ledger);
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, world->work), 204 * MS);
+    assert_int_equal(charged(world, 1, 0), 46 * MS);
+}
+
+static void samples_in_user_mode_do_not_take_the_kernels_time(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 0);
+    add_samples(world, 1, 100, MS);
+    world->clocks[1] = (struct thread_clock){120 * MS, .runs = 10000};
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, world->work), 100 * MS);
+    assert_int_equal(charged(world, 1, 0), 20 * MS);
+}
+
+static void a_sample_that_the_clock_may_not_show_yet_keeps_its_value(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 2);
+    cpu_ledger_read_clocks(world->ledger, SETTLE_FULLY);
+    cpu_ledger_add_time(world->ledger, (struct row){clock_now_ns(), 1, world->work, MS, 1});
+    cpu_ledger_settle(world->ledger, SETTLE_FULLY, clock_now_ns());
+    assert_int_equal(charged(world, 1, world->work), MS);
+}
+
+static void the_time_that_events_miss_at_switches_is_kept_at_an_exit(void **state)
+{
+    struct world *world = *state;
+    cpu_ledger_open(world->ledger, &(struct cpu_ledger_options){MS, true, false, read_clock, world,
+                                                                .read_time_so_far = read_time_so_far});
+    cpu_ledger_adopt(world->ledger, PID, 1, 1);
+    world->clocks[1].cpu_ns = 1000 * MS;
+    world->events_ns = 800 * MS;
+    settle(world, SETTLE_RUNNING);
+    end_thread(world, 1, 850 * MS);
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(charged(world, 1, 0), 1050 * MS);
+}
+
+static void samples_keep_the_time_that_events_miss_at_switches(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 2);
+    world->clocks[1] = (struct thread_clock){1000 * MS, .runs = 100000};
+    settle(world, SETTLE_RUNNING);
+    cpu_ledger_add_time(world->ledger, (struct row){clock_now_ns() + 1, 1, world->work, 50 * MS, 1});
+    end_thread(world, 1, 850 * MS);
+    settle(world, SETTLE_FULLY);
+    assert_int_equal(profile_find_metric(world->profile, "cpu")->total, 1050 * MS);
+}
+
 static void cycles_share_their_threads_time_by_period(void **state)
 {
     struct world *world = open_world(state, true, false);
@@ -288,6 +427,14 @@ int main(void)
         TEST(the_time_of_lost_samples_is_charged_at_an_exit),
         TEST(a_thread_runs_no_longer_than_has_passed_since_its_clock_was_read),
         TEST(a_thread_that_calls_exec_takes_the_first_ones_tid),
+        TEST(without_a_final_time_the_first_thread_does_not_get_that_of_an_exec),
+        TEST(what_a_process_uses_beyond_its_threads_goes_to_its_first),
+        TEST(the_samples_of_a_shared_timer_are_fitted_to_the_clock),
+        TEST(what_chance_cannot_explain_stays_unsampled),
+        TEST(samples_in_user_mode_do_not_take_the_kernels_time),
+        TEST(a_sample_that_the_clock_may_not_show_yet_keeps_its_value),
+        TEST(the_time_that_events_miss_at_switches_is_kept_at_an_exit),
+        TEST(samples_keep_the_time_that_events_miss_at_switches),
         TEST(cycles_share_their_threads_time_by_period),
         TEST(cycles_in_user_mode_leave_system_time_unsampled),
         TEST(without_a_final_time_cycles_stand_for_no_more_than_has_passed),

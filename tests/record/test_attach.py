@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 from support.harness import is_sanitized
-from support.recording import (MS, PERF_ENGINES, detach, finish, recording, send_and_settle, service, status_field,
-                               step, suspend, time_under, wait_until, workload)
+from support.recording import (MS, PERF_ENGINES, detach, finish, recording, send_and_settle, service, start_steal_meter,
+                               status_field, step, suspend, time_under, wait_until, workload)
 
 each_engine = pytest.mark.parametrize("engine", PERF_ENGINES)
 
@@ -88,12 +88,13 @@ def test_an_ordinary_user_attaches_to_its_own_process(user_sear):
     assert time_under(stacks, "first") == approx(150 * MS, rel=0.2)
 
 
-@each_engine
-def test_2000_threads_under_a_low_soft_limit(sear, engine):
+def check_2000_threads(sear, engine):
+    """A thread's exit goes on after its events have ended, and takes the longer the more threads share their rings."""
     hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    if hard_limit < 2100 * (2 * os.cpu_count() + 2):
+    if hard_limit < 2100 * (3 * os.cpu_count() + 2):
         pytest.skip("the hard limit on descriptors is too low for this many CPUs")
-    with service() as target:
+    stolen = start_steal_meter()
+    with service(sear.copy_in(workload()), **sear.popen_options) as target:
         step(target, "pool", 2000)
         with recording(sear, "--engine", engine, "-p", target.pid,
                        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard_limit))) as process:
@@ -101,7 +102,16 @@ def test_2000_threads_under_a_low_soft_limit(sear, engine):
             detach(process)
     report = sear.report("--limit", 0)
     assert sum(thread["total"] > 0 for thread in report["threads"]) > 1900
-    assert report["total"] == approx(used, rel=0.4)
+    assert 0.95 * used < report["total"] < 1.2 * used + stolen()
+
+
+@each_engine
+def test_2000_threads_under_a_low_soft_limit(sear, engine):
+    check_2000_threads(sear, engine)
+
+
+def test_2000_threads_of_an_ordinary_user(user_sear):
+    check_2000_threads(user_sear, "perf")
 
 
 @each_engine

@@ -20,6 +20,10 @@ def workload():
     return compile_program("record/programs/workload.c")
 
 
+def switching_program():
+    return compile_program("record/programs/switches.c")
+
+
 def long_enough(engine, milliseconds):
     """The timer charges time at the next tick that finds the thread running, which on a busy machine can be 30 ms of
     its CPU time later. So it gets more work, for the same relative margin."""

@@ -139,6 +139,19 @@ struct thread_info {
     __u32 status;
 };
 
+struct list_head {
+    struct list_head *next;
+};
+
+struct perf_event_context {
+    struct list_head event_list;
+};
+
+/* Before Linux 6.2: for hardware events, and for software events. */
+struct task_struct___two_contexts {
+    struct perf_event_context *perf_event_ctxp[2];
+};
+
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state, flags;
@@ -150,10 +163,17 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     unsigned long sas_ss_sp, sas_ss_size;
+    struct perf_event_context *perf_event_ctxp;
     struct thread_struct thread;
 };
 
+struct perf_event_attr {
+    __u64 sig_data;
+};
+
 struct perf_event {
+    struct list_head event_entry;
+    struct perf_event_attr attr;
     struct perf_event *parent;
     __u64 id;
 };

@@ -37,13 +37,51 @@ static __always_inline __u64 thin_out(const struct ring_control *control, __u64 
 }
 
 /* An inherited event goes by the id of the one that was opened. */
-static __always_inline __u64 event_id_of(struct bpf_perf_event_data *context)
+static __always_inline __u64 event_id_of(const struct perf_event *event)
 {
-    struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
     struct perf_event *parent = BPF_CORE_READ(event, parent);
     if (parent)
         event = parent;
     return BPF_CORE_READ(event, id);
+}
+
+/* Other tools may have put an event or more on a thread for each CPU. */
+enum { MAX_EVENTS_OF_TASK = 1 << 14 };
+
+struct mark_search {
+    const struct list_head *head, *entry;
+    __u64 mark, is_found;
+};
+
+static long try_next_event(__u32 step, struct mark_search *search)
+{
+    const struct list_head *entry = search->entry;
+    entry = BPF_CORE_READ(entry, next);
+    if (!entry || entry == search->head)
+        return 1;
+    const struct perf_event *event = (const void *)entry - bpf_core_field_offset(struct perf_event, event_entry);
+    search->entry = entry;
+    search->is_found = BPF_CORE_READ(event, attr.sig_data) == search->mark;
+    return search->is_found;
+}
+
+/* An event on a whole CPU that has a mark samples only the threads that have an event with the same. The kernel hands
+ * those down at each fork and removes them at an exit, so there is no list of ours to keep up, or to overflow. */
+static __always_inline int is_wanted(const struct task_struct *task, const struct perf_event *event)
+{
+    struct mark_search search = {.mark = BPF_CORE_READ(event, attr.sig_data)};
+    if (!search.mark)
+        return 1;
+    const struct perf_event_context *events;
+    if (bpf_core_field_exists(task->perf_event_ctxp))
+        events = BPF_CORE_READ(task, perf_event_ctxp);
+    else
+        events = BPF_CORE_READ((const struct task_struct___two_contexts *)task, perf_event_ctxp[1]);
+    if (!events)
+        return 0;
+    search.head = search.entry = (const void *)events + bpf_core_field_offset(events->event_list);
+    bpf_loop(MAX_EVENTS_OF_TASK, try_next_event, &search, 0);
+    return search.is_found;
 }
 
 #if defined(__aarch64__)
@@ -80,10 +118,11 @@ int take_sample(struct bpf_perf_event_data *context)
     if (!control)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    __u32 tid = task_id_in(task, control->pid_namespace_inode);
+    const struct perf_event *event = BPF_CORE_READ((struct bpf_perf_event_data_kern *)context, event);
+    __u32 tid = is_wanted(task, event) ? task_id_in(task, control->pid_namespace_inode) : 0;
     if (!tid)
         return 0;
-    __u64 time_ns = bpf_ktime_get_ns(), event_id = event_id_of(context), position = 0, sp = 0;
+    __u64 time_ns = bpf_ktime_get_ns(), event_id = event_id_of(event), position = 0, sp = 0;
     const char *registers = (const char *)bpf_task_pt_regs(task);
     int in_kernel = is_in_kernel(context);
 

@@ -26,7 +26,8 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
     struct perf_event_attr attributes = plan->attributes;
     if (!cpu_set_aim_event(&work->recording->cpus, ring->cpu.core_pmu, &attributes))
         return NULL;
-    attributes.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+    attributes.sig_data = work->attachment->mark;
+    attributes.inherit = target_is_processes(&work->recording->target) && !plan->is_on_whole_cpus;
     attributes.exclude_idle = !attributes.inherit && event_is_clock(&attributes);
 
     /* enable_on_exec would not do for a command. Each later child copies it from the original, which never calls exec,
@@ -55,11 +56,17 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
     return NULL;
 }
 
+/* Each thread takes the next shard of rings. */
 static struct error *open_plans(const struct attaching *work, pid_t subject)
 {
-    for (const struct event_plan *plan = work->plans; plan < work->plans + work->plan_count; plan++)
-        vector_for_each (ring, &plan->rings->each)
-            TRY(open_on_ring(work, plan, ring, subject));
+    bool is_process = target_is_processes(&work->recording->target);
+    for (const struct event_plan *plan = work->plans; plan < work->plans + work->plan_count; plan++) {
+        if (is_process && plan->is_on_whole_cpus != (subject == -1))
+            continue;
+        const struct perf_ring *shard = perf_rings_shard(plan->rings, work->attachment->threads.count);
+        for (size_t i = 0; i < plan->rings->rings_per_shard; i++)
+            TRY(open_on_ring(work, plan, &shard[i], subject));
+    }
     return NULL;
 }
 
@@ -126,8 +133,10 @@ struct error *attachment_open(struct attachment *attachment, const struct record
     if (recording->target.kind == TARGET_CGROUP)
         return error_wrap(open_plans(&work, recording->target.cgroup_fd), "cannot record the cgroup %s",
                           recording->options->cgroup);
-    if (recording->target.kind == TARGET_PROCESSES)
+    if (recording->target.kind == TARGET_PROCESSES) {
+        TRY(open_plans(&work, -1));
         return attach_processes(&work);
+    }
 
     /* Our thread has no time worth counting, but must keep the originals. */
     int clock;
@@ -165,16 +174,21 @@ static bool read_second_field(int fd, uint64_t *value)
     return true;
 }
 
-int64_t attachment_take_cpu_time(struct attachment *attachment, uint32_t tid)
+int64_t attachment_read_cpu_time(const struct attachment *attachment, uint32_t tid)
 {
     const struct u64_entry *clock = u64_map_find(&attachment->clock_by_tid, tid);
-    if (!clock)
-        return -1;
     uint64_t cpu_ns;
-    bool is_known = read_second_field((int)clock->value, &cpu_ns);
-    close((int)clock->value);
+    return clock && read_second_field((int)clock->value, &cpu_ns) ? (int64_t)cpu_ns : -1;
+}
+
+int64_t attachment_take_cpu_time(struct attachment *attachment, uint32_t tid)
+{
+    int64_t cpu_ns = attachment_read_cpu_time(attachment, tid);
+    const struct u64_entry *clock = u64_map_find(&attachment->clock_by_tid, tid);
+    if (clock)
+        close((int)clock->value);
     u64_map_remove(&attachment->clock_by_tid, tid);
-    return is_known ? (int64_t)cpu_ns : -1;
+    return cpu_ns;
 }
 
 uint64_t attachment_count_lost(const struct attachment *attachment)

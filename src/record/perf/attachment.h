@@ -5,7 +5,8 @@
  * For a clock that means setting the CPU's timer twice, which in a virtual machine takes several times as long as the
  * switch itself. But if both have inherited all of their events from the same source, it lets them trade their sets and
  * stops nothing (context_equiv() in kernel/events/core.c). So a command has only inherited events: the originals are
- * opened on the thread of ours that forks it. */
+ * opened on the thread of ours that forks it. The threads of a running process each need their own, and can trade
+ * nothing. Their clocks are better opened on whole CPUs, where no switch stops them. */
 #pragma once
 
 #include "base/u64_map.h"
@@ -19,6 +20,7 @@ struct event_plan {
     bool writes_records;            /* to those rings */
     bool is_pausable;               /* the others run from the moment that they are opened */
     int bpf_program;                /* or -1 */
+    bool is_on_whole_cpus;          /* though the target is processes: it samples others too, which need a filter */
 };
 
 struct opened_event {
@@ -35,6 +37,10 @@ struct attachment {
 
     /* Some were born during the attach, and may have inherited their events too. */
     bool may_overlap;
+
+    /* Set it before opening. Unless it is 0, it is the `sig_data` of each event on the target's threads and of each on
+     * whole CPUs, by which a BPF program can tell that they belong together. */
+    uint64_t mark;
 };
 
 /* For a command, call it on the thread that will fork it. */
@@ -44,7 +50,8 @@ void attachment_close(struct attachment *attachment);
 
 void attachment_set_paused(const struct attachment *attachment, bool paused);
 
-/* The CPU time since the attach of one of `threads` that has ended. Negative for any other, or a second time. */
+/* The CPU time since the attach of one of `threads`; negative for any other. Once it has ended, take it instead. */
+int64_t attachment_read_cpu_time(const struct attachment *attachment, uint32_t tid);
 int64_t attachment_take_cpu_time(struct attachment *attachment, uint32_t tid);
 
 /* How many records the pausable events have lost; they need PERF_FORMAT_LOST. Unlike the rings, this tells of a loss

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "record/permissions.h"
+#include "record/procfs.h"
 
 enum {
     SAMPLES_PER_RING = 32,
@@ -18,6 +19,9 @@ enum {
     TASK_RING = 256 << 10,
     SMALL_TASK_RING = 16 << 10,
     TASK_WAKEUP = 256, /* less than an exec writes, so its files are opened while they still exist */
+
+    THREADS_PER_SHARD = 128,
+    FURTHER_SHARDS_LIMIT = 48 << 20,
 };
 
 static size_t wanted_ring_size(size_t cpu_count, int64_t rate_hz)
@@ -77,6 +81,28 @@ void ring_set_close(struct ring_set *rings)
     perf_rings_close(&rings->tasks);
     perf_rings_close(&rings->exits);
     perf_rings_close(&rings->switches);
+}
+
+static size_t count_threads(const struct target *target)
+{
+    size_t total = 0;
+    uint64_t count;
+    vector_for_each (pid, &target->pids)
+        total += procfs_status_number(*pid, "Threads", &count) ? count : 0;
+    return total;
+}
+
+void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples)
+{
+    struct perf_rings *kinds[] = {&rings->exits, &rings->tasks, &rings->switches, &rings->samples};
+    size_t room = FURTHER_SHARDS_LIMIT;
+    for (size_t left = count_threads(target); left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
+        for (size_t i = 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
+            size_t size = kinds[i]->size * kinds[i]->rings_per_shard;
+            if (size <= room && perf_rings_add_shard(kinds[i]))
+                room -= size;
+        }
+    }
 }
 
 struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz)

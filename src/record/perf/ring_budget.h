@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/perf/rings.h"
+#include "record/target.h"
 
 struct ring_set {
     struct perf_rings samples;
@@ -15,6 +16,9 @@ struct ring_set {
 struct error *ring_set_open(struct ring_set *rings, const struct cpu_set *cpus, int64_t rate_hz, bool with_switches)
     MUST_CHECK;
 void ring_set_close(struct ring_set *rings);
+
+/* Adds shards for the threads of a running target, as far as memory allows. */
+void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples);
 
 enum { FULL_STACK_COPY = 65528 };
 

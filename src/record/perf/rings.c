@@ -20,12 +20,12 @@ struct perf_event_attr perf_idle_attributes(void)
     };
 }
 
-static int open_ring(struct perf_rings *rings, struct cpu cpu, size_t wakeup_size)
+static int open_ring(struct perf_rings *rings, struct cpu cpu)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.disabled = 1;
     attributes.watermark = 1;
-    attributes.wakeup_watermark = (uint32_t)wakeup_size;
+    attributes.wakeup_watermark = (uint32_t)rings->wakeup_size;
     int fd = event_open(&attributes, 0, cpu.number, -1, 0);
     if (fd < 0)
         return errno;
@@ -41,9 +41,9 @@ static int open_ring(struct perf_rings *rings, struct cpu cpu, size_t wakeup_siz
 
 int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t count, size_t size, size_t wakeup_size)
 {
-    *rings = (struct perf_rings){.size = size};
+    *rings = (struct perf_rings){.size = size, .wakeup_size = wakeup_size, .rings_per_shard = count};
     for (size_t i = 0; i < count; i++) {
-        int failure = open_ring(rings, cpus[i], wakeup_size);
+        int failure = open_ring(rings, cpus[i]);
         if (failure) {
             perf_rings_close(rings);
             return failure;
@@ -52,14 +52,32 @@ int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t cou
     return 0;
 }
 
+static void close_rings_from(struct perf_rings *rings, size_t first)
+{
+    while (rings->each.count > first) {
+        struct perf_ring ring = vector_pop(&rings->each);
+        munmap(ring.control, (size_t)getpagesize() + rings->size);
+        close(ring.fd);
+    }
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
-    vector_for_each (ring, &rings->each) {
-        munmap(ring->control, (size_t)getpagesize() + rings->size);
-        close(ring->fd);
-    }
+    close_rings_from(rings, 0);
     vector_deinit(&rings->each);
-    rings->size = 0;
+    *rings = (struct perf_rings){0};
+}
+
+bool perf_rings_add_shard(struct perf_rings *rings)
+{
+    size_t first = rings->each.count;
+    for (size_t i = 0; i < rings->rings_per_shard; i++) {
+        if (open_ring(rings, rings->each.items[i].cpu)) {
+            close_rings_from(rings, first);
+            return false;
+        }
+    }
+    return true;
 }
 
 uint64_t ring_record_word(const struct ring_record *record, size_t offset)
@@ -68,6 +86,14 @@ uint64_t ring_record_word(const struct ring_record *record, size_t offset)
     if (offset < record->header.size)
         memcpy(&word, record->data + ((record->start + offset) & (record->ring_size - 1)), sizeof word);
     return word;
+}
+
+struct task_moment ring_record_subject(const struct ring_record *record, int64_t time_ns)
+{
+    uint64_t first = ring_record_word(record, sizeof record->header);
+    bool has_parent = record->header.type == PERF_RECORD_FORK || record->header.type == PERF_RECORD_EXIT;
+    uint64_t tid = has_parent ? ring_record_word(record, sizeof record->header + sizeof first) : first >> 32;
+    return (struct task_moment){(uint32_t)first, (uint32_t)tid, time_ns};
 }
 
 void ring_record_copy(const struct ring_record *record, void *to, size_t size)

@@ -1,9 +1,14 @@
 /* perf's ring buffers, one for each CPU, shared by all the events that write to them.
  *
  * Each ring belongs to an idle event on our own thread. So it outlives any thread of the target, and its size is known
- * before the target's events are opened. */
+ * before the target's events are opened.
+ *
+ * For each event of a thread that exits, and each time that a ring wakes its watcher, the kernel walks through all the
+ * events that write to the ring (ring_buffer_wakeup() in kernel/events/core.c). Among 2,000 threads, that costs an exit
+ * about a millisecond. So there can be several shards, each with a ring for each CPU, that divide the threads. */
 #pragma once
 
+#include "process/events.h"
 #include "record/collector.h"
 #include "record/cpus.h"
 
@@ -15,8 +20,9 @@ struct perf_ring {
 
 /* All zeros has no rings. */
 struct perf_rings {
-    VECTOR(struct perf_ring) each;
-    size_t size; /* of one ring's data: a page times a power of two */
+    VECTOR(struct perf_ring) each; /* shard by shard */
+    size_t size;                   /* of one ring's data: a page times a power of two */
+    size_t wakeup_size, rings_per_shard;
 };
 
 /* What every event of a ring has in common: the clock, and as little privilege as can be. It counts nothing. */
@@ -28,6 +34,15 @@ int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t cou
     MUST_CHECK;
 void perf_rings_close(struct perf_rings *rings);
 
+/* False, with nothing changed, if the kernel refuses. */
+bool perf_rings_add_shard(struct perf_rings *rings);
+
+/* The first ring of a shard. Numbers past the last go round. */
+static inline const struct perf_ring *perf_rings_shard(const struct perf_rings *rings, size_t number)
+{
+    return &rings->each.items[number * rings->rings_per_shard % rings->each.count];
+}
+
 /* A record where it lies, perhaps around the ring's end. */
 struct ring_record {
     struct perf_event_header header;
@@ -38,6 +53,9 @@ struct ring_record {
 
 /* The 8 bytes at `offset`, a multiple of 8; 0 past the record's end. */
 uint64_t ring_record_word(const struct ring_record *record, size_t offset);
+
+/* Whom a record of a fork, an exit, a name or a mapping is about. Any other must start with PERF_SAMPLE_TID. */
+struct task_moment ring_record_subject(const struct ring_record *record, int64_t time_ns);
 
 /* The first `size` bytes, at most all. */
 void ring_record_copy(const struct ring_record *record, void *to, size_t size);

@@ -37,6 +37,17 @@ static bool queue_sample(struct sample_feed *samples, struct collector *collecto
     return true;
 }
 
+static bool is_a_strangers(const struct sample_feed *samples, struct collector *collector,
+                           const struct ring_record *record)
+{
+    if (!samples->tasks->filter)
+        return false;
+    uint64_t ids = ring_record_word(record, offsetof(struct sample_prefix, pid));
+    int64_t time_ns = (int64_t)ring_record_word(record, offsetof(struct sample_prefix, time_ns));
+    return !task_feed_accepts(samples->tasks, collector,
+                              (struct task_moment){(uint32_t)ids, (uint32_t)(ids >> 32), time_ns});
+}
+
 static void take_record(void *context, struct collector *collector, const struct ring_record *record)
 {
     struct sample_feed *samples = context;
@@ -44,14 +55,17 @@ static void take_record(void *context, struct collector *collector, const struct
         __atomic_store_n(&samples->ring_was_full, true, __ATOMIC_RELAXED);
     if (record->header.type != PERF_RECORD_SAMPLE)
         queue_whole_record(collector, &samples->feed, record);
-    else if (!queue_sample(samples, collector, record))
+    else if (!is_a_strangers(samples, collector, record) && !queue_sample(samples, collector, record))
         __atomic_fetch_add(&samples->dropped, 1, __ATOMIC_RELAXED);
 }
 
 static void drain(void *context, struct collector *collector)
 {
     struct sample_feed *samples = context;
+    int64_t start_ns = samples->tasks->drained_ns;
     perf_rings_drain(samples->rings, collector, take_record, samples);
+    if (samples->tasks->filter)
+        thread_filter_sweep(samples->tasks->filter, start_ns);
 }
 
 static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)

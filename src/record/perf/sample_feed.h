@@ -10,6 +10,7 @@ struct sample_feed {
     struct perf_sampler *sampler;
     const struct perf_rings *rings;
     const struct attachment *attachment; /* whose first plans are the sampled events */
+    struct task_feed *tasks;             /* its filter, if it has one, keeps others' samples out of the queue */
     struct perf_layout layouts[PERF_SAMPLER_MAX_EVENTS];
     struct feed feed;
     uint64_t dropped;         /* by a full queue; atomic */
@@ -17,5 +18,5 @@ struct sample_feed {
     bool ring_was_full;       /* which it tells only with its next record, if there is one; atomic */
 };
 
-/* Call it with the first four fields set. */
+/* Call it with the first five fields set. */
 void sample_feed_start(struct sample_feed *samples, struct collector *collector);

@@ -9,12 +9,9 @@
 #include "record/permissions.h"
 #include "unwind/registers.h"
 
-/* Opens the event once on each type of core that has it: on ourselves, or on a CPU if the target is no process. Returns
- * 0 or an errno. */
-static int try_event(const struct recording *recording, const struct perf_event_attr *attributes)
+/* Opens the event once on each type of core that has it: on a whole CPU, or on ourselves. Returns 0 or an errno. */
+static int try_event_on(const struct cpu_set *cpus, bool is_per_cpu, const struct perf_event_attr *attributes)
 {
-    const struct cpu_set *cpus = &recording->cpus;
-    bool is_per_cpu = recording->target.kind == TARGET_MACHINE || recording->target.kind == TARGET_CGROUP;
     int failure = ENODEV;
     vector_for_each (cpu, &cpus->online) {
         struct perf_event_attr aimed = *attributes;
@@ -29,6 +26,11 @@ static int try_event(const struct recording *recording, const struct perf_event_
         failure = 0;
     }
     return failure;
+}
+
+static int try_event(const struct recording *recording, const struct perf_event_attr *attributes)
+{
+    return try_event_on(&recording->cpus, !target_is_processes(&recording->target), attributes);
 }
 
 static struct perf_event_attr basic_attributes(int64_t rate_hz)
@@ -78,6 +80,9 @@ static struct error *find_granted(struct sampled_events *chosen, const struct re
     }
     trial.read_format = PERF_FORMAT_LOST;
     try_change(recording, granted, &trial);
+
+    chosen->whole_cpus =
+        recording->target.kind == TARGET_PROCESSES && try_event_on(&recording->cpus, true, granted) == 0;
 
     trial = perf_idle_attributes();
     trial.mmap = trial.mmap2 = trial.build_id = 1;

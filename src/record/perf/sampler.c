@@ -1,13 +1,22 @@
 #include "record/perf/sampler.h"
 
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/number_format.h"
 #include "profile/builder.h"
 #include "record/cpu_ledger.h"
 #include "record/perf/sample_feed.h"
 #include "record/perf/sampled_events.h"
+#include "record/perf/switch_cost.h"
 #include "record/perf/task_feed.h"
 #include "record/permissions.h"
 #include "record/waits/source.h"
 #include "record/waits/watch.h"
+
+/* The cost of context switches is mentioned from so many on, both in all and for each second of CPU time. It is a
+ * warning from this share of that time on. */
+enum { NOTABLE_SWITCHES = 2000, HARMFUL_PERCENT = 5 };
 
 struct perf_sampler {
     struct recording *recording;
@@ -20,8 +29,24 @@ struct perf_sampler {
     struct task_feed tasks;
     struct sample_feed samples;
     struct overlap_filter overlap;
+    struct thread_filter filter;
     uint64_t reported_lost; /* our part of the profile's count, to which an engine may add */
 };
+
+/* A clock with a frequency fills a CPU's ring no faster for others than it could for the target. With any other event,
+ * their load would decide how often the target is sampled, or crowd its samples out. */
+static bool is_on_whole_cpus(const struct perf_sampler *sampler, const struct event *event)
+{
+    return sampler->chosen.whole_cpus && event_is_clock(&event->attributes) && event->attributes.freq;
+}
+
+static size_t count_on_whole_cpus(const struct perf_sampler *sampler)
+{
+    size_t count = 0;
+    vector_for_each (event, &sampler->chosen.events)
+        count += is_on_whole_cpus(sampler, event);
+    return count;
+}
 
 struct error *perf_sampler_create(struct recording *recording, const struct perf_sampler_options *options,
                                   struct perf_sampler **result)
@@ -34,9 +59,11 @@ struct error *perf_sampler_create(struct recording *recording, const struct perf
     vector_for_each (event, &sampler->chosen.events)
         if (!error && options->bpf_program && event->attributes.type == PERF_TYPE_TRACEPOINT)
             error = error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the tracepoint %s", event->name);
+
+    /* Others' samples get room of their own. */
+    int64_t ring_rate_hz = rate_hz * (int64_t)(sampler->chosen.events.count + count_on_whole_cpus(sampler));
     if (!error)
-        error = ring_set_open(&sampler->rings, &recording->cpus,
-                              options->bpf_program ? 0 : rate_hz * (int64_t)sampler->chosen.events.count,
+        error = ring_set_open(&sampler->rings, &recording->cpus, options->bpf_program ? 0 : ring_rate_hz,
                               recording_wants_waits(recording));
     if (error) {
         perf_sampler_destroy(sampler);
@@ -44,6 +71,7 @@ struct error *perf_sampler_create(struct recording *recording, const struct perf
     }
     sampler->budget = options->bpf_program ? (struct sample_budget){FULL_STACK_COPY, rate_hz}
                                            : sample_budget_for(sampler->rings.samples.size, rate_hz);
+    sampler->chosen.whole_cpus &= sampler->budget.stack_bytes == FULL_STACK_COPY;
     *result = sampler;
     return NULL;
 }
@@ -55,6 +83,7 @@ void perf_sampler_destroy(void *state)
     ring_set_close(&sampler->rings);
     task_feed_deinit(&sampler->tasks);
     overlap_filter_deinit(&sampler->overlap);
+    thread_filter_deinit(&sampler->filter);
     sampled_events_deinit(&sampler->chosen);
     memory_free(sampler);
 }
@@ -94,6 +123,11 @@ static void note_limits(const struct perf_sampler *sampler)
     }
 }
 
+static int64_t read_time_so_far(void *attachment, uint32_t tid)
+{
+    return attachment_read_cpu_time(attachment, tid);
+}
+
 static void open_metrics(struct perf_sampler *sampler)
 {
     struct recording *recording = sampler->recording;
@@ -112,6 +146,9 @@ static void open_metrics(struct perf_sampler *sampler)
         .charge_unsampled = target_is_processes(&recording->target),
         .user_mode_only = cpu_event->attributes.exclude_kernel && !event_is_clock(&cpu_event->attributes),
         .sampled_cpus = sees_every_period ? recording->cpus.online.count : 0,
+        .shares_timers = true,
+        .read_time_so_far = read_time_so_far,
+        .context = &sampler->attachment,
     };
     cpu_ledger_open(recording->ledger, &options);
 
@@ -125,6 +162,7 @@ static struct event_plan plan_event(const struct perf_sampler *sampler, size_t i
     const struct event *event = &sampler->chosen.events.items[index];
     struct event_plan plan = {event->name,         event->attributes, &sampler->rings.samples, .writes_records = true,
                               .is_pausable = true, .bpf_program = -1};
+    plan.is_on_whole_cpus = is_on_whole_cpus(sampler, event);
     plan.attributes.sample_stack_user = sampler->budget.stack_bytes;
     if (plan.attributes.freq)
         plan.attributes.sample_freq = (uint64_t)sampler->budget.rate_hz;
@@ -142,7 +180,7 @@ static struct error *open_events(struct perf_sampler *sampler)
 {
     struct recording *recording = sampler->recording;
     struct event_plan plans[PERF_SAMPLER_MAX_EVENTS + TASK_FEED_MAX_PLANS + 1];
-    sampler->samples = (struct sample_feed){sampler, &sampler->rings.samples, &sampler->attachment};
+    sampler->samples = (struct sample_feed){sampler, &sampler->rings.samples, &sampler->attachment, &sampler->tasks};
     size_t count = 0;
     for (; count < sampler->chosen.events.count; count++) {
         plans[count] = plan_event(sampler, count);
@@ -153,6 +191,15 @@ static struct error *open_events(struct perf_sampler *sampler)
     if (recording->waits)
         plans[count++] = (struct event_plan){"for context switches", watch_switch_attributes(),
                                              &sampler->rings.switches, .writes_records = true, .bpf_program = -1};
+
+    size_t on_whole_cpus = count_on_whole_cpus(sampler);
+    if (on_whole_cpus && sampler->options.bpf_program) {
+        sampler->attachment.mark = pack_ids((uint32_t)getpid(), (uint32_t)clock_now_ns());
+    } else if (on_whole_cpus) {
+        sampler->filter.start_ns = clock_now_ns();
+        sampler->tasks.filter = &sampler->filter;
+    }
+    ring_set_spread(&sampler->rings, &recording->target, on_whole_cpus < sampler->chosen.events.count);
     return attachment_open(&sampler->attachment, recording, plans, count);
 }
 
@@ -223,6 +270,28 @@ void perf_sampler_tick(void *state, UNUSED int64_t time_ns)
         cpu_ledger_note_loss(sampler->recording->ledger);
 }
 
+/* The threads of a command can trade their events instead. */
+static void note_switch_cost(const struct perf_sampler *sampler)
+{
+    const struct recording *recording = sampler->recording;
+    int64_t switches = (int64_t)cpu_ledger_count_runs(recording->ledger);
+    int64_t cpu_ns = profile_find_metric(recording->profile, "cpu")->total, each_ns = 0;
+    if (recording->target.kind != TARGET_PROCESSES || switches < NOTABLE_SWITCHES ||
+        cpu_ns / switches > NS_PER_SECOND / NOTABLE_SWITCHES ||
+        is_on_whole_cpus(sampler, &sampler->chosen.events.items[sampler->chosen.cpu_index]))
+        return;
+    vector_for_each (event, &sampler->chosen.events)
+        if (!is_on_whole_cpus(sampler, event))
+            each_ns += switch_cost_measure(&recording->cpus, &event->attributes);
+    int64_t cost_ns = MIN(each_ns * switches, cpu_ns - 1);
+    AUTO_FREE char *text = string_printf("Sampling was stopped and started at %s context switches of the target, for "
+                                         "about %s each. That is at least %s of the CPU time shown.",
+                                         format_count((uint64_t)switches).text, format_duration(each_ns).text,
+                                         format_share(cost_ns, cpu_ns, 0).text);
+    profile_add_note(recording->profile, 100 * cost_ns >= HARMFUL_PERCENT * cpu_ns ? NOTE_WARNING : NOTE_INFO, text,
+                     "Attach as root with -e cpu-clock, or let sear start the program.");
+}
+
 void perf_sampler_finish(void *state)
 {
     struct perf_sampler *sampler = state;
@@ -231,6 +300,7 @@ void perf_sampler_finish(void *state)
     sampler->samples.lost = MAX(sampler->samples.lost, lost);
     perf_sampler_tick(sampler, 0);
 
+    note_switch_cost(sampler);
     if (sampler->samples.throttled)
         profile_add_note(profile, NOTE_WARNING, "The kernel throttled the sampling, which took too much of the CPU.",
                          "Lower the rate with -F.");

@@ -29,6 +29,10 @@ static void take_record(void *context, struct collector *collector, const struct
 {
     struct task_feed *tasks = context;
     bool is_queued = queue_whole_record(collector, &tasks->feed, record);
+    uint32_t type = record->header.type;
+    if (tasks->filter && (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM || type == PERF_RECORD_EXIT))
+        thread_filter_note(tasks->filter, ring_record_subject(record, record_time(record)), type == PERF_RECORD_EXIT);
+    tasks->ring_was_full |= record->room_after < LARGE_RECORD;
 
     /* The kernel tells of a loss only with the ring's next record, which may never come. So an empty event marks each
      * end of the time for which a ring was full. */
@@ -42,8 +46,20 @@ static void take_record(void *context, struct collector *collector, const struct
 static void drain(void *context, struct collector *collector)
 {
     struct task_feed *tasks = context;
+    tasks->drained_ns = clock_now_ns();
+    tasks->ring_was_full = false;
     perf_rings_drain(&tasks->rings->tasks, collector, take_record, tasks);
+    if (tasks->filter && tasks->ring_was_full)
+        thread_filter_recover(tasks->filter);
     perf_rings_drain(&tasks->rings->exits, collector, take_record, tasks);
+}
+
+/* The record of a fork is in its ring before the child runs. */
+bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, struct task_moment at)
+{
+    if (at.time_ns >= tasks->drained_ns)
+        drain(tasks, collector);
+    return thread_filter_accepts(tasks->filter, at);
 }
 
 static void note_loss(struct task_feed *tasks)
@@ -182,14 +198,20 @@ struct error *task_feed_start(struct task_feed *tasks)
     /* A command is still a copy of us, and gets its mappings and its thread at exec. */
     int64_t now_ns = clock_now_ns();
     vector_for_each (pid, &recording->target.pids) {
-        if (tasks->awaits_exec)
+        if (tasks->awaits_exec) {
             cpu_ledger_follow(recording->ledger, *pid, *pid, 0);
-        else
+        } else {
             TRY(error_wrap(tracker_read_process(recording->tracker, *pid, now_ns), "cannot attach to process %u",
                            *pid));
+            cpu_ledger_adopt_process(recording->ledger, *pid);
+        }
         mark_known(tasks, *pid);
     }
     vector_for_each (thread, &tasks->attachment->threads) {
+        /* It may have exited since its events were opened. */
+        if (tasks->filter)
+            thread_filter_note(tasks->filter, (struct task_moment){thread->pid, thread->tid, tasks->filter->start_ns},
+                               false);
         thread->time_ns = now_ns;
         cpu_ledger_adopt(recording->ledger, thread->pid, thread->tid, tracker_thread(recording->tracker, *thread));
     }

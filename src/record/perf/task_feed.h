@@ -6,6 +6,7 @@
 #include "record/perf/attachment.h"
 #include "record/perf/overlap_filter.h"
 #include "record/perf/ring_budget.h"
+#include "record/perf/thread_filter.h"
 
 struct task_feed {
     struct recording *recording;
@@ -18,6 +19,11 @@ struct task_feed {
     bool queue_was_full;       /* atomic */
     bool has_lost_records;
     bool awaits_exec; /* the command is still a copy of us */
+
+    /* For a sampler that sees other processes too. It sets the filter before the start. Only drains use these. */
+    struct thread_filter *filter;
+    int64_t drained_ns; /* the filter knows of all that happened before */
+    bool ring_was_full;
 };
 
 enum { TASK_FEED_MAX_PLANS = 2 };
@@ -32,6 +38,9 @@ struct error *task_feed_start(struct task_feed *tasks) MUST_CHECK;
 
 /* Before a process's sample is unwound: reads its mappings from /proc if it is new to us, or records were lost. */
 void task_feed_require(struct task_feed *tasks, uint32_t pid, int64_t time_ns);
+
+/* From a drain function: whether a sample is the target's, by the filter. */
+bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, struct task_moment at);
 
 /* Queues a record that is no sample, as it is. False if the queue is full. */
 bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct ring_record *record);

@@ -138,6 +138,7 @@ static struct error *open_task_events(struct tracer *tracer)
 {
     struct recording *recording = tracer->recording;
     TRY(ring_set_open(&tracer->rings, &recording->cpus, 0, false));
+    ring_set_spread(&tracer->rings, &recording->target, false);
     struct event_plan plans[TASK_FEED_MAX_PLANS];
     task_feed_init(&tracer->tasks, recording, &tracer->rings, &tracer->attachment, false, plans);
     /* The second plan is for CPU time. */

@@ -18,15 +18,6 @@ struct perf_event_attr watch_switch_attributes(void)
     return attributes;
 }
 
-/* Each record starts with ids, or has no content but the suffix, which does. */
-static struct task_moment subject_of(const struct ring_record *record, int64_t time_ns)
-{
-    uint64_t first = ring_record_word(record, HEADER_SIZE);
-    if (record->header.type == PERF_RECORD_FORK || record->header.type == PERF_RECORD_EXIT)
-        return (struct task_moment){(uint32_t)first, (uint32_t)ring_record_word(record, HEADER_SIZE + WORD), time_ns};
-    return (struct task_moment){(uint32_t)first, (uint32_t)(first >> 32), time_ns};
-}
-
 /* A command counts from its exec. */
 static bool is_our_own_fork(const struct ring_record *record)
 {
@@ -59,7 +50,7 @@ static void take_record(struct watch *watch, const struct ring_record *record, i
         note_loss(watch, time_ns);
         return;
     }
-    struct task_moment at = subject_of(record, time_ns);
+    struct task_moment at = ring_record_subject(record, time_ns);
     struct watched_thread *thread = watch_find(watch, at.tid);
     if (type == PERF_RECORD_SWITCH) {
         /* Until then, only a command that is yet to call exec is unknown. */
