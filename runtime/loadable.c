@@ -171,7 +171,7 @@ size_t loadable_search_room(const char *name)
     return longest + strlen(name) + 2;
 }
 
-static bool is_program(const char *path)
+bool loadable_is_program(const char *path)
 {
     struct stat status;
     return CALL(CALL_STAT, AT_FDCWD, (long)path, (long)&status) == 0 && S_ISREG(status.st_mode) &&
@@ -181,11 +181,11 @@ static bool is_program(const char *path)
 const char *loadable_search(const char *name, char *room)
 {
     if (strchr(name, '/'))
-        return is_program(name) ? name : NULL;
+        return loadable_is_program(name) ? name : NULL;
     for (const char *folder = search_path();; folder++) {
         size_t length = strcspn(folder, ":");
         stpcpy(stpcpy(mempcpy(room, folder, length), length ? "/" : ""), name);
-        if (is_program(room))
+        if (loadable_is_program(room))
             return room;
         if (!*(folder += length))
             return NULL;

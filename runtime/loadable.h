@@ -2,6 +2,7 @@
  * each exec. Async-signal-safe. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum load_obstacle {
@@ -24,6 +25,9 @@ void loadable_note_own_loader(void);
 
 /* A script stands for its interpreter. */
 enum load_obstacle loadable_check(const char *path);
+
+/* A regular file that we may run. */
+bool loadable_is_program(const char *path);
 
 /* The file that execvp() would run for `name`, written to `room` if it has to be searched for; or NULL. `room` must
  * have loadable_search_room() bytes. */

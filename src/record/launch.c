@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/thread.h"
+#include "runtime/loadable.h"
 
 enum { STATUS_ABANDONED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
@@ -45,41 +45,16 @@ void launch_set_variable(struct launch *launch, const char *name, const char *va
     vector_push(&launch->variables, string_printf("%s=%s", name, value));
 }
 
-const char *launch_get_variable(const struct launch *launch, const char *name)
-{
-    size_t length = strlen(name);
-    for (size_t i = launch->variables.count; i--;) {
-        const char *variable = launch->variables.items[i];
-        if (strncmp(variable, name, length) == 0 && variable[length] == '=')
-            return variable + length + 1;
-    }
-    return getenv(name);
-}
-
 void launch_inherit_fd(struct launch *launch, int fd)
 {
     vector_push(&launch->inherited_fds, fd);
 }
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 char *launch_find_program(const char *name)
 {
-    if (strchr(name, '/'))
-        return is_program(name) ? memory_copy_string(name) : NULL;
-    const char *search_path = getenv("PATH");
-    struct slice rest = slice_from_string(search_path ? search_path : "/bin:/usr/bin"), folder;
-    while (slice_split(&rest, ':', &folder)) {
-        char *path = string_printf("%.*s%s%s", SLICE_ARGUMENTS(folder), folder.size ? "/" : "", name);
-        if (is_program(path))
-            return path;
-        memory_free(path);
-    }
-    return NULL;
+    AUTO_FREE char *room = memory_alloc(loadable_search_room(name));
+    const char *path = loadable_search(name, room);
+    return path ? memory_copy_string(path) : NULL;
 }
 
 static void list_environment(const struct launch *launch, string_vector *environment)
@@ -193,7 +168,7 @@ static struct error *explain_exec_failure(const char *name, int failure)
     if (strchr(name, '/'))
         return error_from_system(failure, "cannot run %s", name);
     struct error *error = error_create(ERROR_FAILED, "cannot run %s: command not found", name);
-    return is_program(name) ? error_advise(error, "For the one in this folder, write ./%s", name) : error;
+    return loadable_is_program(name) ? error_advise(error, "For the one in this folder, write ./%s", name) : error;
 }
 
 struct error *launch_release(struct launch *launch)

@@ -45,9 +45,6 @@ void launch_deinit(struct launch *launch);
 void launch_set_variable(struct launch *launch, const char *name, const char *value);
 void launch_inherit_fd(struct launch *launch, int fd);
 
-/* The value that the command would get; NULL if it would have none. */
-const char *launch_get_variable(const struct launch *launch, const char *name);
-
 /* The file that `name` would run, by PATH; NULL if there is none. The caller frees it. */
 char *launch_find_program(const char *name);
 

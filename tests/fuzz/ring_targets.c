@@ -29,7 +29,6 @@ struct error *preload_library(UNUSED struct launch *launch, UNUSED const char *n
 
 struct ring_kind {
     const struct source_type *source;
-    const char *variable;
     size_t size;
     void (*prepare)(char *memory, struct cursor *input); /* or NULL */
     void (*write_piece)(char *memory, uint32_t thread, struct slice piece);
@@ -68,7 +67,7 @@ static void write_to_ring(char *memory, uint32_t thread, struct slice piece)
 
 static void play_command(const struct ring_kind *kind, struct recording *recording, void *state, struct slice bytes)
 {
-    const char *place = launch_get_variable(&recording->launch, kind->variable);
+    const char *place = *vector_last(&recording->launch.variables);
     int fd = (int)strtol(strchr(place, ':') + 1, NULL, 10);
     char *memory = mmap(NULL, kind->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     REQUIRE(memory != MAP_FAILED);
@@ -115,12 +114,12 @@ static void record_rings(const struct ring_kind *kind, struct slice bytes)
 
 void fuzz_timer_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&timer_engine, TIMER_VARIABLE, POOL_SIZE, NULL, write_to_pool}, bytes);
+    record_rings(&(struct ring_kind){&timer_engine, POOL_SIZE, NULL, write_to_pool}, bytes);
 }
 
 void fuzz_heap_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&heap_source, HEAP_VARIABLE, POOL_SIZE, NULL, write_to_pool}, bytes);
+    record_rings(&(struct ring_kind){&heap_source, POOL_SIZE, NULL, write_to_pool}, bytes);
 }
 
 /* Two pieces come first: the start of the table of sites, and their bytes. */
@@ -142,7 +141,7 @@ static void prepare_zones(char *memory, struct cursor *input)
 
 void fuzz_zone_ring(struct slice bytes)
 {
-    record_rings(&(struct ring_kind){&zones_source, ZONES_VARIABLE, zone_ring_offset(FIRST_SLOT + THREADS),
-                                     prepare_zones, write_to_ring},
-                 bytes);
+    record_rings(
+        &(struct ring_kind){&zones_source, zone_ring_offset(FIRST_SLOT + THREADS), prepare_zones, write_to_ring},
+        bytes);
 }
