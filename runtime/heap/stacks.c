@@ -236,7 +236,7 @@ static __attribute__((noinline)) bool find_slowly(uint64_t thread, struct lane *
                                                   uint32_t *id)
 {
     struct walk_request request = {thread, lane, caller};
-    if (stack_is_own(caller->sp) && stack_is_own(caller->sp - WALK_STACK_SIZE))
+    if (!stack_own.is_divided && stack_is_own(caller->sp) && stack_is_own(caller->sp - WALK_STACK_SIZE))
         walk_within_memory(&request);
     else
         side_stack_call(walk_within_memory, &request, lane->room->walk_stack + WALK_STACK_SIZE);

@@ -66,6 +66,16 @@ static int64_t draw_gap(void)
     return (int64_t)(-logarithm(uniform) * (double)bytes_per_sample);
 }
 
+/* The recorder may have been killed, and then no later program should wait for it, or walk its stack in vain. */
+static inline bool is_dropped(void)
+{
+    if (LIKELY(!__atomic_load_n(&heap_view.pool->is_stalled, __ATOMIC_RELAXED)))
+        return false;
+    if (!__atomic_load_n(&heap_view.pool->dropped, __ATOMIC_RELAXED))
+        writer_count_drop();
+    return true;
+}
+
 static void note_sampled(const void *block)
 {
     if (!__atomic_load_n(&tracing.records_every_free, __ATOMIC_RELAXED) && !sampled_set_add((uint64_t)block))
@@ -86,7 +96,7 @@ static int64_t sample(const void *block, size_t size, const struct heap_caller *
         if (left >= 0)
             return left;
     }
-    if (block && runtime_state_of(&heap_view.pool->header) == RUNTIME_RECORDING) {
+    if (block && runtime_state_of(&heap_view.pool->header) == RUNTIME_RECORDING && !is_dropped()) {
         note_sampled(block);
         stacks_write_allocation(thread, caller, (uint64_t)block, size);
     }
@@ -108,7 +118,7 @@ static bool write_short_record(uint64_t head)
         return false;
     tracing_thread.is_inside = true;
     uint64_t thread = recorded_thread();
-    bool is_written = thread && writer_write(thread, head, NULL, 0);
+    bool is_written = thread && !is_dropped() && writer_write(thread, head, NULL, 0);
     tracing_thread.is_inside = false;
     return is_written;
 }

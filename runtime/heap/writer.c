@@ -1,8 +1,9 @@
 #include "runtime/heap/writer.h"
 
-/* Patience is counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder. */
+/* Patience is counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder.
+ * They grow long, or a thousand threads that wait would leave it no CPU. */
 #define FIRST_NAP_NS (250 * NS_PER_US)
-#define LONGEST_NAP_NS (4 * NS_PER_MS)
+#define LONGEST_NAP_NS (128 * NS_PER_MS)
 #define PATIENCE_NS (2 * NS_PER_SECOND)
 
 /* Less than it takes to end one process and start the next, and enough that threads seldom write their shared note. */
@@ -36,6 +37,7 @@ bool writer_wait(struct patience *patience)
     if (patience->waited_ns > PATIENCE_NS || runtime_state_of(&heap_view.pool->header) == RUNTIME_STOPPED)
         __atomic_store_n(&stalled_at, progress, __ATOMIC_RELAXED);
     if (progress == __atomic_load_n(&stalled_at, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&heap_view.pool->is_stalled, 1, __ATOMIC_RELAXED);
         writer_count_drop();
         return false;
     }

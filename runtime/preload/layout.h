@@ -57,6 +57,7 @@ struct pool {
     int64_t timer_period_ns;
     uint64_t bytes_per_sample; /* of a stack, for the timer; allocated, for the heap */
     uint32_t mappings_wanted;  /* a pid whose next sample should come with its mappings */
+    uint32_t is_stalled;       /* a thread has waited in vain, so none should try. The recorder clears it */
 
     _Alignas(64) uint32_t used_channels; /* none past these has ever been taken */
     uint32_t omissions;                  /* a bit for each */

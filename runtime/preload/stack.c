@@ -2,9 +2,12 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 
 #include "runtime/calls.h"
+#include "runtime/preload/interpose.h"
 
 enum {
     USUAL_LIMIT = 8 << 20,
@@ -66,5 +69,27 @@ void stack_note_new_thread(struct stack_plan plan)
 {
     uint64_t descriptor = (uint64_t)pthread_self(), top = (uint64_t)__builtin_frame_address(0) + LIBC_FRAMES_SIZE;
     stack_own = (struct stack_bounds){plan.bottom ? plan.bottom : descriptor + size_above_descriptor - plan.size,
-                                      top < descriptor ? top : descriptor};
+                                      top < descriptor ? top : descriptor, .is_divided = plan.bottom};
+}
+
+/* The arguments that makecontext() passes on stay where they are, as it is reached by a jump. */
+typedef void makecontext_function(ucontext_t *context, long a, long b, long c, long d, long e, long f, long g);
+
+INTERPOSES(mprotect)
+INTERPOSES_AS(makecontext_function, makecontext)
+
+EXPORTED makecontext_function own_makecontext __asm__("makecontext");
+
+void own_makecontext(ucontext_t *context, long a, long b, long c, long d, long e, long f, long g)
+{
+    stack_own.is_divided |= stack_is_own((uint64_t)context->uc_stack.ss_sp);
+    next_makecontext()(context, a, b, c, d, e, f, g);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+EXPORTED int mprotect(void *start, size_t size, int protection)
+{
+    if ((uint64_t)start < stack_own.top && (uint64_t)start + size > stack_own.bottom)
+        stack_own.is_divided = true;
+    return next_mprotect()(start, size, protection);
 }

@@ -9,6 +9,7 @@
 extern __thread struct stack_bounds {
     uint64_t bottom; /* all from here to the top can be read. The stack may go on a little further */
     uint64_t top;    /* just above the outermost frame */
+    bool is_divided; /* the program may have put guard pages or fibers in it */
 } stack_own __attribute__((visibility("hidden")));
 
 void stack_note_first_thread(void);

@@ -19,7 +19,7 @@ struct birth {
     uint64_t parent;
     struct stack_plan stack;
     stack_t memory;
-    bool believes_blocked;
+    struct signal_belief belief;
 };
 
 /* NULL if the thread should start without us. */
@@ -33,14 +33,14 @@ static struct birth *plan_birth(const pthread_attr_t *attributes, void *start, v
     if (!memory.ss_sp)
         return NULL;
     struct birth *birth = (struct birth *)((char *)memory.ss_sp + memory.ss_size) - 1;
-    *birth = (struct birth){start, argument, parent, stack, memory, signals_believed_blocked()};
+    *birth = (struct birth){start, argument, parent, stack, memory, signals_belief()};
     return birth;
 }
 
 static __attribute__((noinline)) void be_born(const struct birth *plan)
 {
     struct birth birth = *plan;
-    signals_believe_blocked(birth.believes_blocked);
+    signals_inherit_belief(birth.belief);
     stack_note_new_thread(birth.stack);
     timer_begin_thread(birth.parent, birth.memory);
 }

@@ -42,7 +42,7 @@ static struct range range_from(uint64_t sp)
 {
     uint64_t start = sp - RED_ZONE_SIZE;
     if (stack_is_own(sp) && stack_is_own(start) && stack_own.top - sp <= TIMER_MAX_STACK_SIZE)
-        return (struct range){start, stack_own.top, true};
+        return (struct range){start, stack_own.top, !stack_own.is_divided};
     bool may_be_own =
         sp < stack_own.top && sp + GUESSED_STACK_SIZE >= stack_own.bottom && stack_own.top - sp <= TIMER_MAX_STACK_SIZE;
     return (struct range){start, may_be_own ? stack_own.top : sp + GUESSED_STACK_SIZE};
@@ -75,6 +75,9 @@ static void find_ranges(const ucontext_t *context, struct range ranges[TIMER_SAM
     }
     if (sp)
         ranges[0] = range_from(sp);
+
+    /* The handler may have been called because that stack has overflowed. */
+    ranges[0].is_mapped &= !ranges[1].end;
 }
 
 /* Copying megabytes on every tick would leave the thread no time to run. So of samples N times too large, one in N is

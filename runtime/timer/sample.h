@@ -4,5 +4,5 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* It makes no system call for a thread on its own stack or its signal stack. */
+/* It makes no system call for a thread that simply runs on its own stack. */
 void sample_write(const ucontext_t *context, int64_t cpu_ns);

@@ -2,11 +2,11 @@
 
 #include "runtime/preload/interpose.h"
 #include "runtime/preload/process.h"
-#include "runtime/timer/signals.h"
+#include "runtime/timer/handlers.h"
 #include "runtime/timer/timer.h"
 
 enum {
-    /* The program's own handlers run here too, if they ask for a signal stack and have none. */
+    /* The program's own handlers may run here too: see handlers.h. */
     SMALLEST = 32 << 10,
     LARGEST = 256 << 10,
 
@@ -53,8 +53,10 @@ bool signal_stack_install(void)
             return false;
         now = own;
     }
+    if (now.ss_sp != own.ss_sp)
+        handlers_allow_signal_stacks();
     if (now.ss_size < ENOUGH_FOR_TWO)
-        signals_shield_handlers();
+        handlers_shield();
     timer_hold(OMITTED_SIGNAL_STACK, now.ss_size < ENOUGH_FOR_ONE);
     return true;
 }
@@ -73,6 +75,8 @@ void signal_stack_remove(void)
 
 int signal_stack_replace(const stack_t *wanted, stack_t *earlier)
 {
+    if (wanted && !(wanted->ss_flags & SS_DISABLE))
+        handlers_allow_signal_stacks();
     if (!is_tended)
         return next_sigaltstack()(wanted, earlier);
     if (wanted && wanted->ss_size < ENOUGH_FOR_ONE && !(wanted->ss_flags & SS_DISABLE))

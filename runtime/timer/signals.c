@@ -6,27 +6,19 @@
 
 #include "runtime/preload/interpose.h"
 #include "runtime/preload/process.h"
+#include "runtime/timer/handlers.h"
 #include "runtime/timer/timer.h"
 
-#define RESERVED_BIT (UINT64_C(1) << (RESERVED_SIGNAL - 1))
-
-/* As the kernel has it. */
-struct raw_action {
-    sighandler_t handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
+#define NEIGHBOUR_BIT (RESERVED_BIT >> 1)
 
 typedef sighandler_t signal_function(int number, sighandler_t handler);
 typedef int sigignore_function(int number);
 
 static tick_handler *our_handler; /* NULL until the signal is reserved */
 static struct sigaction their_action;
-static uint64_t believed_in_masks; /* atomic: a bit for each signal whose handler is believed to block ours */
-static bool shields_handlers;
 static unsigned running_handlers; /* atomic */
-static __thread bool is_believed_blocked, is_truly_blocked;
+static __thread struct signal_belief belief;
+static __thread bool is_truly_blocked;
 
 INTERPOSES(sigaction)
 INTERPOSES(pthread_sigmask)
@@ -44,20 +36,41 @@ static bool is_tick(const siginfo_t *info)
     return info->si_signo == RESERVED_SIGNAL && info->si_code == SI_TIMER && info->si_ptr == SIGNALS_OWN_VALUE;
 }
 
-/* Returns whether it was blocked. */
-static bool change_mask(int how)
+/* Returns the earlier mask. */
+static uint64_t change_mask(int how, uint64_t mask)
 {
     uint64_t before = 0;
-    CALL(CALL_SIGNAL_MASK, how, (long)&(uint64_t){RESERVED_BIT}, (long)&before);
-    return before & RESERVED_BIT;
+    CALL(CALL_SIGNAL_MASK, how, (long)&mask, (long)&before);
+    return before;
+}
+
+static uint64_t bits_of(const sigset_t *set)
+{
+    return set->__val[0];
+}
+
+/* `mask` is the thread's real one. */
+static bool is_believed_blocked(uint64_t mask)
+{
+    return belief.follows_neighbour ? mask & NEIGHBOUR_BIT : belief.is_blocked;
+}
+
+static void believe(bool is_blocked, uint64_t mask)
+{
+    belief = (struct signal_belief){is_blocked, .follows_neighbour = is_blocked == !!(mask & NEIGHBOUR_BIT)};
+}
+
+static void block_truly(bool is_blocked)
+{
+    if (is_blocked != is_truly_blocked)
+        timer_hold(OMITTED_SIGNAL, is_truly_blocked = is_blocked);
 }
 
 /* Only the first thread may pass on who sent it. */
 static void block_and_send_again(siginfo_t *info, ucontext_t *context)
 {
     long pid = CALL(CALL_GET_PID, 0);
-    is_truly_blocked = true;
-    timer_hold(OMITTED_SIGNAL, true);
+    block_truly(true);
     sigaddset(&context->uc_sigmask, RESERVED_SIGNAL);
     if (info->si_code == SI_TKILL)
         CALL(CALL_SIGNAL_THREAD, pid, (uint32_t)process_thread(), RESERVED_SIGNAL);
@@ -65,15 +78,17 @@ static void block_and_send_again(siginfo_t *info, ucontext_t *context)
         CALL(CALL_SIGNAL_PROCESS, pid, RESERVED_SIGNAL);
 }
 
-static __attribute__((noinline)) void act_as_they_would(int number, siginfo_t *info, void *context)
+static __attribute__((noinline)) void act_as_they_would(int number, siginfo_t *info, ucontext_t *context)
 {
     struct sigaction action = their_action;
+    block_truly(is_truly_blocked && (bits_of(&context->uc_sigmask) & RESERVED_BIT));
     if (action.sa_flags & SA_RESETHAND)
         their_action.sa_handler = SIG_DFL;
     if (action.sa_handler == SIG_DFL) {
         next_sigaction()(number, &action, NULL);
         raise(number);
     } else if (action.sa_handler != SIG_IGN) {
+        change_mask(SIG_SETMASK, bits_of(&context->uc_sigmask) | bits_of(&action.sa_mask) | RESERVED_BIT);
         action.sa_sigaction(number, info, context);
     }
 }
@@ -84,17 +99,23 @@ static void dispatch(int number, siginfo_t *info, void *context)
         __atomic_fetch_add(&running_handlers, 1, __ATOMIC_SEQ_CST);
         our_handler(info, context);
         __atomic_fetch_sub(&running_handlers, 1, __ATOMIC_RELEASE);
-    } else if (is_believed_blocked && !is_truly_blocked) {
+    } else if (!is_truly_blocked && is_believed_blocked(bits_of(&((ucontext_t *)context)->uc_sigmask))) {
         block_and_send_again(info, context);
     } else {
         act_as_they_would(number, info, context);
     }
 }
 
-/* With all signals blocked, no handler of the target's can jump out of ours. */
+static bool is_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+/* With all signals blocked, no handler of the target's can jump out of ours. It interrupts calls if theirs would. */
 static void install_handler(struct sigaction *earlier)
 {
-    struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    int restarts = is_handler(&their_action) ? their_action.sa_flags & SA_RESTART : SA_RESTART;
+    struct sigaction action = {.sa_sigaction = dispatch, .sa_flags = SA_SIGINFO | SA_ONSTACK | restarts};
     sigfillset(&action.sa_mask);
     next_sigaction()(RESERVED_SIGNAL, &action, earlier);
 
@@ -134,53 +155,55 @@ void signals_silence_reserved(void)
 
 void signals_unblock_reserved(void)
 {
-    if (!is_truly_blocked)
-        is_believed_blocked |= change_mask(SIG_UNBLOCK);
-}
-
-bool signals_believed_blocked(void)
-{
-    return is_believed_blocked;
-}
-
-void signals_believe_blocked(bool is_blocked)
-{
-    is_believed_blocked = is_blocked;
-}
-
-void signals_shield_handlers(void)
-{
-    if (!our_handler || __atomic_exchange_n(&shields_handlers, true, __ATOMIC_RELAXED))
+    if (is_truly_blocked)
         return;
-    for (int number = 1; number < NSIG; number++) {
-        struct raw_action action = {0};
-        CALL(CALL_SIGNAL_ACTION, number, 0, (long)&action, sizeof action.mask);
-        if (!(action.flags & SA_ONSTACK) || (action.mask & RESERVED_BIT))
-            continue;
-        action.mask |= RESERVED_BIT;
-        CALL(CALL_SIGNAL_ACTION, number, (long)&action, 0, sizeof action.mask);
-    }
+    uint64_t mask = change_mask(SIG_UNBLOCK, RESERVED_BIT);
+    believe((mask & RESERVED_BIT) || is_believed_blocked(mask), mask);
+}
+
+struct signal_belief signals_belief(void)
+{
+    return belief;
+}
+
+void signals_inherit_belief(struct signal_belief parents)
+{
+    belief = parents;
 }
 
 bool signals_hand_over(void)
 {
-    bool is_ignored = our_handler && their_action.sa_handler == SIG_IGN;
-    if (is_believed_blocked)
-        change_mask(SIG_BLOCK);
+    if (!our_handler)
+        return false;
+    bool is_ignored = their_action.sa_handler == SIG_IGN, is_blocked = is_believed_blocked(change_mask(SIG_BLOCK, 0));
+    if (is_blocked)
+        change_mask(SIG_BLOCK, RESERVED_BIT);
     if (is_ignored)
         ignore_reserved();
-    return is_believed_blocked || is_ignored;
+    return is_blocked || is_ignored;
+}
+
+static bool may_install_handler(void)
+{
+    return calls_are_allowed(CALL_BIT(CALL_SIGNAL_ACTION) | CALL_BIT(CALL_SIGNAL_RETURN) | CALL_BIT(CALL_READ_CLOCK));
 }
 
 void signals_take_back(void)
 {
     int saved_errno = errno;
-    if (their_action.sa_handler == SIG_IGN &&
-        calls_are_allowed(CALL_BIT(CALL_SIGNAL_ACTION) | CALL_BIT(CALL_SIGNAL_RETURN)))
+    if (their_action.sa_handler == SIG_IGN && may_install_handler())
         install_handler(NULL);
     if (!is_truly_blocked)
-        change_mask(SIG_UNBLOCK);
+        change_mask(SIG_UNBLOCK, RESERVED_BIT);
     errno = saved_errno;
+}
+
+static void set_their_action(const struct sigaction *wanted)
+{
+    bool had_handler = is_handler(&their_action);
+    their_action = *wanted;
+    if ((had_handler || is_handler(wanted)) && may_install_handler())
+        install_handler(NULL);
 }
 
 /* A child of vfork() has handlers of its own and no timer, but its parent's memory. */
@@ -190,7 +213,7 @@ static void replace_their_action(const struct sigaction *wanted, struct sigactio
     if (wanted && *process_image && calls_are_allowed(CALL_BIT(CALL_GET_PID)) && process_thread() && !process_is_own())
         next_sigaction()(RESERVED_SIGNAL, wanted, NULL);
     else if (wanted)
-        their_action = *wanted;
+        set_their_action(wanted);
     if (earlier)
         *earlier = before;
 }
@@ -198,7 +221,7 @@ static void replace_their_action(const struct sigaction *wanted, struct sigactio
 static sighandler_t replace_their_handler(sighandler_t handler)
 {
     struct sigaction earlier;
-    replace_their_action(&(struct sigaction){.sa_handler = handler}, &earlier);
+    replace_their_action(&(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, &earlier);
     return earlier.sa_handler;
 }
 
@@ -229,18 +252,14 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         replace_their_action(action, earlier);
         return 0;
     }
-    struct sigaction wanted = action ? *action : (struct sigaction){0};
-    bool is_named = sigismember(&wanted.sa_mask, RESERVED_SIGNAL) == 1;
-    set_member(&wanted.sa_mask, __atomic_load_n(&shields_handlers, __ATOMIC_RELAXED) && (wanted.sa_flags & SA_ONSTACK));
+    struct sigaction wanted = action ? handlers_adapt(number, action) : (struct sigaction){0},
+                     asked = action ? *action : wanted;
     if (next_sigaction()(number, action ? &wanted : NULL, earlier) != 0)
         return -1;
-    uint64_t bit = UINT64_C(1) << (number - 1);
     if (earlier)
-        set_member(&earlier->sa_mask, __atomic_load_n(&believed_in_masks, __ATOMIC_RELAXED) & bit);
-    if (action && is_named)
-        __atomic_fetch_or(&believed_in_masks, bit, __ATOMIC_RELAXED);
-    else if (action)
-        __atomic_fetch_and(&believed_in_masks, ~bit, __ATOMIC_RELAXED);
+        handlers_restore(number, earlier);
+    if (action)
+        handlers_remember(number, &asked);
     return 0;
 }
 
@@ -274,23 +293,29 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
 {
     if (!our_handler)
         return next_pthread_sigmask()(how, set, earlier);
-    bool is_named = set && sigismember(set, RESERVED_SIGNAL) == 1, was_believed = is_believed_blocked;
-    bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-    if (set && is_valid && (is_named || how == SIG_SETMASK))
-        is_believed_blocked = is_named && how != SIG_UNBLOCK;
-    bool was_truly_blocked = is_truly_blocked;
-    is_truly_blocked &= is_believed_blocked;
-    sigset_t wanted;
+    uint64_t named = set ? bits_of(set) : 0;
+    bool is_named = named & RESERVED_BIT;
+    sigset_t wanted, before;
     if (set) {
         wanted = *set;
-        set_member(&wanted, is_truly_blocked != (how == SIG_UNBLOCK));
+        set_member(&wanted, how == SIG_UNBLOCK ? is_named || !is_truly_blocked : is_named && is_truly_blocked);
     }
-    int code = next_pthread_sigmask()(how, set ? &wanted : NULL, earlier);
-    if (!code && earlier)
-        set_member(earlier, was_believed);
-    if (was_truly_blocked && !is_truly_blocked)
-        timer_hold(OMITTED_SIGNAL, false);
-    return code;
+    sigemptyset(&before);
+    int code = next_pthread_sigmask()(how, set ? &wanted : NULL, &before);
+    if (code)
+        return code;
+    uint64_t mask = bits_of(&before);
+    bool was_blocked = is_believed_blocked(mask);
+    if (set) {
+        bool is_blocked = is_named || how == SIG_SETMASK ? is_named && how != SIG_UNBLOCK : was_blocked;
+        believe(is_blocked, how == SIG_SETMASK ? named : how == SIG_BLOCK ? mask | named : mask & ~named);
+        block_truly(is_truly_blocked && is_blocked && (mask & RESERVED_BIT));
+    }
+    if (earlier) {
+        earlier->__val[0] = mask;
+        set_member(earlier, was_blocked);
+    }
+    return 0;
 }
 
 EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *earlier)

@@ -8,9 +8,20 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* SIGRTMAX - 3. Programs count their real-time signals from the other end. */
 enum { RESERVED_SIGNAL = 61 };
+
+#define RESERVED_BIT (UINT64_C(1) << (RESERVED_SIGNAL - 1))
+
+/* As the kernel has it. */
+struct raw_action {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
 
 /* What a timer of ours sends with it. */
 #define SIGNALS_OWN_VALUE ((void *)signals_reserve)
@@ -26,12 +37,16 @@ void signals_silence_reserved(void);
 /* A thread may have been born with it blocked. */
 void signals_unblock_reserved(void);
 
-/* What the calling thread believes, which a new thread inherits. */
-bool signals_believed_blocked(void);
-void signals_believe_blocked(bool is_blocked);
+/* Whether a thread believes the signal blocked. A mask also changes where we cannot see it: when a handler returns, or
+ * by siglongjmp(). Nearly every program treats the signal as it does the one before it, so that one's state is the
+ * answer. */
+struct signal_belief {
+    bool is_blocked, follows_neighbour;
+};
 
-/* From now on, it waits while a handler of the target's runs on a signal stack, which may not have room for both. */
-void signals_shield_handlers(void);
+/* The calling thread's, which a new thread inherits. */
+struct signal_belief signals_belief(void);
+void signals_inherit_belief(struct signal_belief parents);
 
 /* Around an exec: the next program finds the signal blocked or ignored if this one believes it so. The second follows
  * only if the first returned true. */

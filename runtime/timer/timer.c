@@ -1,5 +1,6 @@
 #include "runtime/timer/timer.h"
 
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -109,23 +110,37 @@ static void write_end(bool reads_name)
     timer_record_write(TIMER_THREAD_END, process_thread(), process_stamp(), &end, sizeof end);
 }
 
-static void end_thread(__attribute__((unused)) void *value)
+/* libc calls the destructors of keys in up to four rounds. The program's come first, and a sanitizer's last. */
+static void end_thread(void *round)
 {
+    if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+        pthread_setspecific(end_key, (char *)round + 1);
+        return;
+    }
     write_end(true);
     if (delete_timer())
         signal_stack_remove();
 }
 
 /* The kernel deletes the timers of a process. */
-__attribute__((destructor)) static void end_process(void)
+static void end_process(__attribute__((unused)) void *unused)
 {
     write_end(false);
+}
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *library);
+
+/* What is registered before the program starts, and for no library, runs after the destructors of all. */
+__attribute__((constructor)) static void end_with_process(void)
+{
+    if (process_begin() && timer_view.pool)
+        __cxa_atexit(end_process, NULL, NULL);
 }
 
 static void end_with_thread(void)
 {
     if (has_end_key)
-        pthread_setspecific(end_key, &end_key);
+        pthread_setspecific(end_key, (void *)1);
 }
 
 void timer_begin_process(void)
@@ -226,7 +241,7 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 EXPORTED void _exit(int status)
 {
     if (timer.is_recorded && process_is_own())
-        end_process();
+        end_process(NULL);
     next__exit()(status);
     __builtin_unreachable();
 }

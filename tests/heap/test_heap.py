@@ -141,6 +141,11 @@ def test_the_target_outlives_the_recorder(sear):
     assert figures(sear, "leak", metrics=["live-bytes", "peak-bytes"]) == [LEAKED, LEAKED]
 
 
+def test_a_later_program_does_not_wait_for_a_recorder_that_has_died(sear):
+    """Waiting it out takes over 20 naps."""
+    assert int(record(sear, "kill_recorder", "small_blocks", "count_a_childs_naps", status=-9).stdout) < 10
+
+
 def test_a_scribbled_ring_does_not_harm_the_recorder(sear):
     steps = ["stop_recorder", *["twins", "temporaries"] * 20, "scribble", "continue_recorder", "leak"]
     assert "unreliable" in record(sear, *steps).stderr

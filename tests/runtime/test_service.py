@@ -59,5 +59,5 @@ def test_memcached_answers_as_it_does_alone(sear, user_sear, user, settings):
                                                     start_new_session=True), user_sear.folder / "recorded")
     assert recorded == alone and alone[2] == 0
     stacks = recorder.folded()
-    assert time_under(stacks, "event_base_loop") > 10 * time_under(stacks, "[truncated]")
+    assert time_under(stacks, "event_base_loop") > time_under(stacks, "mc-worker") / 20
     assert (recorder.folder / "profile.html").exists()

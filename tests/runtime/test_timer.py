@@ -21,7 +21,8 @@ def assert_burn_was_sampled(sear):
 
 @pytest.mark.parametrize("habit", ["blocks_all_signals", "resets_and_takes_every_signal", "works_in_a_handler",
                                    "has_its_own_profiling_timer", "closes_descriptors_then_forks",
-                                   "moves_large_blocks", "resets_every_signal_in_other_ways", "waits_for_every_signal"])
+                                   "moves_large_blocks", "resets_every_signal_in_other_ways", "waits_for_every_signal",
+                                   "jumps_back_to_an_open_mask", "is_interrupted_by_every_signal"])
 def test_the_target_is_sampled_and_does_not_notice(sear, habit):
     subprocess.run([habits(), habit], check=True)
     sear("record", "--engine", "timer", habits(), habit)

@@ -310,6 +310,8 @@ static void bring_into_sight(struct heap_records *records)
         check_on(records, entry->pointer);
     records->stand_in_ns = records->in_sight_ns;
     records->in_sight_ns = clock_now_ns();
+    if (__atomic_load_n(&records->pool->is_stalled, __ATOMIC_RELAXED))
+        __atomic_store_n(&records->pool->is_stalled, 0, __ATOMIC_RELAXED);
     records->tally.lost += pool_take_dropped(records->pool);
     look_at_channels(records);
 }

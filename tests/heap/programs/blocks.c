@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -240,6 +241,16 @@ static void crash(void)
     raise(SIGKILL);
 }
 
+static void count_a_childs_naps(void)
+{
+    struct rusage usage;
+    pid_t child = fork();
+    if (!child)
+        execl("/proc/self/exe", "blocks", "leak", NULL);
+    EXPECT(child && wait4(child, NULL, 0, &usage) == child);
+    printf("%ld\n", usage.ru_nvcsw);
+}
+
 static void done(void)
 {
     puts("done");
@@ -268,7 +279,7 @@ static void scribble(void)
 #define STEPS(X) \
     X(temporaries) X(leak) X(hold) X(family) X(hand_over) X(threads) X(twins) X(deep) X(fiber) X(small_blocks) \
     X(mixed_blocks) X(children) X(exec) X(load) X(stop_recorder) X(continue_recorder) X(kill_recorder) X(crash) \
-    X(done) X(scribble)
+    X(done) X(scribble) X(count_a_childs_naps)
 #define RUN_IF_NAMED(step) if (strcmp(name, #step) == 0) step();
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
@@ -102,6 +103,34 @@ static void waits_for_every_signal(void)
         signal(number, count_signal);
         handled = 0;
         EXPECT(raise(number) == 0 && !handled && sigprocmask(SIG_UNBLOCK, &one, NULL) == 0 && handled);
+    }
+    burn();
+}
+
+static void jumps_back_to_an_open_mask(void)
+{
+    static sigjmp_buf before;
+    sigset_t all;
+    sigfillset(&all);
+    if (!sigsetjmp(before, 1)) {
+        sigprocmask(SIG_BLOCK, &all, NULL);
+        siglongjmp(before, 1);
+    }
+    resets_and_takes_every_signal();
+    EXPECT(sigprocmask(SIG_BLOCK, NULL, &all) == 0 && sigisemptyset(&all));
+}
+
+static void is_interrupted_by_every_signal(void)
+{
+    int ends[2];
+    EXPECT(pipe(ends) == 0);
+    alarm(20);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
+        timer_t timer;
+        sigaction(number, &(struct sigaction){.sa_handler = count_signal}, NULL);
+        EXPECT(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = number}, &timer) == 0);
+        timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL);
+        EXPECT(read(ends[0], &(char){0}, 1) < 0 && errno == EINTR && timer_delete(timer) == 0);
     }
     burn();
 }
@@ -211,6 +240,7 @@ static void scribbles(void)
 #define NAMES(X) \
     X(blocks_all_signals) X(resets_and_takes_every_signal) X(resets_every_signal_in_other_ways) \
     X(waits_for_every_signal) X(works_in_a_handler) X(has_its_own_profiling_timer) X(closes_descriptors_then_forks) \
-    X(moves_large_blocks) X(names_its_threads) X(scribbles) X(burn)
+    X(moves_large_blocks) X(names_its_threads) X(scribbles) X(burn) \
+    X(jumps_back_to_an_open_mask) X(is_interrupted_by_every_signal)
 /* clang-format on */
 MAIN(NAMES)

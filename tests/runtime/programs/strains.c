@@ -7,10 +7,11 @@
 #include <link.h>
 #include <malloc.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <sys/time.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 enum { PAGE = 4096, STACK_LEFT = 1024, DEADLINE_SECONDS = 20 };
@@ -178,6 +179,94 @@ static void has_a_useless_signal_stack(void)
     work();
 }
 
+static void use_much_stack(int number)
+{
+    char *volatile used = alloca(1 << 20);
+    for (size_t at = 1 << 20; at; at -= PAGE)
+        used[at - 1] = (char)number;
+    work();
+    used[0] = 0;
+}
+
+static void asks_for_a_signal_stack_that_it_lacks(void)
+{
+    struct sigaction action = {.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK};
+    EXPECT(sigaction(SIGUSR1, &action, NULL) == 0 && sigaction(SIGUSR1, NULL, &action) == 0);
+    EXPECT((action.sa_flags & SA_ONSTACK) && raise(SIGUSR1) == 0);
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    spin();
+    siglongjmp(recovery, number);
+}
+
+static void *overflow_and_recover(void *unused)
+{
+    sigaltstack(&(stack_t){.ss_sp = map_above_a_guard(64 << 10), .ss_size = 64 << 10}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = recover, .sa_flags = SA_ONSTACK}, NULL);
+    if (!sigsetjmp(recovery, 1))
+        for (;;)
+            *(volatile char *)alloca(256) = 0;
+    return work_in_thread(unused);
+}
+
+static void survives_an_overflow(void)
+{
+    EXPECT(setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20}) == 0);
+    overflow_and_recover(NULL);
+}
+
+/* As the manual's example has it, but with guards. */
+static void runs_a_fiber_within_its_stack(void)
+{
+    _Alignas(PAGE) char stack[3 * PAGE];
+    ucontext_t fiber, back;
+    free(kept = malloc(1));
+    EXPECT(mprotect(stack, PAGE, PROT_NONE) == 0 && mprotect(stack + 2 * PAGE, PAGE, PROT_NONE) == 0);
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack + PAGE, .ss_size = STACK_LEFT};
+    fiber.uc_link = &back;
+    makecontext(&fiber, work, 0);
+    swapcontext(&back, &fiber);
+    mprotect(stack, sizeof stack, PROT_READ | PROT_WRITE);
+}
+
+static void add_up(int a, int b, int c, int d, int e, int f, int g, int h, int i)
+{
+    EXPECT(a == 1 && b == 2 && c == 3 && d == 4 && e == 5 && f == 6 && g == 7 && h == 8 && i == 9);
+    work();
+}
+
+static void gives_a_fiber_many_arguments(void)
+{
+    ucontext_t fiber, back;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = map_above_a_guard(64 << 10), .ss_size = 64 << 10};
+    fiber.uc_link = &back;
+    makecontext(&fiber, (void (*)(void))add_up, 9, 1, 2, 3, 4, 5, 6, 7, 8, 9);
+    swapcontext(&back, &fiber);
+}
+
+static void work_at_the_end(void *unused)
+{
+    work_in_thread(unused);
+}
+
+static void *leave_work_behind(void *unused)
+{
+    pthread_key_t key;
+    EXPECT(pthread_key_create(&key, work_at_the_end) == 0 && pthread_setspecific(key, &key) == 0);
+    return unused;
+}
+
+static void works_in_a_destructor(void)
+{
+    in_thread(NULL, leave_work_behind);
+}
+
 static pthread_barrier_t all_alive;
 
 FRAME static void *live(void *allocates)
@@ -186,6 +275,8 @@ FRAME static void *live(void *allocates)
     pthread_barrier_wait(&all_alive);
     if (block)
         free(block);
+    for (unsigned long left = allocates && rest[1] ? strtoul(rest[1], NULL, 10) : 0; left; left--)
+        free(block = malloc(100));
     return NULL;
 }
 
@@ -237,6 +328,8 @@ static void counts_its_heap(void)
 #define NAMES(X) \
     X(forks_while_the_loader_is_locked) X(allocates_while_the_loader_is_locked) X(forks_while_libraries_come_and_go) \
     X(fills_a_small_stack) X(fills_a_stack_of_its_own) X(runs_a_small_fiber) X(fills_its_signal_stack) \
-    X(has_a_useless_signal_stack) X(has_many_threads) X(has_threads_that_never_allocate) X(counts_its_heap)
+    X(has_a_useless_signal_stack) X(has_many_threads) X(has_threads_that_never_allocate) X(counts_its_heap) \
+    X(asks_for_a_signal_stack_that_it_lacks) X(survives_an_overflow) X(runs_a_fiber_within_its_stack) \
+    X(gives_a_fiber_many_arguments) X(works_in_a_destructor)
 /* clang-format on */
 MAIN(NAMES)
