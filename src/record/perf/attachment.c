@@ -72,12 +72,14 @@ static struct error *open_plans(const struct attaching *work, pid_t subject)
 
 /* An event that is not inherited counts this thread's time alone. It also keeps the kernel from trading this thread's
  * events for a child's copies. A child that exits with the originals does not report its time, and the kernel pairs the
- * times of two sets by their order, which differs between originals and copies (perf_event_sync_stat()). */
-static struct error *open_clock(uint32_t tid, int *fd)
+ * times of two sets by their order, which differs between originals and copies (perf_event_sync_stat()).
+ *
+ * Its time runs on whichever CPU the thread is. Tied to one, it is not stopped and started at a switch on any other. */
+static struct error *open_clock(const struct cpu_set *cpus, uint32_t tid, int *fd)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
-    *fd = event_open(&attributes, (pid_t)tid, -1, -1, 0);
+    *fd = event_open(&attributes, (pid_t)tid, vector_last(&cpus->online)->number, -1, 0);
     if (*fd < 0 && (errno == EACCES || errno == EPERM))
         return permission_advise(error_from_system(errno, "cannot open perf events on thread %u", tid),
                                  PERMISSION_ATTACH);
@@ -87,7 +89,7 @@ static struct error *open_clock(uint32_t tid, int *fd)
 static struct error *attach_thread(const struct attaching *work, struct task_moment thread)
 {
     int clock;
-    struct error *error = open_clock(thread.tid, &clock);
+    struct error *error = open_clock(&work->recording->cpus, thread.tid, &clock);
     if (!error) {
         u64_map_insert(&work->attachment->clock_by_tid, thread.tid)->value = (uint64_t)clock;
         error = open_plans(work, (pid_t)thread.tid);
@@ -140,7 +142,7 @@ struct error *attachment_open(struct attachment *attachment, const struct record
 
     /* Our thread has no time worth counting, but must keep the originals. */
     int clock;
-    TRY(open_clock((uint32_t)gettid(), &clock));
+    TRY(open_clock(&recording->cpus, (uint32_t)gettid(), &clock));
     vector_push(&attachment->events, (struct opened_event){clock});
     return open_plans(&work, 0);
 }
