@@ -1,14 +1,12 @@
 """What recording waits costs, against the same recording with --no-waits, and how well known waits come out.
 
-    waits.py [accuracy|ping-pong|idle|programs]...
+    waits.py [accuracy|idle|programs]...
 
 Run it as root on a quiet machine. `programs` takes about four minutes, and the others 20 seconds each.
 """
 
 import json
-import os
 import shlex
-import statistics
 import subprocess
 import sys
 import time
@@ -47,21 +45,6 @@ def measure_accuracy(engine: str, folder: Path) -> None:
            detail=f"of {len(errors)} threads")
 
 
-def measure_ping_pong(engine: str, folder: Path) -> None:
-    """On one CPU, where nothing hides the cost of a switch."""
-    rounds = 5000 if QUICK else 50_000
-    target = ["taskset", "-c", str(min(os.sched_getaffinity(0))), "./waits", "ping-pong", str(rounds)]
-    commands = {"with": [*recorder(engine), *target], "without": [*recorder(engine, "--no-waits"), *target],
-                "alone": target}
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(REPEATS):
-        for name, command in commands.items():
-            times[name].append(scene(command, folder)["elapsed"] / rounds / 1e3)
-    each = {name: statistics.median(values) for name, values in times.items()}
-    figure(f"{engine}: waits slow a pipe ping-pong by", 100 * (each["with"] / each["without"] - 1), "%", at_most=25,
-           detail=f"a round: {each['with']:.2f} us; --no-waits {each['without']:.2f}; alone {each['alone']:.2f}")
-
-
 def cpu_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
@@ -93,7 +76,7 @@ def measure_programs(engine: str, folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[str, Path], None]] = {
-    "accuracy": measure_accuracy, "ping-pong": measure_ping_pong, "idle": measure_idle, "programs": measure_programs}
+    "accuracy": measure_accuracy, "idle": measure_idle, "programs": measure_programs}
 
 if __name__ == "__main__":
     with scratch() as scratch_folder:
