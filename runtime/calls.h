@@ -49,6 +49,14 @@ enum call {
     CALL_READ_CLOCK = CALL_COUNT, /* no call, but strict seccomp takes the cycle counter away from the vDSO */
 };
 
+/* For CALL_SIGNAL_ACTION. */
+struct raw_action {
+    void (*handler)(int number);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 /* A bit for each. */
 typedef uint64_t call_set;
 

@@ -15,14 +15,6 @@ enum { RESERVED_SIGNAL = 61 };
 
 #define RESERVED_BIT (UINT64_C(1) << (RESERVED_SIGNAL - 1))
 
-/* As the kernel has it. */
-struct raw_action {
-    sighandler_t handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 /* What a timer of ours sends with it. */
 #define SIGNALS_OWN_VALUE ((void *)signals_reserve)
 

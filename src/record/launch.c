@@ -9,19 +9,25 @@
 
 #include "base/file.h"
 #include "base/thread.h"
+#include "runtime/calls.h"
 #include "runtime/loadable.h"
 
 enum { STATUS_ABANDONED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
+static bool was_ignored(const struct launch *launch, int number)
+{
+    return launch->ignored_signals >> (number - 1) & 1;
+}
+
+/* libc refuses to touch two signals, and takes one of them over when we start a thread. So we ask the kernel. */
 void launch_init(struct launch *launch)
 {
     *launch = (struct launch){.control_fd = -1};
     pthread_sigmask(SIG_SETMASK, NULL, &launch->signal_mask);
-    sigemptyset(&launch->ignored_signals);
     for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            sigaddset(&launch->ignored_signals, number);
+        struct raw_action action = {SIG_DFL};
+        CALL(CALL_SIGNAL_ACTION, number, 0, (long)&action, sizeof action.mask);
+        launch->ignored_signals |= (uint64_t)(action.handler == SIG_IGN) << (number - 1);
     }
     getrlimit(RLIMIT_NOFILE, &launch->file_limit);
     getrlimit(RLIMIT_MEMLOCK, &launch->locked_memory_limit);
@@ -77,7 +83,8 @@ static _Noreturn void become_command(const struct launch *launch, int control_fd
                                      const char *const *environment)
 {
     for (int number = 1; number < NSIG; number++)
-        signal(number, sigismember(&launch->ignored_signals, number) == 1 ? SIG_IGN : SIG_DFL);
+        CALL(CALL_SIGNAL_ACTION, number, (long)&(struct raw_action){was_ignored(launch, number) ? SIG_IGN : SIG_DFL}, 0,
+             sizeof(uint64_t));
     vector_for_each (fd, &launch->inherited_fds)
         fcntl(*fd, F_SETFD, 0);
     if (launch->joins_stdout_to_stderr)
@@ -109,7 +116,7 @@ struct error *launch_start(struct launch *launch, const char *const *arguments)
     list_environment(launch, &environment);
 
     /* While SIGCHLD is ignored, a child leaves no status behind. */
-    if (sigismember(&launch->ignored_signals, SIGCHLD))
+    if (was_ignored(launch, SIGCHLD))
         signal(SIGCHLD, SIG_DFL);
     launch->pid = fork();
     if (launch->pid < 0)

@@ -32,7 +32,8 @@ struct launch {
     int control_fd;
     VECTOR(char *) variables;
     VECTOR(int) inherited_fds;
-    sigset_t signal_mask, ignored_signals;
+    sigset_t signal_mask;
+    uint64_t ignored_signals; /* a bit for each */
     struct rlimit file_limit, locked_memory_limit;
 };
 
