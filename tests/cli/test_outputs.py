@@ -14,6 +14,9 @@ CALLER = 54321
 SUDO = {"SUDO_UID": str(CALLER), "SUDO_GID": str(CALLER + 1)}
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make files that belong to other users")
 
+# Two runs of `true` may have no sampled function in common, and are then not compared.
+WORK = "awk 'BEGIN { while (i++ < 2000000) sum += i }'"
+
 # Each way to write a file, by the file's name. Those that hold something of a recording come first.
 PRIVATE = {
     "out.sear": ["record", "-q", "-o", "out.sear", "true"],
@@ -25,7 +28,7 @@ PRIVATE = {
     "named.sear": ["symbolize", "in.folded", "-o", "named.sear"],
     "diff.html": ["diff", "in.folded", "in.folded", "-o", "diff.html"],
     "diff.md": ["diff", "in.folded", "in.folded", "-o", "diff.md"],
-    "kept/new-1.sear": ["diff", "--run", "true", "--run", "true", "--runs", "1", "--keep", "kept/"],
+    "kept/new-1.sear": ["diff", "--run", WORK, "--run", WORK, "--runs", "1", "--keep", "kept/"],
     "stat.txt": ["stat", "-e", "task-clock", "-o", "stat.txt", "true"],
     "trace.sear": ["trace", "-q", "-o", "trace.sear", "true"],
     "trace.log": ["trace", "-q", "--log=trace.log", "true"],
