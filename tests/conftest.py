@@ -8,9 +8,14 @@ import pytest
 
 from support.harness import Sear, ordinary_users_sear
 from support.recording import PERF_ENGINES
+from support.stalls import StallWatch
 
 # Under `sudo make test`, sear would otherwise act for the user who called.
 os.environ.pop("SUDO_UID", None)
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(StallWatch())
 
 
 @functools.cache

@@ -19,15 +19,8 @@ from support.recording import (ENGINES, MS, PERF_ENGINES, finish, long_enough, r
 
 
 def record_steps(sear, engine, *steps, **options):
-    """The folded stacks, and the CPU time that the workload itself measured. A run in which it saw the machine stall is
-    made again, before anything of it is looked at."""
-    mark = sear.folder / "stalled"
-    for _ in range(4):
-        mark.unlink(missing_ok=True)
-        result = sear("record", "--engine", engine, sear.copy_in(workload()), *steps, env={"STALL_MARK": str(mark)},
-                      **options)
-        if not mark.exists():
-            break
+    """The folded stacks, and the CPU time that the workload itself measured."""
+    result = sear("record", "--engine", engine, sear.copy_in(workload()), *steps, **options)
     return sear.folded(), sum(map(int, result.stdout.split()))
 
 

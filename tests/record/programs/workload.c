@@ -25,20 +25,10 @@ static long clock_ns(clockid_t clock)
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
-/* A host can stop a CPU for 0.1 s without saying so, which counts as the thread's time and yields no samples. The file
- * that STALL_MARK names is made then. */
-static inline __attribute__((always_inline)) int is_before(long end, long *last)
-{
-    long now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (*last && now - *last > 20000000 && getenv("STALL_MARK"))
-        close(creat(getenv("STALL_MARK"), 0600));
-    return (*last = now) < end;
-}
-
 static inline __attribute__((always_inline)) void spin(long microseconds, int rounds_per_look)
 {
     long end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + microseconds * 1000;
-    for (long last = 0; is_before(end, &last);)
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
         for (int i = 0; i < rounds_per_look; i++)
             __asm__ volatile("");
 }
@@ -64,7 +54,7 @@ STEP read_zeros(long milliseconds)
     static char block[1 << 20];
     int fd = open("/dev/zero", O_RDONLY);
     long end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + milliseconds * 1000000;
-    for (long last = 0; is_before(end, &last) && read(fd, block, sizeof block) > 0;)
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end && read(fd, block, sizeof block) > 0)
         continue;
     close(fd);
 }
