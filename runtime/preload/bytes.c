@@ -5,7 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 void *own_memmove(void *to, const void *from, size_t size) __asm__("memmove");
-void *own_memcpy(void *to, const void *from, size_t size) __asm__("memcpy") __attribute__((alias("memmove")));
+void *own_memcpy(void *to, const void *from, size_t size) __asm__("memcpy");
 void *own_memset(void *to, int byte, size_t size) __asm__("memset");
 int own_memcmp(const void *a, const void *b, size_t size) __asm__("memcmp");
 #pragma GCC visibility pop
@@ -40,6 +40,11 @@ void *own_memmove(void *to, const void *from, size_t size)
         COPY_UPWARDS(char)
     }
     return to;
+}
+
+void *own_memcpy(void *to, const void *from, size_t size)
+{
+    return own_memmove(to, from, size);
 }
 
 void *own_memset(void *to, int byte, size_t size)
