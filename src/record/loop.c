@@ -153,7 +153,9 @@ struct error *recorder_loop(struct recorder *recorder, const struct recorder_obs
         sources_answer_pause_requests(&recorder->sources);
         recorder->facts.has_paused |= recording->paused;
 
-        if (!is_due(&schedule.settle_ns, now_ns, schedule.pace.settle_ns))
+        /* Samples become rows at a settlement, and the observer must have them all. */
+        bool updates = observer && (is_due(&schedule.update_ns, now_ns, observer->interval_ns) || has_input);
+        if (!is_due(&schedule.settle_ns, now_ns, schedule.pace.settle_ns) && !updates)
             deliver(recorder);
         else if (target_has_ended(&recording->target))
             return NULL;
@@ -164,8 +166,7 @@ struct error *recorder_loop(struct recorder *recorder, const struct recorder_obs
 
         if (is_due(&schedule.flush_ns, now_ns, schedule.pace.flush_ns))
             TRY(flush(recorder));
-        if (observer && (is_due(&schedule.update_ns, now_ns, observer->interval_ns) || has_input) &&
-            !observer->update(observer->context, recording->profile))
+        if (updates && !observer->update(observer->context, recording->profile))
             return NULL;
     }
 }

@@ -35,7 +35,7 @@ def test_old_samples_fade_and_the_saved_profile_has_them_all(terminal, sear):
         assert target.poll() is None
     stacks = sear.folded()
     assert time_under(stacks, "first") == approx(first_ns, rel=0.25)
-    assert time_under(stacks, "second") == approx(second_ns, rel=0.4)
+    assert time_under(stacks, "second") == approx(second_ns, rel=0.25)
     assert (sear.folder / "profile.sear.old").read_text() == "earlier"
 
 
