@@ -35,10 +35,11 @@ class StallWatch:
             start_ns = time.monotonic_ns()
             reports = runtestprotocol(item, nextitem=nextitem, log=False)
             failures = [report.longreprtext for report in reports if report.failed]
-            is_finding = any("Sanitizer" in line for text in failures for line in text.splitlines() if line[:1] == "E")
+            errors = [line for text in failures for line in text.splitlines() if line.startswith("E ")]
+            is_finding = any("Sanitizer" in line for line in errors)
             if not failures or is_finding or run == MOST_RUNS or not self.has_stalled_since(start_ns):
                 break
-            self.repeated.append(item.nodeid)
+            self.repeated.append(f"{item.nodeid}: {''.join(errors[:1])[1:200].strip()}")
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
