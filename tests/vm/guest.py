@@ -90,12 +90,14 @@ class Machine:
                 shutil.copy(path, shared / "bin")
         # The guest's clock is set to the second. Were it behind, the host's newest files would lie in its future.
         clock = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() + 5))
-        # Emulated, since KVM is often missing in CI, or hangs there when nested.
+        # Emulated, since KVM is often missing in CI, or hangs there when nested. And on one thread: with one for
+        # each CPU, QEMU 7.2 can go on running the breakpoint that the kernel puts in while it patches a tracepoint,
+        # which hangs the guest.
         self.process = subprocess.Popen(
-            [*platform.emulator, "-accel", "tcg", "-smp", "2", "-m", "2048",
+            [*platform.emulator, "-accel", "tcg,thread=single", "-smp", "2", "-m", "2048",
              "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-rtc", f"base={clock}",
              "-kernel", platform.kernel / "vmlinuz", "-initrd", make_initramfs(platform, shared),
-             "-append", f"{platform.kernel_options} quiet panic=-1 mitigations=off cryptomgr.notests",
+             "-append", f"{platform.kernel_options} loglevel=5 panic=-1 mitigations=off cryptomgr.notests",
              "-serial", f"file:{shared}/console", "-chardev", "stdio,id=scripts",
              "-virtfs", f"local,path={platform.root},mount_tag=root,security_model=none,readonly=on,multidevs=remap",
              "-virtfs", f"local,path={shared},mount_tag=shared,security_model=none"],
@@ -103,20 +105,24 @@ class Machine:
         assert self.read_line(300) == "ready"
 
     def close(self):
-        self.process.kill()
-        self.process.communicate()
+        with self.process:
+            self.process.kill()
+
+    def check_alive(self):
+        assert self.process.poll() is None, f"the guest does not answer:\n{(self.shared / 'console').read_text()}"
 
     def read_line(self, timeout):
         line = b""
         while not line.endswith(b"\n"):
             byte = self.process.stdout.read(1) if select.select([self.process.stdout], [], [], timeout)[0] else b""
             if not byte:
-                self.process.kill()
-                raise AssertionError(f"the guest does not answer:\n{(self.shared / 'console').read_text()}")
+                self.close()
+            self.check_alive()
             line += byte
         return line.decode().strip()
 
     def run(self, text, timeout):
+        self.check_alive()
         self.scripts += 1
         script = self.shared / f"script{self.scripts}"
         script.write_text(text)
