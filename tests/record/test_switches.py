@@ -52,7 +52,8 @@ def record_attached_ping_pong(sear, *options):
 
 def assert_each_side_has_its_time(sear, output, stolen_ns):
     """Starting and ending add a little to what the program measured."""
-    threads = sorted(sear.report()["threads"], key=lambda thread: thread["tid"] != thread["pid"])
+    threads = sorted((thread for thread in sear.report()["threads"] if thread["name"] == "switches"),
+                     key=lambda thread: thread["tid"] != thread["pid"])
     assert len(threads) == 2
     for thread, measured in zip(threads, map(int, output.split()[1:])):
         assert measured - 12 * MS < thread["total"] < measured + 12 * MS + stolen_ns
@@ -69,9 +70,23 @@ def test_a_commands_threads_trade_their_events(anyones_sear, engine, partner):
 
 
 @each_engine
-def test_threads_that_trade_their_events_keep_their_own_time(anyones_sear, engine):
+@pytest.mark.parametrize("words", [[ROUNDS], [40, "naps"]], ids=["always", "at-times"])
+def test_threads_that_trade_their_events_keep_their_own_time(anyones_sear, engine, words):
     sear, stolen = anyones_sear, start_steal_meter()
-    output = sear("record", "--engine", engine, sear.copy_in(switching_program()), "thread", ROUNDS).stdout
+    output = sear("record", "--engine", engine, sear.copy_in(switching_program()), "thread", *words).stdout
+    assert_each_side_has_its_time(sear, output, stolen())
+
+
+@each_engine
+def test_so_do_those_of_a_program_that_an_attached_process_starts(anyones_sear, engine):
+    sear, stolen = anyones_sear, start_steal_meter()
+    target = subprocess.Popen(["sh", "-c", f"read go; {sear.copy_in(switching_program())} thread 40 naps; echo; read go"],
+                              text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True,
+                              **sear.popen_options)
+    with ended_afterwards(target), recording(sear, "--engine", engine, "-p", target.pid) as process:
+        print(file=target.stdin, flush=True)
+        output = target.stdout.readline() + target.stdout.readline()
+        detach(process)
     assert_each_side_has_its_time(sear, output, stolen())
 
 

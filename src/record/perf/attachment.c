@@ -57,16 +57,24 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
 }
 
 /* Each thread takes the next shard of rings. */
+static struct error *open_plan(const struct attaching *work, const struct event_plan *plan, pid_t subject)
+{
+    if (plan->thread_rings)
+        return perf_rings_add_for_thread(plan->thread_rings, subject)
+                   ? open_on_ring(work, plan, vector_last(&plan->thread_rings->each), subject)
+                   : NULL;
+    const struct perf_ring *shard = perf_rings_shard(plan->rings, work->attachment->threads.count);
+    for (size_t i = 0; i < plan->rings->rings_per_shard; i++)
+        TRY(open_on_ring(work, plan, &shard[i], subject));
+    return NULL;
+}
+
 static struct error *open_plans(const struct attaching *work, pid_t subject)
 {
     bool is_process = target_is_processes(&work->recording->target);
-    for (const struct event_plan *plan = work->plans; plan < work->plans + work->plan_count; plan++) {
-        if (is_process && plan->is_on_whole_cpus != (subject == -1))
-            continue;
-        const struct perf_ring *shard = perf_rings_shard(plan->rings, work->attachment->threads.count);
-        for (size_t i = 0; i < plan->rings->rings_per_shard; i++)
-            TRY(open_on_ring(work, plan, &shard[i], subject));
-    }
+    for (const struct event_plan *plan = work->plans; plan < work->plans + work->plan_count; plan++)
+        if (!is_process || plan->is_on_whole_cpus == (subject == -1))
+            TRY(open_plan(work, plan, subject));
     return NULL;
 }
 

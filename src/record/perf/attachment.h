@@ -21,6 +21,10 @@ struct event_plan {
     bool is_pausable;               /* the others run from the moment that they are opened */
     int bpf_program;                /* or -1 */
     bool is_on_whole_cpus;          /* though the target is processes: it samples others too, which need a filter */
+
+    /* In place of `rings`, for an event that follows its thread to any CPU. Each thread adds a ring to these, or goes
+     * without the event if no more memory may be locked. */
+    struct perf_rings *thread_rings;
 };
 
 struct opened_event {

@@ -92,17 +92,27 @@ static size_t count_threads(const struct target *target)
     return total;
 }
 
+static void divide_exit_ring(struct perf_rings *exits, size_t threads)
+{
+    size_t size = exits->size, smallest = MAX((size_t)SMALLEST_RING, (size_t)getpagesize());
+    while (size > smallest && size * threads > exits->size)
+        size /= 2;
+    perf_rings_close(exits);
+    *exits = (struct perf_rings){.size = size, .wakeup_size = size / 4};
+}
+
 void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples)
 {
-    struct perf_rings *kinds[] = {&rings->exits, &rings->tasks, &rings->switches, &rings->samples};
-    size_t room = FURTHER_SHARDS_LIMIT;
-    for (size_t left = count_threads(target); left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
+    struct perf_rings *kinds[] = {&rings->tasks, &rings->switches, &rings->samples};
+    size_t room = FURTHER_SHARDS_LIMIT, threads = count_threads(target);
+    for (size_t left = threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
         for (size_t i = 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
             size_t size = kinds[i]->size * kinds[i]->rings_per_shard;
             if (size <= room && perf_rings_add_shard(kinds[i]))
                 room -= size;
         }
     }
+    divide_exit_ring(&rings->exits, threads);
 }
 
 struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz)

@@ -20,13 +20,13 @@ struct perf_event_attr perf_idle_attributes(void)
     };
 }
 
-static int open_ring(struct perf_rings *rings, struct cpu cpu)
+static int open_ring(struct perf_rings *rings, pid_t tid, struct cpu cpu)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.disabled = 1;
     attributes.watermark = 1;
     attributes.wakeup_watermark = (uint32_t)rings->wakeup_size;
-    int fd = event_open(&attributes, 0, cpu.number, -1, 0);
+    int fd = event_open(&attributes, tid, cpu.number, -1, 0);
     if (fd < 0)
         return errno;
     void *memory = mmap(NULL, (size_t)getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -43,7 +43,7 @@ int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t cou
 {
     *rings = (struct perf_rings){.size = size, .wakeup_size = wakeup_size, .rings_per_shard = count};
     for (size_t i = 0; i < count; i++) {
-        int failure = open_ring(rings, cpus[i]);
+        int failure = open_ring(rings, 0, cpus[i]);
         if (failure) {
             perf_rings_close(rings);
             return failure;
@@ -72,12 +72,17 @@ bool perf_rings_add_shard(struct perf_rings *rings)
 {
     size_t first = rings->each.count;
     for (size_t i = 0; i < rings->rings_per_shard; i++) {
-        if (open_ring(rings, rings->each.items[i].cpu)) {
+        if (open_ring(rings, 0, rings->each.items[i].cpu)) {
             close_rings_from(rings, first);
             return false;
         }
     }
     return true;
+}
+
+bool perf_rings_add_for_thread(struct perf_rings *rings, pid_t tid)
+{
+    return open_ring(rings, tid, (struct cpu){-1}) == 0;
 }
 
 uint64_t ring_record_word(const struct ring_record *record, size_t offset)

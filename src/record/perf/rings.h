@@ -5,7 +5,9 @@
  *
  * For each event of a thread that exits, and each time that a ring wakes its watcher, the kernel walks through all the
  * events that write to the ring (ring_buffer_wakeup() in kernel/events/core.c). Among 2,000 threads, that costs an exit
- * about a millisecond. So there can be several shards, each with a ring for each CPU, that divide the threads. */
+ * about a millisecond. So there can be several shards, each with a ring for each CPU, that divide the threads.
+ *
+ * An event that follows a thread to any CPU can write only to a ring that belongs to that same thread. */
 #pragma once
 
 #include "process/events.h"
@@ -36,6 +38,9 @@ void perf_rings_close(struct perf_rings *rings);
 
 /* False, with nothing changed, if the kernel refuses. */
 bool perf_rings_add_shard(struct perf_rings *rings);
+
+/* The same, for a ring of `tid` (0 for the caller) on any CPU. It outlives the thread. */
+bool perf_rings_add_for_thread(struct perf_rings *rings, pid_t tid);
 
 /* The first ring of a shard. Numbers past the last go round. */
 static inline const struct perf_ring *perf_rings_shard(const struct perf_rings *rings, size_t number)

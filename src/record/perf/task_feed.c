@@ -151,7 +151,7 @@ static void handle(void *context, struct slice bytes, int64_t time_ns)
     }
 }
 
-size_t task_feed_init(struct task_feed *tasks, struct recording *recording, const struct ring_set *rings,
+size_t task_feed_init(struct task_feed *tasks, struct recording *recording, struct ring_set *rings,
                       struct attachment *attachment, bool build_ids, struct event_plan *plans)
 {
     struct perf_event_attr common = perf_idle_attributes();
@@ -174,9 +174,11 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, cons
     if (!target_is_processes(&recording->target))
         return 1;
 
-    /* An inherited event is enabled for as long as its thread runs on any CPU, and with inherit_stat it reports that at
-     * the thread's exit. The report is written from whichever CPU that is, which only a ring of its own can bear. */
-    plans[1] = (struct event_plan){"for CPU time", common, &rings->exits, .writes_records = true, .bpf_program = -1};
+    /* An inherited event is enabled for as long as its thread runs, and with inherit_stat it reports that at the
+     * thread's exit. It must not be tied to a CPU. The kernel is late in adding up the time of such an event while the
+     * thread runs on another, and when threads trade their events, what it has not yet added goes to the wrong one. */
+    plans[1] = (struct event_plan){"for CPU time", common, .writes_records = true, .bpf_program = -1,
+                                   .thread_rings = &rings->exits};
     plans[1].attributes.inherit_stat = 1;
     return 2;
 }

@@ -29,7 +29,7 @@ struct task_feed {
 enum { TASK_FEED_MAX_PLANS = 2 };
 
 /* Fills `plans` with the events to open, and returns how many they are. `tasks` must not move afterwards. */
-size_t task_feed_init(struct task_feed *tasks, struct recording *recording, const struct ring_set *rings,
+size_t task_feed_init(struct task_feed *tasks, struct recording *recording, struct ring_set *rings,
                       struct attachment *attachment, bool build_ids, struct event_plan *plans);
 void task_feed_deinit(struct task_feed *tasks);
 

@@ -8,6 +8,7 @@
  *     late     does so before it makes the partner
  *     apart    puts the two sides on different CPUs
  *     faults   does it all with 20 partners in turn. In a round, the asker takes two page faults and the partner one
+ *     naps     in a round, the asker works while the partner sleeps, and leaves the CPU idle before it is answered
  *
  * It prints the nanoseconds that the rounds took: elapsed, on the asker's CPU clock, and on the partner's. */
 #define _GNU_SOURCE
@@ -22,11 +23,11 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { QUESTIONS = 20, ANSWERS = 21, PARTNERS_WITH_FAULTS = 20, PAGE = 4096 };
+enum { QUESTIONS = 20, ANSWERS = 21, PARTNERS_WITH_FAULTS = 20, PAGE = 4096, WORK_US = 2000 };
 
 static char **arguments;
 static long rounds;
-static bool has_faults;
+static bool has_faults, has_naps;
 
 static bool has_word(const char *word)
 {
@@ -74,12 +75,21 @@ static __attribute__((noinline)) void *answer(void *unused)
         move(read(QUESTIONS, &byte, 1));
         if (pages)
             pages[i * PAGE] = 1;
+        if (has_naps)
+            usleep(2 * WORK_US);
         move(write(ANSWERS, &byte, 1));
     }
     long used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     move(write(ANSWERS, &used_ns, sizeof used_ns));
     move(read(QUESTIONS, &byte, 1));
     return unused;
+}
+
+static void work_alone(void)
+{
+    usleep(WORK_US / 10);
+    for (long end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + WORK_US * 1000L; clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
+        continue;
 }
 
 static __attribute__((noinline)) void ask(int questions, int answers)
@@ -91,6 +101,8 @@ static __attribute__((noinline)) void ask(int questions, int answers)
         if (pages)
             pages[2 * i * PAGE] = pages[(2 * i + 1) * PAGE] = 1;
         move(write(questions, &byte, 1));
+        if (has_naps)
+            work_alone();
         move(read(answers, &byte, 1));
     }
     move(read(answers, &partner_ns, sizeof partner_ns));
@@ -151,6 +163,7 @@ int main(int count, char **words)
     arguments = words;
     rounds = strtol(arguments[2], NULL, 10);
     has_faults = has_word("faults");
+    has_naps = has_word("naps");
     if (strcmp(arguments[1], "answer") == 0)
         return answer(NULL) != NULL;
 
