@@ -218,6 +218,20 @@ static void only_threads_with_one_job_are_compared(void **state)
     expect(*state, "", FINDING_IMBALANCE, "app-1 works 900 ms, 1.8 times the mean of app-* (2 threads)");
 }
 
+static void time_without_stacks_may_be_work(void **state)
+{
+    struct profile *profile = ((struct fixture *)*state)->profile;
+    run(*state, "app-1", "serve:1", 900);
+    run(*state, "app-2", "serve:1", 100);
+    expect(*state, "", FINDING_IMBALANCE, "1.8 times the mean");
+    stack_id unsampled = profile_intern_stack(profile, 0, profile_intern_synthetic_frame(profile, FRAME_UNSAMPLED));
+    struct metric *cpu = profile_find_metric(profile, "cpu");
+    assert_ok(metric_append(cpu, (struct row){1, 2, unsampled, 400 * NS_PER_MS}));
+    assert_null(find(*state, "", FINDING_IMBALANCE, ""));
+    assert_ok(metric_append(cpu, (struct row){1, 1, unsampled, 600 * NS_PER_MS}));
+    expect(*state, "", FINDING_IMBALANCE, "1.8 times the mean");
+}
+
 static void very_many_rows_are_sampled(void **state)
 {
     struct fixture *fixture = *state;
@@ -293,6 +307,7 @@ int main(void)
         TEST(a_busy_machine_is_not_the_programs_fault),
         TEST(only_the_cores_that_it_may_use_count),
         TEST(only_threads_with_one_job_are_compared),
+        TEST(time_without_stacks_may_be_work),
         TEST(very_many_rows_are_sampled),
         TEST(spinning_at_a_barrier_is_no_work),
         TEST(each_flaw_of_a_recording_is_told),

@@ -28,6 +28,7 @@ struct member {
     thread_id thread;
     uint32_t job;
     int64_t work;
+    double full_work; /* with its share of the thread's time that has no known job, such as that without stacks */
 };
 
 struct survey {
@@ -124,11 +125,18 @@ static int compare_members(const void *left, const void *right)
 /* Team by team, the busiest first. */
 static void list_members(struct survey *survey)
 {
+    AUTO_FREE double *in_jobs = memory_new_array(double, survey->context->profile->threads.count);
     u64_map_for_each (entry, &survey->work.sums) {
         thread_id thread = (thread_id)(entry->key >> 32);
         uint32_t job = (uint32_t)entry->key;
+        in_jobs[thread] += job ? (double)(int64_t)entry->value : 0;
         if ((job & ~OPENMP_JOB) && survey->pools[thread])
             vector_push(&survey->members, {team_of(survey, thread, job), thread, job, (int64_t)entry->value});
+    }
+    vector_for_each (member, &survey->members) {
+        double total = (double)query_thread_weights(survey->context->cpu)[member->thread].value;
+        member->full_work =
+            in_jobs[member->thread] > 0 ? total * (double)member->work / in_jobs[member->thread] : total;
     }
     vector_sort(&survey->members, compare_members);
 }
@@ -137,6 +145,7 @@ struct team {
     const struct member *busiest;
     uint32_t count;
     int64_t mean;
+    double full_mean;
 };
 
 static int64_t lifetime(const struct profile *profile, thread_id id)
@@ -172,9 +181,11 @@ static struct team measure_team(const struct survey *survey, const struct member
         if (member == busiest || started_together(survey->context->profile, busiest->thread, member->thread)) {
             team.count++;
             team.mean += member->work;
+            team.full_mean += member->full_work;
         }
     }
     team.mean /= MAX(team.count, 1);
+    team.full_mean /= MAX(team.count, 1);
     return team;
 }
 
@@ -246,7 +257,7 @@ void find_uneven_threads(const struct finding_context *context)
             continue;
         struct team team = measure_team(&survey, member);
         if (team.mean > 0 && (double)member->work >= LEAST_RATIO * (double)team.mean &&
-            (double)(member->work - team.mean) >= excess) {
+            member->full_work >= LEAST_RATIO * team.full_mean && (double)(member->work - team.mean) >= excess) {
             worst = team;
             excess = (double)(member->work - team.mean);
         }

@@ -261,7 +261,7 @@ static void crowd_job(unsigned)
 
 static void uneven_job(unsigned index)
 {
-    repeat(crunch, mended ? 0.1 : index == 1 ? 0.3 : 0.02);
+    repeat(crunch, mended ? 0.2 : index == 1 ? 0.3 : 0.02);
 }
 
 int main(int count, char **arguments)
