@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8, FIFTH = 16, SIXTH = 32, READ_WRITE = PROT_READ | PROT_WRITE };
+enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8, READ_WRITE = PROT_READ | PROT_WRITE };
 
 /* An argument that is fixed here takes the place of the caller's, so a filter is asked about the very call we make. */
 static const struct {

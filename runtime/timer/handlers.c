@@ -35,7 +35,7 @@ struct sigaction handlers_adapt(int number, const struct sigaction *action)
     if (!__atomic_load_n(&has_signal_stacks, __ATOMIC_RELAXED))
         adapted.sa_flags &= ~SA_ONSTACK;
     bool is_shielded = (adapted.sa_flags & SA_ONSTACK) && __atomic_load_n(&shields, __ATOMIC_RELAXED);
-    (is_shielded ? sigaddset : sigdelset)(&adapted.sa_mask, RESERVED_SIGNAL);
+    signals_put_reserved(&adapted.sa_mask, is_shielded);
     return adapted;
 }
 
@@ -48,8 +48,7 @@ void handlers_remember(int number, const struct sigaction *action)
 
 void handlers_restore(int number, struct sigaction *action)
 {
-    (has(&believed_to_block_ours, number, action->sa_handler) ? sigaddset : sigdelset)(&action->sa_mask,
-                                                                                       RESERVED_SIGNAL);
+    signals_put_reserved(&action->sa_mask, has(&believed_to_block_ours, number, action->sa_handler));
     if (has(&asking_for_stacks, number, action->sa_handler))
         action->sa_flags |= SA_ONSTACK;
 }

@@ -236,11 +236,6 @@ long signals_replace_raw_action(const void *wanted, void *earlier)
     return 0;
 }
 
-static void set_member(sigset_t *set, bool is_member)
-{
-    (is_member ? sigaddset : sigdelset)(set, RESERVED_SIGNAL);
-}
-
 /* The names of the parameters are ours, not those of libc's headers. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
@@ -298,7 +293,8 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
     sigset_t wanted, before;
     if (set) {
         wanted = *set;
-        set_member(&wanted, how == SIG_UNBLOCK ? is_named || !is_truly_blocked : is_named && is_truly_blocked);
+        signals_put_reserved(&wanted,
+                             how == SIG_UNBLOCK ? is_named || !is_truly_blocked : is_named && is_truly_blocked);
     }
     sigemptyset(&before);
     int code = next_pthread_sigmask()(how, set ? &wanted : NULL, &before);
@@ -313,7 +309,7 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
     }
     if (earlier) {
         earlier->__val[0] = mask;
-        set_member(earlier, was_blocked);
+        signals_put_reserved(earlier, was_blocked);
     }
     return 0;
 }
@@ -359,7 +355,7 @@ EXPORTED int signalfd(int fd, const sigset_t *set, int flags)
 {
     sigset_t wanted = *set;
     if (our_handler && sigismember(set, RESERVED_SIGNAL - 1) == 1 && sigismember(set, RESERVED_SIGNAL + 1) == 1)
-        set_member(&wanted, false);
+        signals_put_reserved(&wanted, false);
     return next_signalfd()(fd, &wanted, flags);
 }
 

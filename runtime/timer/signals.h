@@ -15,6 +15,11 @@ enum { RESERVED_SIGNAL = 61 };
 
 #define RESERVED_BIT (UINT64_C(1) << (RESERVED_SIGNAL - 1))
 
+static inline void signals_put_reserved(sigset_t *set, bool is_member)
+{
+    (is_member ? sigaddset : sigdelset)(set, RESERVED_SIGNAL);
+}
+
 /* What a timer of ours sends with it. */
 #define SIGNALS_OWN_VALUE ((void *)signals_reserve)
 
