@@ -83,6 +83,20 @@ struct mapping *address_space_find(struct address_space *space, uint64_t address
     return &space->mappings.items[at];
 }
 
+bool address_space_has_gap(const struct address_space *space, uint64_t start, uint64_t end)
+{
+    uint64_t known = 0;
+    for (size_t i = first_ending_after(space, start); i < space->mappings.count; i++) {
+        const struct mapping *mapping = &space->mappings.items[i];
+        if (mapping->region.start >= end)
+            break;
+        if (mapping->file)
+            return false;
+        known += MIN(mapping->region.end, end) - MAX(mapping->region.start, start);
+    }
+    return known < end - start;
+}
+
 void mapping_prepare(struct mapping *mapping, struct file_table *files)
 {
     struct code_region *region = &mapping->region;

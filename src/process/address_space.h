@@ -26,6 +26,9 @@ void address_space_add(struct address_space *space, struct file_table *files, co
 /* The mapping that holds `address`, or NULL. Valid until the space changes. */
 struct mapping *address_space_find(struct address_space *space, uint64_t address);
 
+/* Whether the range has addresses that are unknown, and none of a file. */
+bool address_space_has_gap(const struct address_space *space, uint64_t start, uint64_t end);
+
 /* Readies the region for a walk. Its `cfi` stays NULL unless its addresses are known to be those of the file's image.
  */
 void mapping_prepare(struct mapping *mapping, struct file_table *files);

@@ -44,4 +44,7 @@ struct sample {
     bool user_state_missing;
 
     bool is_in_exec; /* for a source that knows it, and gives no kernel chain */
+
+    /* The source is not told of generated code. If the stack leads to an unknown address, /proc is asked about it. */
+    bool may_lack_mappings;
 };

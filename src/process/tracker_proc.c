@@ -56,6 +56,21 @@ void tracker_map_listing(struct tracker *tracker, struct task_moment at, struct 
             tracker_map(tracker, (struct task_moment){at.pid, at.pid, at.time_ns}, &event);
 }
 
+/* The listing is as of now. Files are left out, since an earlier sample would take names from the wrong one. */
+bool tracker_find_generated_code(struct tracker *tracker, struct process *process)
+{
+    AUTO_FREE char *path = string_printf("/proc/%u/maps", process->pid);
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    error_destroy(file_read(path, MAX_MAPS_BYTES, &maps));
+    uint64_t version = process->space.version;
+    struct map_event event;
+    for (struct slice listing = buffer_slice(&maps), line; slice_split(&listing, '\n', &line);)
+        if (parse_mapping(line, &event) && !event.path.size &&
+            address_space_has_gap(&process->space, event.start, event.start + event.size))
+            tracker_map(tracker, (struct task_moment){process->pid, process->pid}, &event);
+    return process->space.version != version;
+}
+
 struct error *tracker_read_process(struct tracker *tracker, uint32_t pid, int64_t time_ns)
 {
     AUTO_FREE char *folder_path = string_printf("/proc/%u/task", pid);

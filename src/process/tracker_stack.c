@@ -67,8 +67,12 @@ static void unwind(struct sampled_process *sampled, const struct sample *sample,
         [WALK_DEPTH_LIMIT] = TRUNCATION_DEPTH_LIMIT,
     };
     frame_vector *frames = &sampled->tracker->frames;
-    struct walk_result walk = walk_stack(&(struct code_source){find_code, read_code, sampled}, &sample->registers,
-                                         (struct stack_copy){sample->segments, sample->segment_count}, frames);
+    struct code_source code = {find_code, read_code, sampled};
+    struct stack_copy copy = {sample->segments, sample->segment_count};
+    struct walk_result walk = walk_stack(&code, &sample->registers, copy, frames);
+    if (walk.end == WALK_NO_MAPPING && sample->may_lack_mappings &&
+        tracker_find_generated_code(sampled->tracker, sampled->process))
+        walk = walk_stack(&code, &sample->registers, copy, frames);
     if (walk.end == WALK_ROOT) {
         result->complete = true;
         result->inferred = walk.inferred;

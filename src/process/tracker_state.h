@@ -32,6 +32,9 @@ struct jit_locations *tracker_jit_locations(struct tracker *tracker, struct proc
 /* The thread's name in /proc; 0 if it is gone. */
 string_id tracker_read_name(struct tracker *tracker, uint32_t pid, uint32_t tid);
 
+/* Adds the process's executable memory that is of no file and new to us. False if there is none. */
+bool tracker_find_generated_code(struct tracker *tracker, struct process *process);
+
 /* The location of a frame, whose name is asked for if it is new. */
 location_id tracker_user_location(struct tracker *tracker, struct process *process, struct frame frame,
                                   int64_t time_ns);

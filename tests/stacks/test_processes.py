@@ -108,3 +108,11 @@ def test_generated_code_is_crossed_and_named_from_a_late_map(sear, engine):
     assert not false_calls(stacks, calls, {"jit": "main"})
     assert whole_time(stacks, "main", "jit", "jit_outer") > ENOUGH_OF_THE_WORK / 2
     assert truncated_share(stacks) < 0.1
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_generated_code_is_crossed_though_no_sample_falls_in_it(sear, engine):
+    stacks, (perf_map,) = record(sear, engine, host(), "jit", "spin")
+    Path(perf_map).unlink()
+    spinning = {frames[:frames.index("host_spin")][-4:] for frames in stacks if "host_spin" in frames}
+    assert spinning == {("main", "jit", "jit_outer", "jit_inner")}

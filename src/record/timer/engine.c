@@ -68,7 +68,9 @@ static void add_sample(struct engine *engine, struct task_moment at, const struc
 {
     struct recording *recording = engine->recording;
     struct stack_segment segments[TIMER_SAMPLE_RANGES];
-    struct sample sample = {.segments = segments, .segment_count = TIMER_SAMPLE_RANGES};
+    struct sample sample = {.segments = segments,
+                            .segment_count = TIMER_SAMPLE_RANGES,
+                            .may_lack_mappings = at.time_ns >= engine->next_request_ns};
     for (size_t i = 0; i < TIMER_SAMPLE_RANGES; i++) {
         struct timer_range range = {.address = cursor_u64(rest)};
         range.size = cursor_u64(rest);
@@ -88,8 +90,8 @@ static void add_sample(struct engine *engine, struct task_moment at, const struc
     engine->sampled_ns = MIN(engine->sampled_ns + taken->cpu_ns, PROFILE_MAX_TIME_NS);
     engine->sample_count++;
 
-    /* The runtime notices libraries by itself, but not code that the program maps or generates. */
-    if (found.truncated && found.reason == TRUNCATION_NO_MAPPING && at.time_ns >= engine->next_request_ns) {
+    /* The runtime notices other code than libraries only when a sample falls in it. */
+    if (found.truncated && found.reason == TRUNCATION_NO_MAPPING && sample.may_lack_mappings) {
         __atomic_store_n(&pool_of(&engine->memory)->mappings_wanted, at.pid, __ATOMIC_RELAXED);
         engine->next_request_ns = at.time_ns + MAPPINGS_REQUEST_INTERVAL_NS;
     }

@@ -1,5 +1,5 @@
-/* Takes steps from its arguments: `load LIBRARY`, `remove FILE`, `sleep MS`, `spin -`, `jit -` and `exec PROGRAM...`.
- */
+/* Takes steps from its arguments: `load LIBRARY`, `remove FILE`, `sleep MS`, `spin -`, `jit -`, `jit spin` and
+ * `exec PROGRAM...`. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,7 +36,7 @@ static FRAME void called_back(void)
 }
 
 /* Two generated functions with frame pointers: the outer calls the inner, which calls back. Prints the map's path. */
-static FRAME void jit(void)
+static FRAME void jit(void (*callee)(void), long batch)
 {
     static const char code[] = "\x55\x48\x89\xe5\xe8\x07\x00\x00\x00\x5d\xc3\xcc\xcc\xcc\xcc\xcc"
                                "\x55\x48\x89\xe5\x53\x53\xff\xd7\xc9\xc3";
@@ -48,9 +48,9 @@ static FRAME void jit(void)
     fprintf(map, "%zx 10 jit_outer\n%zx 10 jit_inner\n", (size_t)memory, (size_t)memory + 16);
     puts(path);
 
-    FOR_A_WHILE(10000)
+    FOR_A_WHILE(batch)
     {
-        ((void (*)(void (*)(void)))memory)(called_back);
+        ((void (*)(void (*)(void)))memory)(callee);
     }
     fclose(map); /* only now is it written */
     usleep(300000);
@@ -67,8 +67,10 @@ int main(int count, char **steps)
             host_spin();
         else if (strcmp(steps[i], "sleep") == 0)
             usleep(1000 * (useconds_t)strtol(steps[i + 1], NULL, 10));
+        else if (strcmp(steps[i], "jit") == 0 && strcmp(steps[i + 1], "spin") == 0)
+            jit(host_spin, 1);
         else if (strcmp(steps[i], "jit") == 0)
-            jit();
+            jit(called_back, 10000);
         else if (strcmp(steps[i], "exec") == 0)
             execv(steps[i + 1], steps + i + 1);
     }
