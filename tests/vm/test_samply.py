@@ -28,7 +28,7 @@ def test_addresses_are_named_from_the_binaries(guest, sear, samply, linking):
     program = compile_program("formats/programs/shapes.cpp", flags=["-O2", "-g", linking])
     guest(f"""
         echo 1 > /proc/sys/kernel/perf_event_paranoid
-        HOME=/run {samply} record --save-only --rate 200 --output out.json.gz -- {program} 20000000
+        HOME=/run {samply} record --save-only --rate 200 --output out.json.gz -- {program} 100000000
     """)
     stacks = sear.folded("out.json.gz", "--thread", "shapes")
 
