@@ -80,9 +80,9 @@ def test_threads_that_trade_their_events_keep_their_own_time(anyones_sear, engin
 @each_engine
 def test_so_do_those_of_a_program_that_an_attached_process_starts(anyones_sear, engine):
     sear, stolen = anyones_sear, start_steal_meter()
-    target = subprocess.Popen(["sh", "-c", f"read go; {sear.copy_in(switching_program())} thread 40 naps; echo; read go"],
-                              text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True,
-                              **sear.popen_options)
+    script = f"read go; {sear.copy_in(switching_program())} thread 40 naps; echo; read go"
+    target = subprocess.Popen(["sh", "-c", script], text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              start_new_session=True, **sear.popen_options)
     with ended_afterwards(target), recording(sear, "--engine", engine, "-p", target.pid) as process:
         print(file=target.stdin, flush=True)
         output = target.stdout.readline() + target.stdout.readline()
