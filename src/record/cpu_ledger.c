@@ -531,6 +531,15 @@ static void settle_processes(struct cpu_ledger *ledger, enum settlement settleme
     }
 }
 
+/* A few samples, for more time than the clock has shown yet. Charged in full, they could be several times the thread's
+ * whole life, so they wait for the next reading. */
+static bool is_ahead_of_clock(const struct account *account)
+{
+    return account->timer_rows.count <= SLACK_PERIODS &&
+           timer_time_after(account, INT64_MIN) > unsettled_time(account) &&
+           timer_time_after(account, account->read_at_ns - LONGEST_TICK_NS);
+}
+
 static void release_rows(struct cpu_ledger *ledger, struct account *account, enum settlement settlement,
                          int64_t time_ns)
 {
@@ -538,7 +547,8 @@ static void release_rows(struct cpu_ledger *ledger, struct account *account, enu
     bool has_clock = account->read_at_ns && (!account->is_followed || unsettled_time(account) > 0);
     if (account->cycle_rows.count && (is_due || has_clock))
         share_among_cycles(ledger, account, time_ns);
-    if (account->timer_rows.count && (is_due || account->timer_rows.items[0].time_ns < account->read_at_ns))
+    if (account->timer_rows.count &&
+        (is_due || (account->timer_rows.items[0].time_ns < account->read_at_ns && !is_ahead_of_clock(account))))
         fit_timer_rows(ledger, account, settlement);
 }
 

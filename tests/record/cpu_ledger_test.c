@@ -314,6 +314,23 @@ static void a_sample_that_the_clock_may_not_show_yet_keeps_its_value(void **stat
     assert_int_equal(charged(world, 1, world->work), MS);
 }
 
+static void a_short_thread_alive_at_a_settlement_takes_no_time_from_others(void **state)
+{
+    struct world *world = open_world_with_shared_timers(state, 2);
+    cpu_ledger_follow(world->ledger, PID, 2, 2);
+    world->clocks[1].cpu_ns = MS / 10;
+    int64_t sampled_ns = clock_now_ns();
+    cpu_ledger_read_clocks(world->ledger, SETTLE_RUNNING);
+    cpu_ledger_add_time(world->ledger, (struct row){sampled_ns, 1, world->work, MS, 1});
+    cpu_ledger_add_time(world->ledger, (struct row){clock_now_ns(), 1, world->work, MS, 1});
+    cpu_ledger_settle(world->ledger, SETTLE_RUNNING, clock_now_ns());
+    end_thread(world, 1, MS / 5);
+    end_thread(world, 2, MS / 5);
+    settle(world, SETTLE_RUNNING);
+    assert_int_equal(charged(world, 1, world->work), MS / 5);
+    assert_int_equal(charged(world, 2, 0), MS / 5);
+}
+
 static void the_time_that_events_miss_at_switches_is_kept_at_an_exit(void **state)
 {
     struct world *world = *state;
@@ -433,6 +450,7 @@ int main(void)
         TEST(what_chance_cannot_explain_stays_unsampled),
         TEST(samples_in_user_mode_do_not_take_the_kernels_time),
         TEST(a_sample_that_the_clock_may_not_show_yet_keeps_its_value),
+        TEST(a_short_thread_alive_at_a_settlement_takes_no_time_from_others),
         TEST(the_time_that_events_miss_at_switches_is_kept_at_an_exit),
         TEST(samples_keep_the_time_that_events_miss_at_switches),
         TEST(cycles_share_their_threads_time_by_period),
