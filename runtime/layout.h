@@ -5,6 +5,7 @@
  * The target can scribble on all of it, so the recorder copies what it reads before checking it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum runtime_state { RUNTIME_RECORDING, RUNTIME_PAUSED, RUNTIME_STOPPED };
@@ -19,6 +20,15 @@ struct runtime_header {
 static inline enum runtime_state runtime_state_of(const struct runtime_header *header)
 {
     return __atomic_load_n(&header->state, __ATOMIC_RELAXED);
+}
+
+/* `*used` tells the recorder how far into a table it must look. This makes it reach the entry `index`. */
+static inline void runtime_note_used(uint32_t *used, uint32_t index)
+{
+    uint32_t known = __atomic_load_n(used, __ATOMIC_RELAXED);
+    while (known <= index &&
+           !__atomic_compare_exchange_n(used, &known, index + 1, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
 }
 
 /* A thread, in one word. */

@@ -9,11 +9,8 @@ uint32_t channel_seek(const struct pool_view *view, uint64_t thread)
     while (index < POOL_CHANNELS &&
            (__atomic_load_n(&pool->channels[index].holder, __ATOMIC_RELAXED) || !channel_try(view, index, thread)))
         index++;
-    uint32_t used = __atomic_load_n(&pool->used_channels, __ATOMIC_RELAXED);
-    while (
-        index < POOL_CHANNELS && used <= index &&
-        !__atomic_compare_exchange_n(&pool->used_channels, &used, index + 1, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        continue;
+    if (index < POOL_CHANNELS)
+        runtime_note_used(&pool->used_channels, index);
     return index;
 }
 

@@ -51,11 +51,8 @@ static uint32_t take_slot(uint64_t owner)
             __atomic_compare_exchange_n(field, &none, owner, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             break;
     }
-    uint32_t used = __atomic_load_n(&zone_header->used_slots, __ATOMIC_RELAXED);
-    while (index < ZONE_MAX_THREADS && used <= index &&
-           !__atomic_compare_exchange_n(&zone_header->used_slots, &used, index + 1, true, __ATOMIC_RELEASE,
-                                        __ATOMIC_RELAXED))
-        continue;
+    if (index < ZONE_MAX_THREADS)
+        runtime_note_used(&zone_header->used_slots, index);
     return index;
 }
 
