@@ -72,14 +72,8 @@ struct cpu_ledger {
 static bool read_clock_from_proc(UNUSED void *context, uint32_t pid, uint32_t tid, bool with_split,
                                  struct thread_clock *clock)
 {
-    if (!tid) {
-        clockid_t process_clock;
-        struct timespec time;
-        if (clock_getcpuclockid((pid_t)pid, &process_clock) != 0 || clock_gettime(process_clock, &time) != 0)
-            return false;
-        clock->cpu_ns = time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-        return true;
-    }
+    if (!tid)
+        return procfs_process_cpu_time(pid, &clock->cpu_ns);
     struct task_status status;
     if (with_split && procfs_task_status(pid, tid, &status)) {
         clock->user_ns = status.user_ns;
@@ -243,6 +237,17 @@ static int64_t timer_time_after(const struct account *account, int64_t time_ns)
     return sum_ns;
 }
 
+static int64_t timer_time(const struct account *account)
+{
+    return timer_time_after(account, INT64_MIN);
+}
+
+/* The part that the last reading of the clock may not show yet. */
+static int64_t latest_timer_time(const struct account *account)
+{
+    return timer_time_after(account, account->read_at_ns - LONGEST_TICK_NS);
+}
+
 /* By how much those rows may fall short by chance. Each run on a CPU may gain or lose part of a period, so their count
  * varies as in a Poisson process, or less if the thread has had fewer runs than samples. The last runs of a thread that
  * has exited are not known, and are taken to be as many as before. */
@@ -260,8 +265,8 @@ static int64_t lossless_limit(const struct cpu_ledger *ledger, const struct acco
     if (!ledger->options.sampled_cpus)
         return INT64_MAX;
     int64_t periods = MAX((int64_t)ledger->options.sampled_cpus, SLACK_PERIODS);
-    return MAX(account->clock.cpu_ns, account->settled_ns + timer_time_after(account, INT64_MIN)) +
-           periods * ledger->options.period_ns + account->longest_sample_ns + chance_time(ledger, account);
+    return MAX(account->clock.cpu_ns, account->settled_ns + timer_time(account)) + periods * ledger->options.period_ns +
+           account->longest_sample_ns + chance_time(ledger, account);
 }
 
 /* The thread's clock at its exit, from the time of its events and the last reading. That of a zombie is exact, but
@@ -451,12 +456,12 @@ static void share_time(struct cpu_ledger *ledger, struct account *account, row_v
  * samples from the thread. */
 static int64_t time_of_timer_rows(const struct cpu_ledger *ledger, const struct account *account)
 {
-    int64_t own_ns = timer_time_after(account, INT64_MIN), owed_ns = MAX(unsettled_time(account), 0);
+    int64_t own_ns = timer_time(account), owed_ns = MAX(unsettled_time(account), 0);
     if (!account->is_followed || (account->closed_at_ns && !account->is_final))
         return own_ns;
 
-    /* The clock may not show the latest yet. If there are any, the thread has also begun another period. */
-    int64_t latest_ns = account->is_final ? 0 : timer_time_after(account, account->read_at_ns - LONGEST_TICK_NS);
+    /* If there are recent samples, the thread has also begun another period. */
+    int64_t latest_ns = account->is_final ? 0 : latest_timer_time(account);
     int64_t least_ns = owed_ns - MIN(latest_ns, SLACK_PERIODS * ledger->options.period_ns);
     if (own_ns < least_ns && ledger->options.sampled_cpus && !ledger->has_lost_samples)
         return MIN(least_ns, own_ns + chance_time(ledger, account));
@@ -465,8 +470,7 @@ static int64_t time_of_timer_rows(const struct cpu_ledger *ledger, const struct 
 
 static void fit_timer_rows(struct cpu_ledger *ledger, struct account *account, enum settlement settlement)
 {
-    int64_t total_ns =
-        settlement == SETTLE_PAUSE ? timer_time_after(account, INT64_MIN) : time_of_timer_rows(ledger, account);
+    int64_t total_ns = settlement == SETTLE_PAUSE ? timer_time(account) : time_of_timer_rows(ledger, account);
     share_time(ledger, account, &account->timer_rows, (double)total_ns);
     account->earlier_runs = account->clock.runs - account->fitted_runs;
     account->fitted_runs = account->clock.runs;
@@ -535,9 +539,8 @@ static void settle_processes(struct cpu_ledger *ledger, enum settlement settleme
  * whole life, so they wait for the next reading. */
 static bool is_ahead_of_clock(const struct account *account)
 {
-    return account->timer_rows.count <= SLACK_PERIODS &&
-           timer_time_after(account, INT64_MIN) > unsettled_time(account) &&
-           timer_time_after(account, account->read_at_ns - LONGEST_TICK_NS);
+    return account->timer_rows.count <= SLACK_PERIODS && timer_time(account) > unsettled_time(account) &&
+           latest_timer_time(account);
 }
 
 static void release_rows(struct cpu_ledger *ledger, struct account *account, enum settlement settlement,

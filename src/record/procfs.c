@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -126,5 +127,15 @@ bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_
     if (!procfs_task_status(pid, tid, &status))
         return false;
     *cpu_ns = status.user_ns + status.system_ns;
+    return true;
+}
+
+bool procfs_process_cpu_time(uint32_t pid, int64_t *cpu_ns)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid((pid_t)pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return false;
+    *cpu_ns = time.tv_sec * NS_PER_SECOND + time.tv_nsec;
     return true;
 }

@@ -32,3 +32,6 @@ bool procfs_thread_is_asleep(uint32_t pid, uint32_t tid);
 /* A thread's time on the CPU: exact if it is not running, and else up to one tick old. `runs` is how often it was
  * given a CPU, and stays as it is if the kernel does not count that. */
 bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_t *runs);
+
+/* That of a whole process, with its threads that have ended. */
+bool procfs_process_cpu_time(uint32_t pid, int64_t *cpu_ns);

@@ -1,6 +1,5 @@
 #include "record/stat/attached_account.h"
 
-#include "base/clock.h"
 #include "record/procfs.h"
 
 static void advance(struct attached_account *account, uint32_t task, enum account kind, uint64_t value)
@@ -49,9 +48,9 @@ static bool update_process(struct attached_account *account, uint32_t pid, bool 
         return false;
     advance(account, pid, ACCOUNT_USER, (uint64_t)status.user_ns);
     advance(account, pid, ACCOUNT_SYSTEM, (uint64_t)status.system_ns);
-    clockid_t clock;
-    if (clock_getcpuclockid((pid_t)pid, &clock) == 0)
-        advance(account, pid, ACCOUNT_CPU, (uint64_t)clock_read_ns(clock));
+    int64_t cpu_ns;
+    if (procfs_process_cpu_time(pid, &cpu_ns))
+        advance(account, pid, ACCOUNT_CPU, (uint64_t)cpu_ns);
     uint64_t peak_kib, threads = 0;
     if (procfs_status_number(pid, "VmHWM", &peak_kib))
         advance(account, pid, ACCOUNT_PEAK_MEMORY, peak_kib << 10);
