@@ -38,7 +38,7 @@ static int open_task_rings(struct ring_set *rings, const struct cpu_set *cpus, s
     for (size_t size = TASK_RING; failure == ENOMEM && size >= MAX(smallest, (size_t)getpagesize()); size /= 2) {
         failure = perf_rings_open(&rings->tasks, cpus->online.items, cpus->online.count, size, TASK_WAKEUP);
         if (!failure)
-            failure = perf_rings_open(&rings->exits, vector_last(&cpus->online), 1, size, size / 4);
+            failure = perf_rings_open(&rings->exits, cpus->online.items, 1, size, size / 4);
         if (!failure && with_switches)
             failure = perf_rings_open(&rings->switches, cpus->online.items, cpus->online.count, 2 * size, size);
         if (failure) {
