@@ -167,7 +167,8 @@ def test_a_wait_from_before_the_command_began_is_not_the_commands(sear):
     """A lease on the program's loader holds up exec, while the process is still a copy of sear."""
     headers = subprocess.check_output(["readelf", "-l", waiting_program()], text=True)
     shutil.copy(re.search(r"interpreter: (.*)]", headers)[1], sear.folder / "loader")
-    program = waiting_program("-O2", "-g", "-Wl,--dynamic-linker=./loader")
+    # A fresh copy is in memory. Reading it from a busy disk would be a true wait in exec.
+    program = sear.copy_in(waiting_program("-O2", "-g", "-Wl,--dynamic-linker=./loader"))
     with open(sear.folder / "loader", "rb") as loader:
         fcntl.fcntl(loader, fcntl.F_SETSIG, signal.SIGURG)  # which is ignored
         fcntl.fcntl(loader, fcntl.F_SETLEASE, fcntl.F_WRLCK)
