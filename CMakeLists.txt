@@ -21,6 +21,7 @@ sear_embed_portably(web/svg/flame.js flame_script.inc)
 # scripts/folders.txt lists the folders from the bottom up.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/folders.txt)
 file(STRINGS scripts/folders.txt folders REGEX "^[a-z]")
+string(REPLACE " " ";" folders "${folders}")
 file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} */CMakeLists.txt src/*/CMakeLists.txt)
 if(SEAR_SANITIZE MATCHES "fuzzer-no-link")
   list(REMOVE_ITEM parts web/CMakeLists.txt) # No fuzz target writes a page, and the viewer is slow to build.

@@ -1,42 +1,63 @@
-"""Checks that each given source file includes only its own folder and those before it in scripts/folders.txt."""
+"""Checks that the source folders include each other only as scripts/folders.txt allows, and in no cycle."""
 
+import graphlib
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = [line for line in (ROOT / "scripts/folders.txt").read_text().splitlines() if line[:1].isalpha()]
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 # The heap library unwinds inside the target.
-EXCEPTIONS = {"runtime/heap": ("src/base", "src/unwind")}
+EXCEPTIONS = {("runtime/heap", "src/base"), ("runtime/heap", "src/unwind")}
 
 
-def folder_of(path: str) -> str | None:
-    return next((folder for folder in FOLDERS if path.startswith(folder + "/")), None)
+def levels(root: Path) -> dict[Path, int]:
+    """Each folder that the list names, with the number of its line."""
+    lines = [line for line in (root / "scripts/folders.txt").read_text().splitlines() if line[:1].isalpha()]
+    return {folder.relative_to(root): level for level, line in enumerate(lines) for pattern in line.split()
+            for folder in root.glob(pattern) if folder.is_dir()}
 
 
-def included_folder(source: str, included: str) -> str | None:
-    for base in ((ROOT / source).parent, ROOT / "src", ROOT / "include", ROOT):
-        target = (base / included).resolve()
-        if target.is_file() and target.is_relative_to(ROOT):
-            return folder_of(str(target.relative_to(ROOT)))
-    return None
+def includes(root: Path, source: Path) -> Iterator[tuple[int, Path]]:
+    for number, line in enumerate((root / source).read_text().splitlines(), 1):
+        if match := INCLUDE.match(line):
+            places = (base / match[1] for base in (root / source.parent, root / "src", root / "include", root))
+            if found := next((place for place in places if place.is_file()), None):
+                yield number, found.resolve().relative_to(root)
 
 
-def violations(source: str) -> list[str]:
-    own = folder_of(source)
-    if own is None:
-        return [f"{source}: its folder is not in scripts/folders.txt"]
-    allowed = FOLDERS[:FOLDERS.index(own) + 1] + list(EXCEPTIONS.get(str(Path(source).parent), ()))
-    found = []
-    for number, line in enumerate((ROOT / source).read_text().splitlines(), 1):
-        match = INCLUDE.match(line)
-        folder = included_folder(source, match[1]) if match else None
-        if folder and folder not in allowed:
-            found.append(f"{source}:{number}: {own} may not include {folder}, which comes after it")
-    return found
+def problems(root: Path) -> Iterator[str]:
+    level = levels(root)
+    uses: dict[Path, dict[Path, str]] = {}
+
+    def listed(path: Path) -> Path | None:
+        return next((folder for folder in path.parents if folder in level), None)
+
+    for file in sorted(file for top in ("include", "runtime", "src") for file in (root / top).rglob("*.[ch]")):
+        source = file.relative_to(root)
+        own = listed(source)
+        if own is None:
+            yield f"{source}: its folder is not in scripts/folders.txt"
+            continue
+        for number, header in includes(root, source):
+            other = listed(header)
+            if other is None or header.parent == source.parent or (str(source.parent), str(other)) in EXCEPTIONS:
+                continue
+            if other != own and level[other] >= level[own]:
+                yield f"{source}:{number}: {own} may not include {other}, which does not come before it"
+            else:
+                uses.setdefault(source.parent, {}).setdefault(header.parent, f"{source}:{number}")
+
+    while True:
+        try:
+            return graphlib.TopologicalSorter(uses).prepare()
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            steps = (f"{uses[user][used]} includes {used}" for user, used in zip(cycle, cycle[1:]))
+            yield "a cycle of folders: " + "; ".join(steps)
+            del uses[cycle[0]][cycle[1]]
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(problem for source in sys.argv[1:] for problem in violations(source)) or 0)
+    sys.exit("\n".join(problems(Path(sys.argv[1] if sys.argv[1:] else ".").resolve())) or 0)

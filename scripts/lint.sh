@@ -28,7 +28,7 @@ tidy() {
 }
 
 check '\.(c|h|cpp)$' clang-format --dry-run --Werror
-check '^(src|runtime|include)/.*\.[ch]$' /usr/bin/python3 scripts/check_folder_order.py
+/usr/bin/python3 scripts/check_folder_order.py || status=1
 check '\.py$' /usr/bin/flake8
 check '^(scripts|bench)/.*\.py$' /usr/bin/mypy --no-error-summary
 check '\.sh$|^\.ci/run$' shellcheck

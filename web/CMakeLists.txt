@@ -21,7 +21,7 @@ set(wasm_flags ${wasm_target} -std=gnu11 -O2 ${SEAR_WARNINGS} -Wno-unused-variab
 
 file(GLOB bridge_sources CONFIGURE_DEPENDS bridge/*.c)
 set(wasm_sources ${bridge_sources})
-foreach(folder base profile query render)
+foreach(folder base profile query views render)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.c)
   list(FILTER sources EXCLUDE REGEX "_native\\.c$")
   list(APPEND wasm_sources ${sources})

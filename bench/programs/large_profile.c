@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/builder.h"
 
 enum { FUNCTIONS = 20000, SITES = 4, POOLS = 4, POOL_SIZE = 4, MAX_DEPTH = 60, PERIOD_NS = 1001001 };

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "formats/load.h"
-#include "query/call_tree.h"
-#include "query/costs.h"
+#include "query/trees/call_tree.h"
+#include "query/trees/costs.h"
 
 enum { REPEATS = 5, PIXELS = 2000 };
 

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/builder.h"
 
 enum { SAMPLES = 5000, FUNCTIONS = 500, COMMON_STACKS = 1000, DEPTH = 12, RANKS_PER_HOST = 64, PERIOD_NS = 1001001 };

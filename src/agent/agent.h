@@ -2,6 +2,6 @@
  * recording needs goes back to the system when it ends. */
 #pragma once
 
-#include "cli/command.h"
+#include "options/command.h"
 
 struct error *agent_run(struct invocation *invocation) MUST_CHECK;

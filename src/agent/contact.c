@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/console.h"
 #include "client/names.h"
+#include "options/console.h"
 #include "render/text.h"
 
 /* After failures, the longest pause is this many polls. */

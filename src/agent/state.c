@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "base/file.h"
-#include "cli/console.h"
 #include "client/durable_file.h"
+#include "options/console.h"
 
 enum { STATE_LIMIT = 16 << 20 };
 

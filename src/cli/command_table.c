@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "options/command.h"
 
 #define COMMAND(name) extern const struct command name##_command;
 #include "command_list.inc"

@@ -11,9 +11,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number_format.h"
-#include "cli/console.h"
 #include "cli/record_options.h"
 #include "formats/load.h"
+#include "options/console.h"
 #include "profile/builder.h"
 
 enum { BAR_WIDTH = 24, SHOWN_OUTPUT_BYTES = 32 << 10 };

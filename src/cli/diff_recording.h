@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "query/comparison.h"
-#include "record/options.h"
+#include "query/diff/comparison.h"
+#include "record/core/options.h"
 
 typedef VECTOR(struct profile *) profile_vector;
 

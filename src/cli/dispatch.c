@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/console.h"
 #include "cli/help.h"
+#include "options/console.h"
 
 static int out_of_memory_status = EXIT_FAILED;
 

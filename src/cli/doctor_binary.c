@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/number_format.h"
-#include "binary/go_table.h"
-#include "binary/symbolizer.h"
+#include "binary/elf/go_table.h"
+#include "binary/symbols/symbolizer.h"
 #include "cli/doctor_report.h"
 #include "render/text.h"
 

@@ -1,8 +1,8 @@
 /* The text of `sear doctor`. */
 #pragma once
 
-#include "binary/debug_search.h"
-#include "record/permissions_check.h"
+#include "binary/search/debug_search.h"
+#include "linux/permissions/permissions_check.h"
 
 struct doctor_report {
     struct buffer text;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cli/command.h"
+#include "options/command.h"
 
 /* For the bare command, it lists the subcommands too. */
 void help_write(const struct command *command, struct buffer *out);

@@ -1,7 +1,7 @@
 /* Handing a command over to sear-http, the executable beside sear that links the HTTP libraries. */
 #pragma once
 
-#include "cli/command.h"
+#include "options/command.h"
 
 /* Replaces this process with the helper. `arguments` starts with the service's name and ends with NULL. Descriptors
  * without FD_CLOEXEC carry over. Returns only on failure. */

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "cli/console.h"
 #include "cli/live_view.h"
-#include "cli/progress_line.h"
+#include "options/console.h"
+#include "options/progress_line.h"
 #include "process/mpi_rank.h"
 #include "record/sources.h"
 

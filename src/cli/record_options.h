@@ -1,7 +1,7 @@
 /* The options of every command that records, and what those commands do alike. */
 #pragma once
 
-#include "cli/command.h"
+#include "options/command.h"
 #include "record/recorder.h"
 
 /* Groups over one `struct record_options`: whom to record and how; and what goes into the file, which `sear top` leaves

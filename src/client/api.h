@@ -1,9 +1,9 @@
 /* A client of the server's API. */
 #pragma once
 
-#include "cli/service_settings.h"
 #include "client/http_client.h"
 #include "client/json_text.h"
+#include "options/service_settings.h"
 
 /* All zeros before api_init(). */
 struct api {

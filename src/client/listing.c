@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/console.h"
 #include "client/moment.h"
+#include "options/console.h"
 #include "render/table.h"
 
 static struct formatted ago(int64_t moment_ms)

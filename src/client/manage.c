@@ -1,11 +1,11 @@
 /* The commands that make, list and remove tokens, agents and schedules. */
 #include <unistd.h>
 
-#include "cli/console.h"
 #include "client/api.h"
 #include "client/listing.h"
 #include "client/names.h"
 #include "client/services.h"
+#include "options/console.h"
 #include "render/json.h"
 #include "render/text.h"
 

@@ -1,7 +1,7 @@
-/* The commands that only talk to a server. Their settings are in cli/service_settings.h. */
+/* The commands that only talk to a server. Their settings are in options/service_settings.h. */
 #pragma once
 
-#include "cli/command.h"
+#include "options/command.h"
 
 struct error *upload_run(struct invocation *invocation) MUST_CHECK;
 struct error *schedule_run(struct invocation *invocation) MUST_CHECK;

@@ -1,14 +1,14 @@
 /* `sear upload` */
 #include <unistd.h>
 
-#include "cli/console.h"
-#include "cli/input_options.h"
 #include "client/api.h"
 #include "client/moment.h"
 #include "client/names.h"
 #include "client/secret.h"
 #include "client/services.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
+#include "options/console.h"
+#include "options/input_options.h"
 #include "profile/builder.h"
 #include "render/text.h"
 

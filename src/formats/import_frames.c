@@ -1,6 +1,6 @@
 #include "formats/import_frames.h"
 
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 #include "formats/text_scan.h"
 
 module_id import_module(struct import *import, struct slice path)

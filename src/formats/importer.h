@@ -4,7 +4,7 @@
 
 #include "base/decimal.h"
 #include "base/u64_map.h"
-#include "formats/limits.h"
+#include "formats/io/limits.h"
 #include "formats/load.h"
 #include "profile/builder.h"
 

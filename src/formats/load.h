@@ -1,7 +1,7 @@
 /* Reading profiles of any format. A format is recognised by content, compressed or not. */
 #pragma once
 
-#include "formats/input.h"
+#include "formats/io/input.h"
 #include "profile/profile.h"
 
 /* All zeros is the default. */

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/decimal.h"
-#include "formats/lines.h"
+#include "formats/io/lines.h"
 
 static inline bool is_blank(char c)
 {

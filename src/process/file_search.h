@@ -1,7 +1,7 @@
 /* Finding the very file that a process mapped. Another file at the same path is never taken for it. */
 #pragma once
 
-#include "binary/debug_search.h"
+#include "binary/search/debug_search.h"
 #include "process/events.h"
 
 struct file_identity {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/proc_status.h"
-#include "binary/jit_symbols.h"
+#include "binary/jit/jit_symbols.h"
 #include "process/namer.h"
 #include "profile/builder.h"
 

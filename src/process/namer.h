@@ -1,8 +1,8 @@
 /* Names addresses on a thread of its own, so that reading symbols and DWARF never holds up the samples. */
 #pragma once
 
-#include "binary/kernel_symbols.h"
-#include "binary/symbolizer.h"
+#include "binary/symbols/kernel_symbols.h"
+#include "binary/symbols/symbolizer.h"
 
 /* Where one module's names come from. While `pending` is not 0, its resolver belongs to the naming thread. */
 struct name_source {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "binary/debug_search.h"
+#include "binary/search/debug_search.h"
 
 struct process_root {
     int fd;

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "binary/jit_symbols.h"
+#include "binary/jit/jit_symbols.h"
 #include "process/mpi_rank.h"
 #include "process/tracker_state.h"
 #include "profile/builder.h"

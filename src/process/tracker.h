@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "binary/code_extraction.h"
-#include "binary/kernel_symbols.h"
+#include "binary/symbols/kernel_symbols.h"
+#include "embed/code_extraction.h"
 #include "process/events.h"
 #include "profile/profile.h"
 

@@ -7,7 +7,7 @@
 
 enum { SEAR_FORMAT_VERSION = 1 };
 
-/* zstd, as formats/sear_file.h supplies it. */
+/* zstd, as formats/io/sear_file.h supplies it. */
 struct chunk_codec {
     /* Appends one frame to `out`. */
     void (*compress)(void *context, struct slice raw, struct buffer *out);

@@ -5,13 +5,10 @@ if(NOT SEAR_WITH_BPF)
   return()
 endif()
 
-sear_find_library(LIBBPF bpf bpf/libbpf.h libbpf-dev)
-target_link_libraries(sear_record PUBLIC ${LIBBPF})
-sear_embed_bpf(sear_record kernel_names_bpf bpf/kernel_names.bpf.c)
-sear_embed_bpf(sear_record sampler_bpf bpf/sampler.bpf.c)
-sear_embed_bpf(sear_record wait_probe_bpf bpf/wait_probe.bpf.c)
+sear_embed_bpf(sear_record sampler_bpf engines/bpf/sampler.bpf.c)
+sear_embed_bpf(sear_record wait_probe_bpf engines/bpf/wait_probe.bpf.c)
 
-sear_embed_bpf(sear_record tracer_bpf trace/tracer.bpf.c)
+sear_embed_bpf(sear_record tracer_bpf sources/trace/tracer.bpf.c)
 execute_process(COMMAND ${CMAKE_C_COMPILER} --sysroot=${CMAKE_SYSROOT}/ -E -dM -include asm/unistd.h -xc /dev/null
                 OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" syscalls "${macros}")

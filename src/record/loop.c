@@ -2,9 +2,9 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "record/cpu_ledger.h"
+#include "record/core/cpu_ledger.h"
 #include "record/recorder_state.h"
-#include "record/waits/source.h"
+#include "record/sources/waits/source.h"
 
 /* Samples are cheaper in large batches, while the unwinder's tables are in the CPU's caches. The collector asks for an
  * earlier delivery when it needs one. */

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "profile/builder.h"
-#include "record/cpu_ledger.h"
+#include "record/core/cpu_ledger.h"
 #include "record/recorder_state.h"
 
 struct recorder *recorder_create(const struct record_options *options)

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "record/options.h"
+#include "record/core/options.h"
 
 struct recorder;
 

@@ -1,14 +1,14 @@
 /* The inside of a recorder, shared by its set-up (recorder.c) and its loop (loop.c). */
 #pragma once
 
-#include "binary/code_embedding.h"
-#include "binary/debug_search.h"
-#include "record/bpf/kernel_names.h"
-#include "record/output.h"
+#include "binary/search/debug_search.h"
+#include "embed/code_embedding.h"
+#include "linux/bpf/kernel_names.h"
+#include "linux/launch/signals.h"
+#include "record/core/output.h"
+#include "record/core/retention.h"
+#include "record/core/run_facts.h"
 #include "record/recorder.h"
-#include "record/retention.h"
-#include "record/run_facts.h"
-#include "record/signals.h"
 #include "record/sources.h"
 
 struct recorder {

@@ -2,14 +2,14 @@
 
 #include "base/buffer.h"
 #include "profile/builder.h"
-#include "record/bpf/engine.h"
-#include "record/heap/source.h"
-#include "record/perf/engine.h"
-#include "record/timer/engine.h"
-#include "record/trace/source.h"
-#include "record/trace_options.h"
-#include "record/waits/source.h"
-#include "record/zones/source.h"
+#include "record/core/trace_options.h"
+#include "record/engines/bpf/engine.h"
+#include "record/engines/perf/engine.h"
+#include "record/engines/timer/engine.h"
+#include "record/sources/heap/source.h"
+#include "record/sources/trace/source.h"
+#include "record/sources/waits/source.h"
+#include "record/sources/zones/source.h"
 
 /* Best first. */
 static const struct source_type *const engines[] = {

@@ -1,7 +1,7 @@
 /* The tables of engines and other sources, and the ones that a recording runs. */
 #pragma once
 
-#include "record/source.h"
+#include "record/core/source.h"
 
 struct running_source {
     const struct source_type *type;

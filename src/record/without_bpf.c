@@ -1,11 +1,11 @@
 /* Stands in for src/record/bpf and src/record/trace in a build with SEAR_WITH_BPF off. */
 #include <errno.h>
 
-#include "record/bpf/engine.h"
-#include "record/bpf/kernel_names.h"
-#include "record/bpf/support.h"
-#include "record/bpf/wait_probe.h"
-#include "record/trace/source.h"
+#include "linux/bpf/kernel_names.h"
+#include "linux/bpf/support.h"
+#include "record/engines/bpf/engine.h"
+#include "record/engines/bpf/wait_probe.h"
+#include "record/sources/trace/source.h"
 
 static struct error *refuse(void)
 {

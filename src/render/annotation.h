@@ -1,7 +1,7 @@
 /* An annotation as text and as JSON. */
 #pragma once
 
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 
 struct annotation_style {
     enum annotation_layout layout;

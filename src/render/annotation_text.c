@@ -1,4 +1,4 @@
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
 #include "render/annotation.h"
 #include "render/text.h"
 

@@ -1,7 +1,7 @@
 /* A comparison as text, JSON, Markdown and SVG. For the page, see `runs` in html_page.h. */
 #pragma once
 
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
 
 enum { DIFF_ALL_ROWS = -1 };
 

@@ -1,7 +1,7 @@
 /* Findings as `sear report --json` has them. */
 #pragma once
 
-#include "query/findings.h"
+#include "query/findings/findings.h"
 #include "render/json.h"
 
 /* An array, with the keys that docs/findings.md lists. */

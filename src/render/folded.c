@@ -3,7 +3,7 @@
  * begins another entry. */
 #include "render/folded.h"
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 #include "render/text.h"
 
 enum { PIECE_SIZE = 1 << 18 };

@@ -1,7 +1,7 @@
 /* Folded stacks: "THREAD;root;...;leaf VALUE", sorted bytewise, in the metric's unit. */
 #pragma once
 
-#include "query/query.h"
+#include "query/select/query.h"
 
 /* Takes the text so far. */
 typedef struct error *folded_sink(void *context, struct slice text);

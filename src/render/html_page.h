@@ -1,5 +1,5 @@
-/* The viewer as one HTML file that works offline. Native builds only. Commands call formats/html_export.h, which adds
- * the disassembly first. */
+/* The viewer as one HTML file that works offline. Native builds only. Commands call formats/io/html_export.h, which
+ * adds the disassembly first. */
 #pragma once
 
 #include "base/buffer.h"

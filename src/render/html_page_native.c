@@ -1,7 +1,7 @@
 #include "render/html_page.h"
 
 #include "profile/encoding.h"
-#include "query/selection.h"
+#include "query/select/selection.h"
 #include "render/gzip.h"
 #include "render/json.h"
 

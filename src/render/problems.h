@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "query/findings.h"
+#include "query/findings/findings.h"
 
 /* Matches a line, and no warning of another tool. Its groups are the file, the line, the message and the kind. */
 #define PROBLEM_PATTERN "^(.+?):(\\d+): warning: (.*) \\[sear-([a-z-]+)\\]$"

@@ -1,7 +1,7 @@
 /* The views of `sear report`, as text and as JSON. The bare form's summary is report_write_text() with view NULL. */
 #pragma once
 
-#include "query/query.h"
+#include "query/select/query.h"
 #include "render/json.h"
 
 enum { REPORT_DEFAULT_LIMIT = -1 };

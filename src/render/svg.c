@@ -1,8 +1,8 @@
 #include "render/svg.h"
 
 #include "base/hash.h"
-#include "query/call_tree.h"
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
+#include "query/trees/call_tree.h"
 #include "render/flame_svg.h"
 
 static const double narrowest_share = 0.1 / PLAIN_FLAME_WIDTH_PX;

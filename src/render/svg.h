@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "query/query.h"
+#include "query/select/query.h"
 
 struct svg_options {
     const char *title; /* NULL for the run's */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <semaphore.h>
 
-#include "cli/console.h"
 #include "client/moment.h"
+#include "options/console.h"
 #include "server/changes.h"
 #include "server/store/retention.h"
 #include "server/work/roll_up.h"

@@ -1,9 +1,9 @@
 #include "server/changes.h"
 
-#include "cli/console.h"
 #include "client/http_client.h"
 #include "client/json_text.h"
 #include "client/names.h"
+#include "options/console.h"
 #include "server/background.h"
 #include "server/store/profiles.h"
 #include "server/work/compare.h"

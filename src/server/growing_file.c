@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/chunk_frame.h"
 
 enum { ANSWER_SIZE = 16 << 20 };

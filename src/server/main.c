@@ -1,7 +1,7 @@
 /* sear-http: the part of sear's commands that speaks HTTP. It is apart so that sear starts fast and links little. */
 #include <signal.h>
 
-#include "cli/console.h"
+#include "options/console.h"
 #include "server/services.h"
 
 static struct error *run_service(char **arguments, int *status)

@@ -1,7 +1,7 @@
 /* What the threads of `sear server` share. */
 #pragma once
 
-#include "cli/service_settings.h"
+#include "options/service_settings.h"
 #include "server/api/statistics.h"
 #include "server/http/rate_limit.h"
 #include "server/store/store.h"

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/console.h"
 #include "client/http_client.h"
 #include "client/services.h"
+#include "options/console.h"
 #include "server/api/application.h"
 #include "server/background.h"
 #include "server/store/tokens.h"

@@ -1,7 +1,7 @@
 /* What sear-http can do. sear starts it as `sear-http SERVICE OPTIONS...`; see cli/http_helper.h. */
 #pragma once
 
-#include "cli/command.h"
+#include "options/command.h"
 
 /* The second half of `sear view`: serves the page in --page-fd until a signal ends it. */
 struct error *view_service_run(char **arguments) MUST_CHECK;

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/browser.h"
-#include "cli/console.h"
-#include "cli/options.h"
+#include "options/browser.h"
+#include "options/console.h"
+#include "options/options.h"
 #include "server/page_server.h"
 
 struct view_service {

@@ -1,8 +1,8 @@
 #include "tui/commands.h"
 
 #include "profile/wait.h"
-#include "query/command_line.h"
-#include "query/threads.h"
+#include "query/select/command_line.h"
+#include "query/timeline/threads.h"
 #include "tui/prompt.h"
 
 static void open_page(struct browser *browser, const struct key_command *command)

@@ -1,7 +1,7 @@
 /* How text looks, on terminals of 256 colours, of 8, and of none. */
 #pragma once
 
-#include "query/engine.h"
+#include "query/select/engine.h"
 #include "render/style.h"
 
 enum { BOX_SHADES = 3 };

@@ -1,7 +1,7 @@
 /* Writes along one line of the screen. All text may be foreign: it is escaped, and cut at the pen's end. */
 #pragma once
 
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
 #include "render/text.h"
 #include "tui/ink.h"
 

@@ -1,5 +1,5 @@
 /* What surrounds the view: the title, the tabs and the selection above it, and the subject and the hints below. */
-#include "query/costs.h"
+#include "query/trees/costs.h"
 #include "tui/browser.h"
 
 enum { MESSAGE_LINES = 4, FEWEST_LINES_FOR_ALL = 10 };

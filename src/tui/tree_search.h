@@ -1,7 +1,7 @@
 /* Finding the calls that a search matches, in a tree that is expanded only on demand. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 
 /* The outermost match after (1) or before (-1) the node `from`, depth first and going round; or the widest (0). 0 if
  * there is none. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "query/findings.h"
+#include "query/findings/findings.h"
 #include "render/report.h"
 #include "tui/prompt.h"
 

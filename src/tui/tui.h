@@ -1,8 +1,8 @@
 /* The terminal UI, on ncurses. */
 #pragma once
 
-#include "binary/code_loading.h"
-#include "query/selection.h"
+#include "embed/code_loading.h"
+#include "query/select/selection.h"
 
 struct tui_options {
     const struct selection *selection; /* to start with */

@@ -1,7 +1,7 @@
 #include "tui/view.h"
 
 #include "base/hash.h"
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 #include "tui/browser.h"
 
 /* A level of threads needs a second pass over the rows, which takes seconds for ten million. */

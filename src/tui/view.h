@@ -1,7 +1,7 @@
 /* One screen of the TUI. A new view is a file in views/ and a row in the table of tabs, in browser.c. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 #include "tui/list.h"
 #include "tui/terminal.h"
 

@@ -1,4 +1,4 @@
-#include "binary/elf_image.h"
+#include "binary/elf/elf_image.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

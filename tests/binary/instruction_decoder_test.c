@@ -1,10 +1,10 @@
-#include "binary/instruction_decoder.h"
+#include "binary/disasm/instruction_decoder.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
 #include "base/memory.h"
-#include "binary/elf_image.h"
+#include "binary/elf/elf_image.h"
 #include "support/check.h"
 
 static void sizes_and_targets_need_no_text(UNUSED void **state)

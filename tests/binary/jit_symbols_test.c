@@ -1,4 +1,4 @@
-#include "binary/jit_symbols.h"
+#include "binary/jit/jit_symbols.h"
 
 #include <fcntl.h>
 #include <unistd.h>

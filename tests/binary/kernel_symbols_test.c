@@ -1,4 +1,4 @@
-#include "binary/kernel_symbols.h"
+#include "binary/symbols/kernel_symbols.h"
 
 #include "base/buffer.h"
 #include "support/check.h"

@@ -1,8 +1,8 @@
 /* What a decoder remembers must be what Capstone would say. A new decoder remembers nothing. */
-#include "binary/instruction_decoder.h"
+#include "binary/disasm/instruction_decoder.h"
 
 #include "base/memory.h"
-#include "binary/elf_image.h"
+#include "binary/elf/elf_image.h"
 #include "support/check.h"
 
 static struct instruction_decoder *create_decoder(enum assembly_syntax syntax)

@@ -1,4 +1,4 @@
-#include "binary/range_table.h"
+#include "binary/names/range_table.h"
 
 #include "support/check.h"
 

@@ -1,4 +1,4 @@
-#include "binary/symbolizer.h"
+#include "binary/symbols/symbolizer.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
 #include "query/diff/student.h"
 #include "support/check.h"
 #include "support/sketch.h"

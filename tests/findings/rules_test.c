@@ -1,6 +1,6 @@
 /* The rules at their thresholds, and in cases that no short program shows. */
 #include "profile/wait.h"
-#include "query/findings.h"
+#include "query/findings/findings.h"
 #include "support/check.h"
 #include "support/sketch.h"
 

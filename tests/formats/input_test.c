@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "formats/input.h"
+#include "formats/io/input.h"
 #include "formats/text_scan.h"
 #include "support/check.h"
 

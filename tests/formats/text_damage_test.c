@@ -2,8 +2,8 @@
 #include <glob.h>
 
 #include "base/file.h"
-#include "formats/collapse/sources.h"
 #include "support/check.h"
+#include "tools/collapse/sources.h"
 
 enum { MUTATIONS = 300 };
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "binary/elf_image.h"
-#include "binary/jit_symbols.h"
-#include "binary/symbolizer.h"
+#include "binary/elf/elf_image.h"
+#include "binary/jit/jit_symbols.h"
+#include "binary/symbols/symbolizer.h"
 #include "fuzz/targets.h"
 #include "unwind/walk.h"
 

@@ -2,12 +2,12 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "binary/demangle.h"
-#include "binary/kernel_symbols.h"
-#include "formats/collapse/sources.h"
-#include "formats/flamegraph/draw.h"
-#include "formats/lines.h"
+#include "binary/names/demangle.h"
+#include "binary/symbols/kernel_symbols.h"
+#include "formats/io/lines.h"
 #include "fuzz/targets.h"
+#include "tools/collapse/sources.h"
+#include "tools/flamegraph/draw.h"
 
 static struct error *discard_stacks(UNUSED void *context, UNUSED struct slice text)
 {

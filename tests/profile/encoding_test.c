@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/schema.h"
 #include "support/full_profile.h"
 

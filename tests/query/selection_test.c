@@ -1,5 +1,5 @@
-#include "query/pattern.h"
-#include "query/portable_regex.h"
+#include "query/names/portable_regex.h"
+#include "query/select/pattern.h"
 #include "support/check.h"
 #include "support/sketch.h"
 

@@ -1,7 +1,7 @@
 #include "base/clock.h"
-#include "record/collector.h"
-#include "record/perf/overlap_filter.h"
-#include "record/perf/ring_budget.h"
+#include "linux/perf_event/collector.h"
+#include "record/engines/perf/overlap_filter.h"
+#include "record/engines/perf/ring_budget.h"
 #include "support/check.h"
 
 /* A feed that gives events of one size at the listed times, and adds those that come back to a shared list. */

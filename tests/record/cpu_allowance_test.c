@@ -1,5 +1,5 @@
 /* Affinity masks of this process, and quotas in a made-up tree of cgroups. */
-#include "record/cpu_allowance.h"
+#include "linux/procfs/cpu_allowance.h"
 
 #include <pthread.h>
 #include <unistd.h>

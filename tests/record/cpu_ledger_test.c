@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "profile/builder.h"
-#include "record/cpu_ledger.h"
+#include "record/core/cpu_ledger.h"
 #include "support/check.h"
 
 #define MS NS_PER_MS

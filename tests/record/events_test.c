@@ -1,6 +1,6 @@
-#include "record/cpus.h"
-#include "record/events.h"
-#include "record/pmu_terms.h"
+#include "linux/perf_event/events.h"
+#include "linux/perf_event/pmu_terms.h"
+#include "linux/procfs/cpus.h"
 #include "support/check.h"
 
 #define HYBRID TESTS_FOLDER "/record/hybrid_sysfs"

@@ -1,4 +1,4 @@
-#include "record/bpf/kernel_types.h"
+#include "linux/bpf/kernel_types.h"
 
 #include "support/check.h"
 

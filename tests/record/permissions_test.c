@@ -1,4 +1,4 @@
-#include "record/permissions_check.h"
+#include "linux/permissions/permissions_check.h"
 
 #include <errno.h>
 

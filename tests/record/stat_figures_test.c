@@ -1,6 +1,6 @@
 /* The arithmetic on hardware counters, which a virtual machine cannot exercise. */
-#include "record/stat/output.h"
 #include "support/check.h"
+#include "tools/stat/output.h"
 
 static void multiplexed_counts_are_scaled(UNUSED void **state)
 {

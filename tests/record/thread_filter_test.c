@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "record/perf/thread_filter.h"
+#include "record/engines/perf/thread_filter.h"
 #include "support/check.h"
 
 static bool accepts(const struct thread_filter *filter, uint32_t pid, uint32_t tid, int64_t time_ns)

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
 #include "render/json.h"
 #include "render/report.h"
 #include "render/text.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/builder.h"
-#include "query/query.h"
+#include "query/select/query.h"
 
 /* A stack from "main;a+b:7;libc.so!c". Frames are root first; "+" joins a call inlined into the one before, ":N" is a
  * line of main.c, and "MODULE!" puts a function in a library of the system instead of the program. */

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "binary/elf_image.h"
+#include "binary/elf/elf_image.h"
 #include "support/check.h"
 #include "unwind/expression.h"
 #include "unwind/rule.h"

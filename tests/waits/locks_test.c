@@ -1,5 +1,5 @@
 /* Locks, deadlocks and totals, from rows whose answers are known. */
-#include "query/locks.h"
+#include "query/waits/locks.h"
 
 #include "profile/builder.h"
 #include "support/check.h"

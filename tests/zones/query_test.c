@@ -1,9 +1,9 @@
 /* The queries on spans, against answers that are worked out the slow way. */
 #include "base/hash.h"
 #include "profile/builder.h"
-#include "query/costs.h"
-#include "query/counters.h"
-#include "query/zone_lanes.h"
+#include "query/timeline/counters.h"
+#include "query/trees/costs.h"
+#include "query/zones/zone_lanes.h"
 #include "support/check.h"
 
 enum { START_NS = 1000, NAME_COUNT = 3 };

@@ -1,5 +1,5 @@
 /* A function's source or machine code, with its costs. */
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Traced calls: their figures, and how often they were made over time. */
-#include "query/calls.h"
+#include "query/traced/calls.h"
 
 #include "methods.h"
 

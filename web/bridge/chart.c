@@ -1,6 +1,6 @@
 /* One thread's calls in time order. */
 #include "boxes.h"
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 
 /* The one that the request names if it is selected, else the busiest. */
 static thread_id choose_thread(struct result *result, const struct request *request)

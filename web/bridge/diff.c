@@ -1,7 +1,7 @@
 /* The comparison's verdict, flame graph, functions and lines. src/views/diff/protocol.ts has the types. */
 #include "compared.h"
 #include "methods.h"
-#include "query/portable_regex.h"
+#include "query/names/portable_regex.h"
 #include "render/diff/parts.h"
 
 /* Each is an element of the page. */

@@ -1,4 +1,4 @@
-#include "query/findings.h"
+#include "query/findings/findings.h"
 
 #include "methods.h"
 

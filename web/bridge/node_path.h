@@ -2,7 +2,7 @@
  * negated, as in "-2.14.9". The root is "". Unlike a node's id, this holds in every tree of the profile. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 
 /* The node's last step. */
 static inline int64_t node_path_step(const struct call_node *node)

@@ -3,8 +3,8 @@
 #include "compared.h"
 #include "methods.h"
 #include "profile/heap.h"
-#include "query/calls.h"
-#include "query/waits.h"
+#include "query/traced/calls.h"
+#include "query/waits/waits.h"
 #include "render/run_json.h"
 #include "zones.h"
 

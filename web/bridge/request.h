@@ -2,7 +2,7 @@
  * are selecting options, as on the command line; a flag's value is empty. */
 #pragma once
 
-#include "query/selection.h"
+#include "query/select/selection.h"
 
 struct request {
     const char *method;

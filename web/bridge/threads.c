@@ -1,8 +1,8 @@
 /* The thread list, and the timeline's tracks. */
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 
 #include "methods.h"
-#include "query/waits.h"
+#include "query/waits/waits.h"
 
 enum { MAX_CELLS = 1 << 24 };
 

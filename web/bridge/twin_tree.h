@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/u64_map.h"
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 
 #define NO_TWIN UINT32_MAX
 

@@ -1,6 +1,6 @@
 /* Where threads waited, and for which locks. */
 #include "methods.h"
-#include "query/locks.h"
+#include "query/waits/locks.h"
 
 enum { SHOWN_SITES = 8, SHOWN_STACKS = 50 };
 

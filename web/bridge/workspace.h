@@ -2,11 +2,11 @@
  * here only makes the next one quick. */
 #pragma once
 
-#include "query/call_tree.h"
-#include "query/costs.h"
-#include "query/counters.h"
-#include "query/locks.h"
-#include "query/timeline.h"
+#include "query/timeline/counters.h"
+#include "query/timeline/timeline.h"
+#include "query/trees/call_tree.h"
+#include "query/trees/costs.h"
+#include "query/waits/locks.h"
 #include "request.h"
 
 enum { KEPT_RESULTS = 6, KEPT_TREES = 4 };

@@ -1,7 +1,7 @@
 /* The timeline of zones: its rows, and what each shows of a stretch of time. */
 #include "base/u64_map.h"
-#include "query/waits.h"
-#include "query/zone_lanes.h"
+#include "query/waits/waits.h"
+#include "query/zones/zone_lanes.h"
 #include "zones.h"
 
 enum { MAX_PIXELS = 8192, COLORED_ZONES = 200, MAX_STATE_CELLS = 1 << 19 };

@@ -1,7 +1,7 @@
 /* The table of zones, and one zone's histogram, graph over time and instances. */
 #include "zones.h"
 
-#include "query/zone_lanes.h"
+#include "query/zones/zone_lanes.h"
 
 enum { MAX_BINS = 4096 };
 

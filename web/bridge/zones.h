@@ -2,8 +2,8 @@
 #pragma once
 
 #include "methods.h"
-#include "query/counters.h"
-#include "query/zones.h"
+#include "query/timeline/counters.h"
+#include "query/zones/zones.h"
 
 struct zone_cache {
     struct zone_table table;

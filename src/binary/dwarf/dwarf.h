@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "binary/debug_files.h"
-#include "binary/name_store.h"
+#include "binary/names/name_store.h"
+#include "binary/search/debug_files.h"
 
 struct dwarf;
 struct dwarf_unit;

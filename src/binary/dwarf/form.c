@@ -1,5 +1,5 @@
 #include "binary/dwarf/entry.h"
-#include "binary/elf_headers.h"
+#include "binary/elf/elf_headers.h"
 
 uint8_t dwarf_form_size(uint32_t form, const struct dwarf_unit *unit)
 {

@@ -1,8 +1,8 @@
 /* gcc gives no linkage name to a function with internal linkage, such as a lambda or a template instantiated with one.
  * Its name is put together from the scopes around it. */
-#include "binary/demangle.h"
 #include "binary/dwarf/entry.h"
 #include "binary/dwarf/index.h"
+#include "binary/names/demangle.h"
 
 enum { MAX_SCOPES = 32, MAX_TYPE_LINKS = 16, MAX_PARAMETERS = 64 };
 

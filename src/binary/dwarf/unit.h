@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 #include "binary/dwarf/dwarf.h"
-#include "binary/range_table.h"
+#include "binary/names/range_table.h"
 
 struct dwarf {
     struct debug_context *context;

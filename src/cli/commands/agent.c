@@ -1,5 +1,5 @@
 #include "cli/http_helper.h"
-#include "cli/service_settings.h"
+#include "options/service_settings.h"
 
 #define FIELD(name) offsetof(struct agent_settings, name)
 

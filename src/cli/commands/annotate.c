@@ -1,11 +1,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "cli/code_options.h"
-#include "cli/command.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
-#include "cli/selection_options.h"
+#include "options/code_options.h"
+#include "options/command.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/selection_options.h"
 #include "render/annotation.h"
 
 enum { DEFAULT_CONTEXT = -2, CONTEXT_ROWS = 5, SHORT_LISTING_ROWS = 80 };

@@ -4,11 +4,11 @@
 
 #include "base/edit_distance.h"
 #include "base/file.h"
-#include "cli/browser.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
 #include "cli/record_options.h"
-#include "formats/html_export.h"
+#include "formats/io/html_export.h"
+#include "options/browser.h"
+#include "options/console.h"
+#include "options/input_options.h"
 #include "render/problems.h"
 #include "render/report.h"
 

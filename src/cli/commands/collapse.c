@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
-#include "cli/progress_line.h"
-#include "formats/collapse/collapse.h"
+#include "options/command.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/progress_line.h"
+#include "tools/collapse/collapse.h"
 
 /* What Perl's die() gives. */
 enum { SCRIPT_USAGE_STATUS = 255 };

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/shell.h"
-#include "cli/command.h"
-#include "cli/console.h"
+#include "options/command.h"
+#include "options/console.h"
 
 typedef VECTOR(const struct option_spec *) option_list;
 

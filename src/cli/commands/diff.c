@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/console.h"
 #include "cli/diff_recording.h"
-#include "cli/input_options.h"
 #include "cli/record_options.h"
-#include "cli/selection_options.h"
-#include "formats/html_export.h"
+#include "formats/io/html_export.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/selection_options.h"
 #include "render/diff.h"
 
 enum { NAMES_SHORT, NAMES_FULL };

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/console.h"
 #include "cli/doctor_report.h"
+#include "options/command.h"
+#include "options/console.h"
 
 static const struct option_spec options[] = {
     {"debug-dir", 0, "DIR", "look here too for the debug files of BINARY; may be repeated", option_store_strings,

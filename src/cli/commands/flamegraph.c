@@ -4,12 +4,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/command.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
-#include "cli/progress_line.h"
-#include "formats/flamegraph/draw.h"
-#include "formats/flamegraph/read.h"
+#include "options/command.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/progress_line.h"
+#include "tools/flamegraph/draw.h"
+#include "tools/flamegraph/read.h"
 
 /* As flamegraph.pl exits: with Perl's status for dying, and with 2 where there is nothing to draw. */
 enum { EXIT_DIED = 255, EXIT_NO_STACKS = 2 };

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/command.h"
-#include "cli/console.h"
 #include "cli/editors/editor.h"
-#include "record/launch.h"
+#include "linux/launch/launch.h"
+#include "options/command.h"
+#include "options/console.h"
 
 enum { MAX_PROJECT_FILE_SIZE = 16 << 20 };
 

@@ -2,8 +2,8 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "cli/command.h"
 #include "cli/help.h"
+#include "options/command.h"
 
 static void append_text(struct buffer *out, struct slice text)
 {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/number_format.h"
-#include "cli/console.h"
 #include "cli/record_options.h"
+#include "options/console.h"
 #include "render/text.h"
 
 struct record_settings {

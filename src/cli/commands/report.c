@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include "cli/code_options.h"
-#include "cli/command.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
-#include "cli/selection_options.h"
-#include "query/calls.h"
+#include "options/code_options.h"
+#include "options/command.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/selection_options.h"
+#include "query/traced/calls.h"
 #include "render/report.h"
 #include "tui/tui.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/shell.h"
-#include "cli/console.h"
 #include "cli/record_options.h"
-#include "record/stat/output.h"
+#include "options/console.h"
+#include "tools/stat/output.h"
 
 #define DEFAULT_EVENTS                                                                                                 \
     "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions,cache-references,cache-misses,"        \

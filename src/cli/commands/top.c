@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/console.h"
-#include "cli/input_options.h"
 #include "cli/record_options.h"
-#include "cli/selection_options.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "options/selection_options.h"
 
 struct settings {
     struct record_options record;

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/console.h"
-#include "cli/input_options.h"
 #include "cli/record_options.h"
-#include "query/calls.h"
-#include "record/trace_options.h"
+#include "options/console.h"
+#include "options/input_options.h"
+#include "query/traced/calls.h"
+#include "record/core/trace_options.h"
 #include "render/report.h"
 
 struct settings {

@@ -1,6 +1,6 @@
 #include "cli/http_helper.h"
-#include "cli/input_options.h"
-#include "cli/service_settings.h"
+#include "options/input_options.h"
+#include "options/service_settings.h"
 
 #define FIELD(name) offsetof(struct upload_settings, name)
 

@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "cli/command.h"
 #include "cli/http_helper.h"
-#include "cli/input_options.h"
-#include "cli/selection_options.h"
-#include "formats/html_export.h"
-#include "query/query.h"
+#include "formats/io/html_export.h"
+#include "options/command.h"
+#include "options/input_options.h"
+#include "options/selection_options.h"
+#include "query/select/query.h"
 
 struct settings {
     const char *listen;

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/u64_map.h"
+#include "formats/export/exporter.h"
 #include "formats/export/frames.h"
-#include "formats/exporter.h"
 
 /* A cost line: of a call if it has a `callee`. */
 struct record {

@@ -2,7 +2,7 @@
  */
 #include "formats/export/frames.h"
 #include "formats/export/sums.h"
-#include "formats/sear_csv.h"
+#include "formats/io/sear_csv.h"
 #include "render/text.h"
 
 /* Spreadsheets run a cell that starts like a formula, even in quotes, but take one that starts with ' for text. */

@@ -1,7 +1,7 @@
 #include "formats/export/frames.h"
 
 #include "profile/builder.h"
-#include "query/query.h"
+#include "query/select/query.h"
 
 static void push_leaf_first(const struct profile *profile, location_id location, export_frame_vector *frames)
 {

@@ -1,7 +1,7 @@
 /* The formats that other parts of sear write. */
-#include "formats/exporter.h"
-#include "formats/html_export.h"
-#include "formats/sear_file.h"
+#include "formats/export/exporter.h"
+#include "formats/io/html_export.h"
+#include "formats/io/sear_file.h"
 #include "render/folded.h"
 #include "render/svg.h"
 

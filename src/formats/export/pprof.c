@@ -2,8 +2,8 @@
 #include "base/u64_map.h"
 #include "formats/export/frames.h"
 #include "formats/export/sums.h"
-#include "formats/pprof_schema.h"
-#include "formats/protobuf.h"
+#include "formats/io/pprof_schema.h"
+#include "formats/io/protobuf.h"
 #include "render/gzip.h"
 
 struct pprof_writer {

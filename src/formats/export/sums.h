@@ -1,7 +1,7 @@
 /* The rows of all metrics side by side, for formats that have a column for each and no times. */
 #pragma once
 
-#include "formats/exporter.h"
+#include "formats/export/exporter.h"
 
 struct sum_key {
     thread_id thread;

@@ -1,7 +1,7 @@
 /* The rows of one metric on one thread, in order of time: what timeline formats call a thread or a profile. */
 #pragma once
 
-#include "formats/exporter.h"
+#include "formats/export/exporter.h"
 #include "render/json.h"
 
 struct track {

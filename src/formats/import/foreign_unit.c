@@ -1,6 +1,6 @@
 #include "formats/import/foreign_unit.h"
 
-#include "formats/limits.h"
+#include "formats/io/limits.h"
 #include "formats/text_scan.h"
 #include "profile/builder.h"
 

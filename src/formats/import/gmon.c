@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "binary/symbolizer.h"
+#include "binary/symbols/symbolizer.h"
 #include "formats/import/call_graph.h"
 #include "formats/importer.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "binary/symbolizer.h"
+#include "binary/symbols/symbolizer.h"
 #include "formats/import_frames.h"
 
 /* Where linkers put an x86-64 program that is not position-independent. */

@@ -1,13 +1,13 @@
 /* pprof's profile.proto. Its tables may come in any order, so the file is passed over once for each. */
 #include <inttypes.h>
 
-#include "binary/demangle.h"
+#include "binary/names/demangle.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/mapped_code.h"
 #include "formats/import/timeline.h"
 #include "formats/import_frames.h"
-#include "formats/pprof_schema.h"
-#include "formats/protobuf.h"
+#include "formats/io/pprof_schema.h"
+#include "formats/io/protobuf.h"
 
 struct column {
     struct metric *metric;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "formats/importer.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 
 static enum match sear_detect(struct slice start)
 {

@@ -1,6 +1,6 @@
 /* The CSV that sear itself writes. Only a stack's leaf has a module and a line there, so frames get neither: one
  * function would otherwise become two. */
-#include "formats/sear_csv.h"
+#include "formats/io/sear_csv.h"
 #include "formats/csv.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/timeline.h"

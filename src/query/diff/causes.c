@@ -4,7 +4,7 @@
 
 #include "base/u64_map.h"
 #include "query/diff/state.h"
-#include "query/frame_kind.h"
+#include "query/select/frame_kind.h"
 
 /* Each is a bit of a mask. */
 enum { MAX_SUSPECTS = 64 };

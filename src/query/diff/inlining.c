@@ -4,7 +4,7 @@
 
 #include "base/u64_map.h"
 #include "query/diff/state.h"
-#include "query/pattern.h"
+#include "query/select/pattern.h"
 
 /* How much of its cost must turn up in the caller. */
 #define LEAST_MOVED 0.6

@@ -1,6 +1,6 @@
 #include "query/diff/lines.h"
 
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 #include "query/diff/state.h"
 
 /* Of the table that aligns two texts. Longer functions are aligned by distance. */

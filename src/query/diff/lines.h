@@ -2,7 +2,7 @@
  * function do not shift costs onto other lines; without text, by their distance from the function's start. */
 #pragma once
 
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
 
 struct diff_line {
     const char *file;              /* foreign text, as `text` is */

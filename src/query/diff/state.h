@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "query/comparison.h"
-#include "query/query_state.h"
+#include "query/diff/comparison.h"
+#include "query/select/query_state.h"
 
 /* The chance of a false alarm that all the functions share, and that the total has. */
 #define DIFF_FUNCTIONS_LEVEL 0.015

@@ -1,6 +1,6 @@
 /* Each function's cost in each run. */
 #include "query/diff/state.h"
-#include "query/frame_kind.h"
+#include "query/select/frame_kind.h"
 
 struct sums {
     int64_t self, total, branching, internal;

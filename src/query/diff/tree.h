@@ -2,8 +2,8 @@
  * calls of itself. Children are computed when first asked for. */
 #pragma once
 
-#include "query/call_tree.h"
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
+#include "query/trees/call_tree.h"
 
 /* Node 0 is the root, which stands for everything. */
 struct diff_node {

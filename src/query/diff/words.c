@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
 
 enum { LISTED_INLINED = 5 };
 

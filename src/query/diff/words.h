@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/number_format.h"
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
 
 /* "up" or "down" if the total or the causes say so; "mixed" if causes cancel out; "same" if nothing is flagged. */
 const char *diff_outcome(const struct comparison *comparison);

@@ -1,6 +1,6 @@
 #include "query/findings/attribution.h"
 
-#include "query/frame_kind.h"
+#include "query/select/frame_kind.h"
 
 enum { NODES_AHEAD = 32 };
 

@@ -1,10 +1,10 @@
 /* A query's cost by cause, and by the line of the user's code that led to it. */
 #pragma once
 
-#include "query/findings.h"
 #include "query/findings/causes.h"
+#include "query/findings/findings.h"
 #include "query/findings/tally.h"
-#include "query/query_state.h"
+#include "query/select/query_state.h"
 
 /* What the rows that end at a node of the flat trie are spent on. */
 struct blame {

@@ -1,6 +1,6 @@
 /* Threads that stand still for a file, a pipe or a socket. */
 #include "query/findings/rule.h"
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 
 /* One place's waits, as a share of the elapsed time and of CPU time. */
 #define LEAST_OF_ELAPSED 0.15

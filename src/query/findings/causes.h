@@ -1,7 +1,7 @@
 /* What time in a function of the system is spent on, told from its name. */
 #pragma once
 
-#include "query/query.h"
+#include "query/select/query.h"
 
 enum cause {
     CAUSE_NONE,    /* the user's code, with the templates and inline functions compiled into it */

@@ -1,6 +1,6 @@
 /* Locks that threads wait for, or spin on. */
 #include "query/findings/rule.h"
-#include "query/locks.h"
+#include "query/waits/locks.h"
 
 /* A lock's waits, as a share of the elapsed time and of CPU time. */
 #define LEAST_OF_ELAPSED 0.1

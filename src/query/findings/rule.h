@@ -9,8 +9,8 @@
 #pragma once
 
 #include "query/findings/attribution.h"
-#include "query/metric_format.h"
-#include "query/waits.h"
+#include "query/select/metric_format.h"
+#include "query/waits/waits.h"
 
 /* From this share on, the words say that a part is the whole. */
 #define NEARLY_ALL 0.9

@@ -1,7 +1,7 @@
 /* Time that a flame graph hides, because it lies in many narrow boxes: one function with many callers, or many small
  * functions with one caller. */
-#include "query/costs.h"
 #include "query/findings/rule.h"
+#include "query/trees/costs.h"
 
 #define LEAST_SHARE_FOR_CALLERS 0.15
 #define LEAST_SHARE_FOR_CALLEES 0.4

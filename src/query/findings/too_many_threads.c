@@ -1,8 +1,8 @@
 /* More threads that want to run than there are cores. Threads wait for a CPU on a busy machine too, so this counts how
  * many of the profile's own wanted one at the same time. */
 #include "query/findings/rule.h"
-#include "query/ranks.h"
-#include "query/rows.h"
+#include "query/ranks/ranks.h"
+#include "query/select/rows.h"
 
 /* Threads that run or are ready to, over cores, for a stretch of time to count as crowded. */
 #define LEAST_CROWDING 1.5

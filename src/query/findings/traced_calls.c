@@ -1,7 +1,7 @@
 /* What `sear trace` has counted: small transfers, calls that fail, slow files, and calls that are simply many. */
 #include "base/shell.h"
-#include "query/calls.h"
 #include "query/findings/rule.h"
+#include "query/traced/calls.h"
 
 enum { LEAST_SMALL_CALLS = 1000, SMALL_BYTES = 512, LEAST_FAILURES = 1000, LEAST_CALLS = 10000, MOST_FINDINGS = 4 };
 

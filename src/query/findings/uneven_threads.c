@@ -1,7 +1,7 @@
 /* Threads that share a job unevenly. A team is the threads of one process and pool that run one job together: the
  * function that they were started on, or one OpenMP region. */
 #include "query/findings/rule.h"
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 
 /* The busiest thread's work, over the team's mean. */
 #define LEAST_RATIO 1.4

@@ -1,8 +1,8 @@
 /* The recorder's handle on memory that it shares with a library in the target: see runtime/layout.h. */
 #pragma once
 
-#include "record/collector.h"
-#include "record/launch.h"
+#include "linux/launch/launch.h"
+#include "linux/perf_event/collector.h"
 #include "runtime/layout.h"
 
 struct runtime_memory {

@@ -1,7 +1,7 @@
 /* Has a command load the runtime library. */
 #pragma once
 
-#include "record/source.h"
+#include "record/core/source.h"
 
 /* Why the runtime cannot be loaded into this recording's target, if it cannot. `purpose` starts the message, as in
  * "the timer engine". */

@@ -1,7 +1,7 @@
 /* The parts of the view of traced calls. */
 #pragma once
 
-#include "query/calls.h"
+#include "query/traced/calls.h"
 #include "render/views/summary.h"
 
 /* Those that --hist asks for. */

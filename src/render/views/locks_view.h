@@ -1,7 +1,7 @@
 /* What the text and the JSON of the locks view share. */
 #pragma once
 
-#include "query/locks.h"
+#include "query/waits/locks.h"
 #include "render/views/view.h"
 
 /* In the order of --sort, with the idle ones last. */

@@ -1,7 +1,7 @@
 /* A function's spread over MPI ranks, for the tables of other views. */
 #pragma once
 
-#include "query/ranks.h"
+#include "query/ranks/ranks.h"
 #include "render/views/view.h"
 
 #define COLUMNS_RANK_SPREAD                                                                                            \

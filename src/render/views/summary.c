@@ -1,6 +1,6 @@
 #include "render/views/summary.h"
 
-#include "query/waits.h"
+#include "query/waits/waits.h"
 
 enum { FEW_SAMPLES = 20, FOOTER_GAP = 4, CANDIDATES_TO_ANNOTATE = 3 };
 enum { ROWS_WITH_CALLEES = 100 }; /* all that can have 1% */

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "query/findings.h"
-#include "query/own_code.h"
+#include "query/findings/findings.h"
+#include "query/trees/own_code.h"
 #include "render/views/heading.h"
 
 /* What several sections need. */

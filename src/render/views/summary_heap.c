@@ -1,6 +1,6 @@
 /* The summary's table of a heap profile. */
 #include "profile/heap.h"
-#include "query/metric_format.h"
+#include "query/select/metric_format.h"
 #include "render/views/summary.h"
 
 /* A function after the first needs this share for a row. */

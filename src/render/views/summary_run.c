@@ -2,7 +2,7 @@
 
 #include "base/u64_map.h"
 #include "profile/wait.h"
-#include "query/ranks.h"
+#include "query/ranks/ranks.h"
 
 enum { MOST_NOTES = 6 };
 

@@ -3,7 +3,7 @@
 
 #include "base/u64_map.h"
 #include "query/findings/causes.h"
-#include "query/waits.h"
+#include "query/waits/waits.h"
 
 /* Of the elapsed time: less is left out. */
 #define LEAST_TOTAL_SHARE 0.01

@@ -1,5 +1,5 @@
 /* The summary's section on zones. */
-#include "query/zones.h"
+#include "query/zones/zones.h"
 #include "render/views/summary.h"
 
 enum { ZONES_SHOWN = 5 };

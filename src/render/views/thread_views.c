@@ -1,7 +1,7 @@
 /* The views of threads and of processes. */
 #include "render/views/view.h"
 
-#include "query/threads.h"
+#include "query/timeline/threads.h"
 
 enum { BY_TOTAL, BY_NAME };
 static const char *const sort_keys[] = {"total", "name", NULL};

@@ -1,7 +1,7 @@
 /* The nodes of a call tree that are worth a row when there is room for only some. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 
 struct tree_row {
     uint32_t node;

@@ -1,9 +1,9 @@
 /* One view of `sear report`, and what views share. A new view is a file here and a row in render/report.c. */
 #pragma once
 
-#include "query/command_line.h"
-#include "query/costs.h"
-#include "query/metric_format.h"
+#include "query/select/command_line.h"
+#include "query/select/metric_format.h"
+#include "query/trees/costs.h"
 #include "render/report.h"
 #include "render/table.h"
 

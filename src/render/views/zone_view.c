@@ -1,6 +1,6 @@
 /* The view of zones: a table, and the slowest instances. */
 #include "base/shell.h"
-#include "query/zones.h"
+#include "query/zones/zones.h"
 #include "render/views/heading.h"
 
 enum { SLOWEST_SHOWN = 8 };

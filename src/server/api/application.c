@@ -1,7 +1,7 @@
 #include "server/api/application.h"
 
 #include "base/clock.h"
-#include "cli/console.h"
+#include "options/console.h"
 #include "server/api/request.h"
 
 enum { JSON_BODY_LIMIT = 256 << 10 };

@@ -1,6 +1,6 @@
 /* The routes that read blobs: one profile, a merged range, and a function over time. */
 #include "client/moment.h"
-#include "formats/exporter.h"
+#include "formats/export/exporter.h"
 #include "server/api/filter.h"
 #include "server/api/handlers.h"
 #include "server/work/export.h"

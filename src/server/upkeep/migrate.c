@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/number_format.h"
-#include "cli/console.h"
+#include "options/console.h"
 #include "server/store/facts.h"
 #include "server/upkeep/copy.h"
 #include "server/upkeep/upkeep.h"

@@ -1,7 +1,7 @@
 /* The store as the options of `sear server` name it, and the actions that work on it directly. */
 #pragma once
 
-#include "cli/service_settings.h"
+#include "options/service_settings.h"
 #include "server/store/store.h"
 
 /* Fills in --catalog and --blobs from the environment, and checks that both or neither are given. */

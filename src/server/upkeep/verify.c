@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "base/number_format.h"
-#include "cli/console.h"
+#include "options/console.h"
 #include "server/store/audit.h"
 #include "server/upkeep/upkeep.h"
 

@@ -2,7 +2,7 @@
  * spread. A long range is cut into a few stretches, whose means are the runs. */
 #pragma once
 
-#include "query/comparison.h"
+#include "query/diff/comparison.h"
 #include "server/work/feed.h"
 
 struct compare_request {

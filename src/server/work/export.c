@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "formats/exporter.h"
-#include "formats/html_export.h"
+#include "formats/export/exporter.h"
+#include "formats/io/html_export.h"
 #include "profile/builder.h"
 #include "render/report.h"
 

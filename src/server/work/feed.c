@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/builder.h"
 #include "profile/kernel_addresses.h"
 #include "server/store/blob_reader.h"

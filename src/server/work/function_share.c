@@ -1,7 +1,7 @@
 #include "server/work/function_share.h"
 
 #include "profile/builder.h"
-#include "query/costs.h"
+#include "query/trees/costs.h"
 #include "server/work/feed.h"
 
 struct share_task {

@@ -5,6 +5,6 @@
 #include "server/work/sandbox.h"
 
 /* Writes the array "points" into an open object, with an item for each profile that has the metric (NULL for each one's
- * default). `pattern` is as query/pattern.h takes it. It is an error if no profile has that function. */
+ * default). `pattern` is as query/select/pattern.h takes it. It is an error if no profile has that function. */
 struct error *function_share_write(const struct sandbox *sandbox, struct store *store, const profile_list *profiles,
                                    const char *pattern, const char *metric, struct json *json) MUST_CHECK;

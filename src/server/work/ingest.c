@@ -4,7 +4,7 @@
 
 #include "client/moment.h"
 #include "client/names.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "profile/builder.h"
 
 enum { WARNING_LIMIT = 1024 };

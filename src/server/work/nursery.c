@@ -13,8 +13,8 @@
 
 #include "base/file.h"
 #include "base/vector.h"
-#include "binary/instruction_decoder.h"
-#include "cli/console.h"
+#include "binary/disasm/instruction_decoder.h"
+#include "options/console.h"
 #include "server/work/sandbox_protocol.h"
 
 #ifdef __x86_64__

@@ -1,7 +1,7 @@
 #include "server/work/roll_up.h"
 
 #include "client/moment.h"
-#include "formats/sear_file.h"
+#include "formats/io/sear_file.h"
 #include "server/store/rollups.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The tables of cost: functions, whose callers open below them, lines and modules. */
-#include "query/costs.h"
+#include "query/trees/costs.h"
 #include "tui/commands.h"
 #include "tui/outline.h"
 #include "tui/prompt.h"

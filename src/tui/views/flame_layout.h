@@ -1,7 +1,7 @@
 /* Where the frames of the flame graph lie, and how its cursor and its zoom move. */
 #pragma once
 
-#include "query/call_tree.h"
+#include "query/trees/call_tree.h"
 
 struct box {
     uint32_t node;

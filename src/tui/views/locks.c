@@ -1,6 +1,6 @@
 /* Locks by the time waited for them. Below each are the places that waited and that held it, and below those their
  * stacks. Deadlocks come first. */
-#include "query/locks.h"
+#include "query/waits/locks.h"
 #include "tui/browser.h"
 #include "tui/outline.h"
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/threads.h"
-#include "query/timeline.h"
-#include "query/waits.h"
+#include "query/timeline/threads.h"
+#include "query/timeline/timeline.h"
+#include "query/waits/waits.h"
 #include "tui/prompt.h"
 
 enum { NAME_COLUMNS = 16, TID_COLUMNS = 8, WIDE = 110 };

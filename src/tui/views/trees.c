@@ -1,5 +1,5 @@
 /* The call tree, and the callers and callees of some functions. */
-#include "query/costs.h"
+#include "query/trees/costs.h"
 #include "tui/browser.h"
 #include "tui/outline.h"
 #include "tui/tree_search.h"

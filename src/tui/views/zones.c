@@ -1,5 +1,5 @@
 /* Zones with their percentiles, the slowest instances below each, and a histogram of the one under the cursor. */
-#include "query/zones.h"
+#include "query/zones/zones.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -11,7 +11,7 @@ import { FrameButton } from './cards';
 import { Location } from './cost_cells';
 import { showFrame } from './frame_actions';
 
-/** As in src/query/findings.h. */
+/** As in src/query/findings/findings.h. */
 interface Finding {
   kind: string;
   tag: string;

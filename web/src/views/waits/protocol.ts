@@ -1,7 +1,7 @@
 /** What bridge/waits.c answers. Times are nanoseconds. */
 import type { FrameKind } from '../../engine/protocol';
 
-/** As in src/query/waits.h. */
+/** As in src/query/waits/waits.h. */
 export const threadStates = ['running', 'runnable', 'lock', 'io', 'sleep', 'blocked', 'idle'] as const;
 export type ThreadState = (typeof threadStates)[number];
 

@@ -1,0 +1,118 @@
+#include "binary/symbols/name_profile.h"
+
+#include "base/progress.h"
+#include "binary/symbols/rename_code.h"
+#include "profile/builder.h"
+
+/* How much a name tells. */
+enum detail { DETAIL_NONE, DETAIL_RANGE, DETAIL_NAME, DETAIL_LINE };
+
+static enum detail detail_of_location(const struct profile *profile, location_id id)
+{
+    const struct symbol *symbol = &profile->symbols.items[profile->locations.items[id].symbol];
+    if (!symbol->function)
+        return DETAIL_NONE;
+    if (profile->functions.items[symbol->function].flags & FUNCTION_UNNAMED)
+        return DETAIL_RANGE;
+    return symbol->file ? DETAIL_LINE : DETAIL_NAME;
+}
+
+static enum detail detail_of_frame(const struct named_frame *frame)
+{
+    return !frame->function->name ? DETAIL_RANGE : frame->file ? DETAIL_LINE : DETAIL_NAME;
+}
+
+static bool has_more_links(const struct profile *profile, location_id id, const struct named_frame *frame)
+{
+    symbol_id symbol = profile->locations.items[id].symbol;
+    for (; frame && symbol; frame = frame->inlined_into)
+        symbol = profile->symbols.items[symbol].inlined_into;
+    return frame;
+}
+
+static struct error *open_module(const struct profile *profile, const struct debug_search *search, module_id id,
+                                 struct elf_image **image)
+{
+    const struct module *module = &profile->modules.items[id];
+    const char *path = profile_text(profile, module->path);
+    TRY(debug_search_find_binary(search, path, profile_text(profile, module->build_id), image));
+    int64_t began_ns = profile->run.start_unix_ns, duration_ns = MAX(profile->run.end_ns - profile->run.start_ns, 0);
+    if (!module->build_id && began_ns > 0 && elf_image_facts(*image)->modified_unix_ns > began_ns + duration_ns)
+        return error_create(ERROR_FAILED, "%s is newer than the profile, and there is no build ID to compare", path);
+    return NULL;
+}
+
+static struct error *name_module(struct profile *profile, const struct debug_search *search,
+                                 const u32_vector *locations, struct module_naming *naming)
+{
+    CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
+    progress_begin("naming %s", profile_text(profile, profile->modules.items[naming->module].name));
+    TRY(open_module(profile, search, naming->module, &image));
+    CLEANUP(symbolizer_destroy_at) struct symbolizer *symbolizer = symbolizer_create(image, search, OWN_ROOT);
+    CLEANUP(frame_interner_deinit) struct frame_interner interner = {.profile = profile, .module = naming->module};
+    /* A debug file has no unwind tables, so it groups unnamed code worse than the recording did. */
+    bool can_group = elf_image_unwind_tables(image).eh_frame.size;
+    vector_for_each (id, locations) {
+        progress_count((uint64_t)(id - locations->items), locations->count);
+        const struct named_frame *frame = symbolizer_resolve(symbolizer, profile->locations.items[*id].address);
+        enum detail before = detail_of_location(profile, *id), after = detail_of_frame(frame);
+        bool is_better = after > before || (after == DETAIL_LINE && has_more_links(profile, *id, frame));
+        if (is_better || (before == DETAIL_RANGE && can_group))
+            profile_name_location(profile, *id, frame_interner_add(&interner, frame));
+        naming->improved += is_better && after > DETAIL_RANGE;
+    }
+    if (naming->improved)
+        rename_embedded_code(symbolizer, &interner);
+    return symbolizer_take_problem(symbolizer);
+}
+
+static bool holds_elf_code(const struct profile *profile, module_id id)
+{
+    const struct module *module = &profile->modules.items[id];
+    struct slice path = profile_slice(profile, module->path);
+    return module->kind != MODULE_KERNEL && module->kind != MODULE_JIT && module->kind != MODULE_SYNTHETIC &&
+           path.size && (!slice_starts_with(path, "[") || (slice_is(path, "[vdso]") && module->build_id));
+}
+
+static bool lacks_a_line(const struct profile *profile, const u32_vector *locations)
+{
+    vector_for_each (id, locations)
+        if (detail_of_location(profile, *id) < DETAIL_LINE)
+            return true;
+    return false;
+}
+
+void profile_name_from_binaries(struct profile *profile, const struct debug_search *search,
+                                module_naming_vector *report)
+{
+    size_t module_count = profile->modules.count;
+    AUTO_FREE u32_vector *by_module = memory_new_array(u32_vector, module_count);
+    bool is_recording = !profile->run.origin;
+    for (location_id id = 1; id < profile->locations.count; id++) {
+        const struct location *location = &profile->locations.items[id];
+        /* An importer's own lines stand. A recording's may lack the inlined calls of a .dwo file that was missing. */
+        if (location->address && (is_recording || detail_of_location(profile, id) < DETAIL_LINE))
+            vector_push(&by_module[location->module], id);
+    }
+    for (module_id module = 0; module < module_count; module++) {
+        CLEANUP(vector_deinit) u32_vector locations = by_module[module];
+        if (!holds_elf_code(profile, module) || !locations.count)
+            continue;
+        bool was_lacking = lacks_a_line(profile, &locations);
+        struct module_naming naming = {.module = module, .addresses = locations.count};
+        naming.problem = name_module(profile, search, &locations, &naming);
+        vector_for_each (id, &locations)
+            naming.unnamed += detail_of_location(profile, *id) < DETAIL_NAME;
+        if (report && (was_lacking || naming.improved))
+            vector_push(report, naming);
+        else
+            error_destroy(naming.problem);
+    }
+}
+
+void module_naming_deinit(module_naming_vector *report)
+{
+    vector_for_each (naming, report)
+        error_destroy(naming->problem);
+    vector_deinit(report);
+}

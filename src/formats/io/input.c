@@ -1,0 +1,332 @@
+#include "formats/io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "formats/io/decoder.h"
+#include "formats/io/limits.h"
+#include "formats/text_scan.h"
+
+enum { BLOCK_BYTES = 128 << 10, PIPE_BYTES = 1 << 20, LONGEST_CHARACTER = 4 };
+
+/* Until a pipe has given this much, the wait is for its writer, which may be using the terminal. */
+enum { QUIET_PIPE_BYTES = 16 << 20 };
+
+/* Its bytes come from `fd`, or from `inner` through `decoder`, or are all in `window` from the start. */
+struct input {
+    char *name;
+    int fd;
+    uint64_t file_size; /* 0 unless `fd` is a regular file */
+    bool is_announced;
+    struct input *inner;
+    struct decoder *decoder;
+
+    struct slice window; /* read, and not yet consumed */
+    struct buffer storage, cleaned_line;
+    struct slice mapping;
+    uint64_t produced; /* the offset of the window's end */
+    uint64_t line_number;
+    bool ended, cut, line_is_open;
+    struct error *error;
+};
+
+static void fail(struct input *input, struct error *error)
+{
+    if (input->error)
+        error_destroy(error);
+    else
+        input->error = error;
+    input->ended = true;
+}
+
+static void report_progress(struct input *input)
+{
+    if (!input->is_announced && (input->file_size || input->produced >= QUIET_PIPE_BYTES)) {
+        progress_begin("reading %.*s", SLICE_ARGUMENTS(slice_basename(slice_from_string(input->name))));
+        input->is_announced = true;
+    }
+    progress_count(input->produced, input->file_size);
+}
+
+static size_t read_descriptor(struct input *input, char *out, size_t size)
+{
+    report_progress(input);
+    ssize_t count;
+    do
+        count = read(input->fd, out, size);
+    while (count < 0 && errno == EINTR);
+    if (count < 0)
+        fail(input, error_from_system(errno, "cannot read"));
+    return count < 0 ? 0 : (size_t)count;
+}
+
+static struct error *check_expansion(const struct input *input)
+{
+    const struct input *stored = input;
+    while (stored->inner)
+        stored = stored->inner;
+    if (input->produced <= LIMIT_EXPANSION_FLOOR || input->produced / LIMIT_EXPANSION <= input_offset(stored))
+        return NULL;
+    struct error *error =
+        error_create(ERROR_BAD_INPUT, "at offset %" PRIu64 " it has expanded past the limit of %d times its size",
+                     input_offset(stored), LIMIT_EXPANSION);
+    return error_advise(error, "If you trust the file, decompress it first, or into a pipe.");
+}
+
+static size_t read_decoded(struct input *input, char *out, size_t room)
+{
+    struct decoder *decoder = input->decoder;
+    for (;;) {
+        struct slice offered = input_peek(input->inner, LONGEST_CHARACTER), rest = offered;
+        size_t size = room;
+        struct error *error = decoder->step(decoder, &rest, out, &size);
+        input_consume(input->inner, offered.size - rest.size);
+        error = error_wrap(error, "damaged %s data before offset %" PRIu64, decoder->name, input_offset(input->inner));
+        if (error || (error = check_expansion(input)))
+            fail(input, error);
+        if (size || error)
+            return size;
+        if (rest.size == offered.size) {
+            input->cut = rest.size || !decoder->is_whole;
+            return 0;
+        }
+    }
+}
+
+/* New bytes, past the window. `room` is LONGEST_CHARACTER or more. */
+static size_t produce(struct input *input, char *out, size_t room)
+{
+    size_t size = input->decoder ? read_decoded(input, out, room) : read_descriptor(input, out, room);
+    input->produced += size;
+    input->ended |= !size;
+    return size;
+}
+
+struct slice input_peek(struct input *input, size_t wanted)
+{
+    if (input->window.size >= wanted || input->ended)
+        return input->window;
+    struct buffer *storage = &input->storage;
+    buffer_consume(storage, storage->size - input->window.size);
+    while (storage->size < wanted && !input->ended)
+        storage->size += produce(input, buffer_reserve(storage, BLOCK_BYTES), BLOCK_BYTES);
+    return input->window = buffer_slice(storage);
+}
+
+void input_consume(struct input *input, size_t size)
+{
+    input->window = slice_skip(input->window, size);
+}
+
+bool input_next_block(struct input *input, struct slice *block)
+{
+    *block = input_peek(input, 1);
+    input_consume(input, block->size);
+    return block->size;
+}
+
+size_t input_read(struct input *input, void *out, size_t size)
+{
+    size_t done = 0;
+    while (done < size && (input->window.size || !input->ended)) {
+        if (!input->window.size && size - done >= LONGEST_CHARACTER) {
+            done += produce(input, (char *)out + done, size - done);
+            continue;
+        }
+        struct slice held = slice_take(input_peek(input, 1), size - done);
+        memcpy((char *)out + done, held.data, held.size);
+        input_consume(input, held.size);
+        done += held.size;
+    }
+    return done;
+}
+
+static void map_rest(struct input *input)
+{
+    struct stat status;
+    if (input->fd < 0 || input->ended || fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    off_t position = lseek(input->fd, 0, SEEK_CUR);
+    if (position < (off_t)input->window.size || position >= status.st_size)
+        return;
+    const char *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, input->fd, 0);
+    if (data == MAP_FAILED)
+        return;
+    input->mapping = (struct slice){data, (size_t)status.st_size};
+    input->window = slice_skip(input->mapping, (size_t)position - input->window.size);
+    input->produced += (uint64_t)(status.st_size - position);
+    report_progress(input);
+    input->ended = true;
+}
+
+struct error *input_read_all(struct input *input, struct slice *bytes)
+{
+    map_rest(input);
+    *bytes = input_peek(input, LIMIT_WHOLE_INPUT_BYTES + 1);
+    if (!input->ended) {
+        struct error *error = error_create(ERROR_BAD_INPUT, "it is larger than the limit of %d GiB for this format",
+                                           (int)(LIMIT_WHOLE_INPUT_BYTES >> 30));
+        return error_advise(error, "A plain file, not compressed and not in a pipe, has no such limit.");
+    }
+    input_consume(input, bytes->size);
+    return input_take_error(input);
+}
+
+struct error *line_too_long(void)
+{
+    return error_create(ERROR_BAD_INPUT, "longer than the limit of %d MiB", LIMIT_LINE_BYTES >> 20);
+}
+
+bool input_next_line(struct input *input, struct slice *line)
+{
+    for (size_t size = 0;; input_peek(input, input->window.size + 1)) {
+        const char *start = input->window.data, *end = start + input->window.size;
+        const char *line_end = line_find_end(start + size, end);
+        size = (size_t)(line_end - start);
+        if (size > LIMIT_LINE_BYTES) {
+            fail(input, error_wrap(line_too_long(), "line %" PRIu64, input->line_number + 1));
+            input_consume(input, input->window.size);
+            return false;
+        }
+        /* A CR at the window's end may have an LF to come. */
+        if (!input->ended && (line_end == end || (line_end + 1 == end && *line_end == '\r')))
+            continue;
+        if (start == end)
+            return false;
+        *line = slice_between(start, line_end);
+        input->window = slice_between(line_skip_end(line_end, end), end);
+        input->line_is_open = line_end == end;
+        input->line_number++;
+        return true;
+    }
+}
+
+bool input_next_pasted_line(struct input *input, struct slice *line)
+{
+    if (!input_next_line(input, line))
+        return false;
+    *line = text_clean_pasted(*line, &input->cleaned_line);
+    return true;
+}
+
+static struct input *input_create(const char *name)
+{
+    struct input *input = memory_new(struct input);
+    *input = (struct input){.name = memory_copy_string(name), .fd = -1, .window = SLICE("")};
+    return input;
+}
+
+/* Wraps `input` in the decoders that it needs. */
+static struct input *unpack(struct input *input)
+{
+    struct decoder *decoder;
+    for (int layers = 0; (decoder = decoder_create(input_peek(input, DECODER_DETECT_BYTES))); layers++) {
+        struct input *outer = input_create(input->name);
+        outer->inner = input;
+        outer->decoder = decoder;
+        input = outer;
+        if (layers == LIMIT_COMPRESSION_LAYERS)
+            fail(input, error_create(ERROR_BAD_INPUT, "packed in more than the limit of %d layers", layers));
+    }
+    while (slice_starts_with(input_peek(input, 3), "\xef\xbb\xbf"))
+        input_consume(input, 3);
+    return input;
+}
+
+struct error *input_open(const char *path, struct input **input)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    const char *name = is_stdin ? "standard input" : path;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_from_system(errno, "cannot open %s", name);
+    /* A larger pipe wakes both of its ends less often. Anything else refuses this. */
+    fcntl(fd, F_SETPIPE_SZ, PIPE_BYTES);
+    struct input *stored = input_create(name);
+    stored->fd = fd;
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        stored->file_size = (uint64_t)status.st_size;
+    *input = unpack(stored);
+    return NULL;
+}
+
+struct input *input_from_memory(const char *name, struct slice bytes)
+{
+    struct input *input = input_create(name);
+    input->window = bytes.size ? bytes : SLICE("");
+    input->produced = bytes.size;
+    input->ended = true;
+    return unpack(input);
+}
+
+void input_destroy(struct input *input)
+{
+    while (input) {
+        struct input *inner = input->inner;
+        if (input->decoder)
+            input->decoder->destroy(input->decoder);
+        if (input->mapping.size)
+            munmap((void *)input->mapping.data, input->mapping.size);
+        fd_close(&input->fd);
+        buffer_deinit(&input->storage);
+        buffer_deinit(&input->cleaned_line);
+        error_destroy(input->error);
+        memory_free(input->name);
+        memory_free(input);
+        input = inner;
+    }
+}
+
+void input_destroy_at(struct input **input)
+{
+    input_destroy(*input);
+}
+
+const char *input_name(const struct input *input)
+{
+    return input->name;
+}
+
+uint64_t input_line_number(const struct input *input)
+{
+    return input->line_number;
+}
+
+bool input_line_is_open(const struct input *input)
+{
+    return input->line_is_open;
+}
+
+uint64_t input_offset(const struct input *input)
+{
+    return input->produced - input->window.size;
+}
+
+bool input_was_cut(const struct input *input)
+{
+    while (input && !input->cut)
+        input = input->inner;
+    return input;
+}
+
+struct error *input_take_error(struct input *input)
+{
+    /* The innermost fault is the cause of the others. */
+    struct error *error = NULL;
+    for (; input; input = input->inner) {
+        if (input->error) {
+            error_destroy(error);
+            error = input->error;
+            input->error = NULL;
+        }
+    }
+    return error;
+}

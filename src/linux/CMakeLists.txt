@@ -1,0 +1,6 @@
+sear_library(linux)
+if(SEAR_WITH_BPF)
+  sear_find_library(LIBBPF bpf bpf/libbpf.h libbpf-dev)
+  target_link_libraries(sear_linux PUBLIC ${LIBBPF})
+  sear_embed_bpf(sear_linux kernel_names_bpf bpf/kernel_names.bpf.c)
+endif()

@@ -1,0 +1,247 @@
+#include <math.h>
+
+#include "query/diff/state.h"
+#include "query/extract/extract.h"
+#include "query/select/frame_kind.h"
+#include "query/select/pattern.h"
+
+/* Of each side's cost, the part that must be in functions that the other has too. */
+#define LEAST_COMMON 0.05
+
+void diff_runs_add(struct diff_runs *runs, enum diff_side side, const struct profile *profile)
+{
+    vector_push(&runs->engines[side], query_engine_create(profile));
+}
+
+void diff_runs_deinit(struct diff_runs *runs)
+{
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        vector_for_each (engine, &runs->engines[side])
+            query_engine_destroy(*engine);
+        vector_deinit(&runs->engines[side]);
+    }
+}
+
+/* Any two programs share their start-up code, so that counts only by its own cost. */
+static bool is_start_up(const struct diff_function *function)
+{
+    return function->kind == FRAME_KIND_LIBRARY || function->kind == FRAME_KIND_SYNTHETIC ||
+           function->kind == FRAME_KIND_KERNEL || strcmp(function->name, "main") == 0;
+}
+
+static struct error *check_related(const struct comparison *comparison)
+{
+    const double *totals = comparison->total.value;
+    if (totals[DIFF_BASE] <= 0 || totals[DIFF_NEW] <= 0)
+        return NULL;
+    double common[DIFF_SIDES] = {0};
+    size_t shared = 0, counts[DIFF_SIDES] = {0};
+    vector_for_each (function, &comparison->functions) {
+        bool on_both = function->total.value[DIFF_BASE] && function->total.value[DIFF_NEW];
+        shared += on_both;
+        for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+            counts[side] += function->total.value[side] != 0;
+            common[side] += on_both ? (is_start_up(function) ? function->self : function->total).value[side] : 0;
+        }
+    }
+    /* Among a handful of functions, one that was replaced may well be all of the cost. */
+    bool are_few = shared && shared * 2 >= MAX(counts[DIFF_BASE], counts[DIFF_NEW]) && counts[DIFF_BASE] <= 2;
+    if (are_few || fmax(common[DIFF_BASE] / totals[DIFF_BASE], common[DIFF_NEW] / totals[DIFF_NEW]) >= LEAST_COMMON)
+        return NULL;
+    struct error *error = error_create(ERROR_FAILED,
+                                       "the profiles have almost no function in common: %zu of the base's %zu and the "
+                                       "new side's %zu, with under %.0f%% of the cost",
+                                       shared, counts[DIFF_BASE], counts[DIFF_NEW], LEAST_COMMON * 100);
+    return error_advise(error, "Check that they are of the same program. If one lacks symbols, see `sear symbolize`.");
+}
+
+static void measure(struct comparison *comparison)
+{
+    diff_tally(comparison);
+    diff_measure_correlation(comparison);
+    vector_for_each (function, &comparison->functions)
+        function->self.significant = false;
+    diff_find_drift(comparison);
+    diff_judge_all(comparison);
+
+    /* A changed function that passed for unchanged code takes some of its own change away. */
+    bool any_flagged = false;
+    vector_for_each (function, &comparison->functions)
+        any_flagged |= function->self.significant;
+    if (any_flagged && comparison->drift_removed) {
+        diff_find_drift(comparison);
+        diff_judge_all(comparison);
+    }
+}
+
+static struct error *compare(struct comparison *comparison, const struct selection *selection)
+{
+    if (!comparison->sides[DIFF_BASE].run_count || !comparison->sides[DIFF_NEW].run_count)
+        return error_create(ERROR_USAGE, "a comparison needs a profile on each side");
+    comparison->basis = comparison->state->runs.count > DIFF_SIDES ? DIFF_BY_REPEATS : DIFF_BY_SAMPLING;
+    TRY(diff_select(comparison, selection));
+    TRY(diff_normalize(comparison));
+    diff_match_functions(comparison);
+    measure(comparison);
+    bool folded;
+    TRY(diff_fold_inlined(comparison, &folded));
+    if (folded) {
+        TRY(diff_normalize(comparison));
+        measure(comparison);
+    }
+    TRY(check_related(comparison));
+    diff_find_causes(comparison);
+    return NULL;
+}
+
+static struct comparison *create_empty(const struct diff_runs *runs)
+{
+    struct comparison *comparison = memory_new(struct comparison);
+    comparison->state = memory_new(struct comparison_state);
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        comparison->sides[side].run_count = runs->engines[side].count;
+        vector_for_each (engine, &runs->engines[side])
+            vector_push(&comparison->state->runs, {side, *engine});
+    }
+    return comparison;
+}
+
+struct error *diff_runs_extract(const struct diff_runs *runs, const struct selection *selection, struct profile **parts)
+{
+    CLEANUP(comparison_destroy_at) struct comparison *comparison = create_empty(runs);
+    TRY(diff_select(comparison, selection));
+    vector_for_each (run, &comparison->state->runs) {
+        /* The metric that was chosen for want of one is no reason to drop the others. */
+        struct query query = *run->query;
+        query.selection.metric = selection->metric;
+        TRY(query_extract(&query, parts++));
+    }
+    return NULL;
+}
+
+struct error *comparison_create(const struct diff_runs *runs, const struct selection *selection,
+                                struct comparison **comparison)
+{
+    *comparison = create_empty(runs);
+    struct error *error = compare(*comparison, selection);
+    if (error)
+        comparison_destroy_at(comparison);
+    return error;
+}
+
+void comparison_destroy(struct comparison *comparison)
+{
+    if (!comparison)
+        return;
+    struct comparison_state *state = comparison->state;
+    vector_for_each (run, &state->runs) {
+        query_destroy(run->query);
+        memory_free(run->functions);
+    }
+    vector_deinit(&state->runs);
+    vector_deinit(&state->criticals);
+    memory_free(state->selves);
+    memory_free(state->totals);
+    memory_free(state->tallies);
+    arena_deinit(&state->text);
+    memory_free(state);
+    vector_deinit(&comparison->functions);
+    vector_deinit(&comparison->causes);
+    owned_strings_clear(&comparison->inlined);
+    memory_free(comparison);
+}
+
+void comparison_destroy_at(struct comparison **comparison)
+{
+    comparison_destroy(*comparison);
+    *comparison = NULL;
+}
+
+bool comparison_grew_past(const struct comparison *comparison, double fraction)
+{
+    const struct diff_change *steady = &comparison->steady_total;
+    return diff_relative(&comparison->total) > fraction + 1e-12 &&
+           (comparison->basis == DIFF_BY_SAMPLING || comparison->total.significant ||
+            (steady->significant && diff_relative(steady) > fraction));
+}
+
+struct error *comparison_find_functions(const struct comparison *comparison, const char *pattern, u32_vector *indexes)
+{
+    AUTO_FREE bool *named = memory_new_array(bool, comparison->functions.count);
+    size_t misses = 0;
+    vector_for_each (run, &comparison->state->runs) {
+        CLEANUP(vector_deinit) u32_vector ids = {0};
+        struct error *error = query_resolve_pattern(run->query, slice_from_string(pattern), &ids);
+        if (error && ++misses == comparison->state->runs.count)
+            return error;
+        error_destroy(error);
+        vector_for_each (id, &ids)
+            named[run->functions[*id]] = true;
+    }
+    for (uint32_t index = 0; index < comparison->functions.count; index++)
+        if (named[index])
+            vector_push(indexes, index);
+    return NULL;
+}
+
+const char *const diff_order_names[] = {"self-change", "total-change", "self", "total",
+                                        "base-self",   "base-total",   "name", NULL};
+
+struct ranked {
+    size_t tier; /* the highest first */
+    double size;
+    const char *name;
+    uint32_t index;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    if (a->tier != b->tier)
+        return COMPARE(b->tier, a->tier);
+    if (a->size != b->size)
+        return COMPARE(b->size, a->size);
+    int by_name = strcmp(a->name, b->name);
+    return by_name ? by_name : COMPARE(a->index, b->index);
+}
+
+static struct ranked rank(const struct diff_function *function, enum diff_order order)
+{
+    switch (order) {
+    case DIFF_BY_SELF:
+        return (struct ranked){0, function->self.value[DIFF_NEW]};
+    case DIFF_BY_TOTAL:
+        return (struct ranked){0, function->total.value[DIFF_NEW]};
+    case DIFF_BY_BASE_SELF:
+        return (struct ranked){0, function->self.value[DIFF_BASE]};
+    case DIFF_BY_BASE_TOTAL:
+        return (struct ranked){0, function->total.value[DIFF_BASE]};
+    case DIFF_BY_NAME:
+        return (struct ranked){0};
+    case DIFF_BY_TOTAL_CHANGE:
+        return (struct ranked){function->total.significant, fabs(function->total.delta)};
+    default:
+        if (!function->self.significant && function->total.significant && frame_kind_is_own(function->kind))
+            return (struct ranked){1, fabs(function->total.delta)};
+        return (struct ranked){function->self.significant ? 2 : 0, fabs(function->self.delta)};
+    }
+}
+
+void comparison_order(const struct comparison *comparison, enum diff_order order, u32_vector *indexes)
+{
+    CLEANUP(vector_deinit) VECTOR(struct ranked) list = {0};
+    for (uint32_t index = 0; index < comparison->functions.count; index++) {
+        const struct diff_function *function = &comparison->functions.items[index];
+        if (!change_size(&function->total) && !change_size(&function->self))
+            continue;
+        struct ranked ranked = rank(function, order);
+        for (size_t i = 0; order == DIFF_BY_RANK && i < comparison->causes.count; i++)
+            if (comparison->causes.items[i].function == index)
+                ranked.tier = SIZE_MAX - i;
+        vector_push(&list, {ranked.tier, ranked.size, function->name, index});
+    }
+    vector_sort(&list, compare_ranked);
+    indexes->count = 0;
+    vector_for_each (ranked, &list)
+        vector_push(indexes, ranked->index);
+}

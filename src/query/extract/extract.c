@@ -1,0 +1,411 @@
+/* The result is first drafted with the source's ids for strings, modules and threads, and those of the last two that
+ * nothing uses are left blank. Merging the draft into an empty profile then drops them, and the unused text. */
+#include "query/extract/extract.h"
+
+#include <ctype.h>
+
+#include "profile/builder.h"
+#include "profile/wait.h"
+#include "query/extract/extract_code.h"
+#include "query/select/query_state.h"
+#include "query/select/rows.h"
+#include "query/select/transforms.h"
+#include "query/traced/calls.h"
+
+/* What became of the things that have one name. */
+enum name_fates { NAME_LEFT_OUT = 1 << 0, NAME_KEPT = 1 << 1 };
+
+struct draft {
+    const struct query *query;
+    const struct profile *from;
+    struct profile *to;
+    function_id *functions; /* these three map ids of `from`, as they are needed */
+    stack_id *stacks;
+    labels_id *labels;
+    bool *used_threads;
+    uint8_t *marks;          /* of the engine's trie: enum node_mark */
+    uint8_t *function_fates; /* by string; NULL unless the selection chooses among frames */
+};
+
+static bool chooses_frames(const struct selection *selection)
+{
+    return selection->modules.count || selection->transforms.count;
+}
+
+static function_id copy_function(struct draft *draft, function_id id)
+{
+    if (id && !draft->functions[id]) {
+        function_id listed = query_function_id(draft->query, id);
+        struct function function = draft->from->functions.items[listed];
+        function.name = profile_intern_string(draft->to, query_function_name(draft->query, listed));
+        function.linkage_name = profile_intern_string(draft->to, query_function_linkage_name(draft->query, listed));
+        draft->functions[id] = profile_intern_function(draft->to, function);
+    }
+    return draft->functions[id];
+}
+
+static symbol_id copy_link(struct draft *draft, symbol_id id, symbol_id inlined_into)
+{
+    struct symbol symbol = draft->from->symbols.items[id];
+    symbol.inlined_into = inlined_into;
+    symbol.function = copy_function(draft, symbol.function);
+    return profile_intern_symbol(draft->to, symbol);
+}
+
+static stack_id add_call(struct draft *draft, stack_id caller, location_id source, symbol_id symbol)
+{
+    const struct location *location = &draft->from->locations.items[source];
+    return profile_intern_stack(draft->to, caller,
+                                profile_intern_location(draft->to, location->module, location->address, symbol));
+}
+
+/* Whether frame `at` is inlined in the one before it, so that they share a location. An inner link has the higher id.
+ */
+static bool continues_location(const frame_vector *frames, size_t at, bool is_inverted)
+{
+    const struct query_frame *frame = frames->items + at;
+    return at && at < frames->count && !is_inverted && frame->location == frame[-1].location &&
+           frame->symbol > frame[-1].symbol;
+}
+
+/* Adds the frames from `at` on. `prefixes` has the stack after each frame that ends a location, and else 0. */
+static stack_id add_frames(struct draft *draft, const frame_vector *frames, size_t at, bool is_inverted,
+                           u32_vector *prefixes)
+{
+    vector_resize(prefixes, frames->count);
+    stack_id stack = at ? prefixes->items[at - 1] : 0;
+    for (symbol_id symbol = 0; at < frames->count; at++) {
+        symbol = copy_link(draft, frames->items[at].symbol, symbol);
+        prefixes->items[at] = 0;
+        if (continues_location(frames, at + 1, is_inverted))
+            continue;
+        stack = prefixes->items[at] = add_call(draft, stack, frames->items[at].location, symbol);
+        symbol = 0;
+    }
+    return stack;
+}
+
+static bool is_stack_dropped(const struct draft *draft, stack_id id)
+{
+    return draft->marks[draft->query->engine->node_of_stack[id]] & MARK_DROPPED;
+}
+
+/* The stack of a span or a label, without the frames that the selection hides. */
+static stack_id copy_stack(struct draft *draft, stack_id id)
+{
+    if (!id || draft->stacks[id])
+        return draft->stacks[id];
+    const struct query_engine *engine = draft->query->engine;
+    CLEANUP(vector_deinit) u32_vector shown = {0};
+    for (uint32_t node = engine->node_of_stack[id]; node; node = engine->trie.parents[node])
+        if (engine->trie.frames[node] && !(draft->marks[node] & MARK_HIDDEN))
+            vector_push(&shown, engine->trie.frames[node]);
+    CLEANUP(vector_deinit) frame_vector frames = {0};
+    CLEANUP(vector_deinit) u32_vector prefixes = {0};
+    while (shown.count) {
+        struct frame frame = engine->frames.items[vector_pop(&shown)];
+        vector_push(&frames, (struct query_frame){.location = frame.location, .symbol = frame.symbol});
+    }
+    return draft->stacks[id] = add_frames(draft, &frames, 0, false, &prefixes);
+}
+
+static bool is_thread_selected(const struct draft *draft, thread_id thread)
+{
+    const bool *selected = draft->query->state->filter.threads;
+    return !selected || selected[thread];
+}
+
+static thread_id use_thread(struct draft *draft, thread_id thread)
+{
+    draft->used_threads[thread] = true;
+    return thread;
+}
+
+/* A stack in a label is that of a lock's holder. */
+static stack_id copy_label_stack(struct draft *draft, labels_id list, stack_id stack)
+{
+    const struct label *holder = profile_find_label(draft->from, list, LABEL_HOLDER);
+    if (is_thread_selected(draft, holder && holder->kind == LABEL_THREAD ? (thread_id)holder->value : 0) &&
+        !is_stack_dropped(draft, stack))
+        return copy_stack(draft, stack);
+    return profile_intern_stack(draft->to, 0, profile_intern_synthetic_frame(draft->to, NAME_NOT_SELECTED));
+}
+
+static labels_id copy_labels(struct draft *draft, labels_id list)
+{
+    if (!list || draft->labels[list])
+        return draft->labels[list];
+    CLEANUP(vector_deinit) u32_vector links = {0};
+    for (labels_id id = list; id; id = draft->from->labels.items[id].rest)
+        vector_push(&links, id);
+    labels_id copy = 0;
+    while (links.count) {
+        struct label label = draft->from->labels.items[vector_pop(&links)];
+        label.rest = copy;
+        if (label.kind == LABEL_THREAD)
+            use_thread(draft, (thread_id)label.value);
+        else if (label.kind == LABEL_STACK)
+            label.value = copy_label_stack(draft, list, (stack_id)label.value);
+        copy = profile_intern_label(draft->to, label);
+    }
+    return draft->labels[list] = copy;
+}
+
+/* The draft's stack for each of the query's. Neighbours share most frames, so each starts from the one before. */
+static stack_id *reshape_stacks(struct draft *draft, const struct query *query)
+{
+    stack_id *stacks = memory_new_array(stack_id, query_stack_count(query));
+    CLEANUP(vector_deinit) frame_vector frames = {0};
+    CLEANUP(vector_deinit) frame_vector previous = {0};
+    CLEANUP(vector_deinit) u32_vector prefixes = {0};
+    for (query_stack_id id = 1; id < query_stack_count(query); id++) {
+        struct weight weight;
+        if (!query_stack_cost(query, id, &weight.value, &weight.samples))
+            continue;
+        query_stack_frames(query, id, &frames);
+        size_t at = 0;
+        while (at < MIN(frames.count, previous.count) && frames.items[at].location == previous.items[at].location &&
+               frames.items[at].symbol == previous.items[at].symbol)
+            at++;
+        while (at && (!prefixes.items[at - 1] || continues_location(&frames, at, query->selection.invert)))
+            at--;
+        stacks[id] = add_frames(draft, &frames, at, query->selection.invert, &prefixes);
+        frame_vector swapped = previous;
+        previous = frames;
+        frames = swapped;
+    }
+    return stacks;
+}
+
+static struct error *copy_metric(struct draft *draft, const struct metric *source)
+{
+    struct selection selection = draft->query->selection;
+    selection.metric = (char *)profile_text(draft->from, source->name);
+    CLEANUP(query_destroy_at) struct query *query = NULL;
+    TRY(query_create(draft->query->engine, &selection, &query));
+    struct metric *metric =
+        profile_intern_metric(draft->to, profile_slice(draft->from, source->name),
+                              profile_slice(draft->from, source->unit), source->flags & ~METRIC_DERIVED);
+    TRY(metric_raise_scale(metric, source->scale));
+    AUTO_FREE stack_id *stacks = reshape_stacks(draft, query);
+    CLEANUP(row_reader_destroy_at) struct row_reader *reader = row_reader_create(query);
+    for (struct query_row row; row_reader_next(reader, &row);)
+        TRY(metric_append(metric,
+                          (struct row){row.time_ns, use_thread(draft, selection.merge_threads ? 0 : row.thread),
+                                       stacks[row.stack], row.value, row.samples, copy_labels(draft, row.labels)}));
+    return NULL;
+}
+
+static struct error *copy_metrics(struct draft *draft)
+{
+    const struct query *query = draft->query;
+    for (size_t part = 0; query->selection.metric && part < query->metric->part_count; part++)
+        TRY(copy_metric(draft, query->metric->parts[part]));
+    vector_for_each (metric, &draft->from->metrics) {
+        bool selectable = !(query->state->filter.by_time || query->selection.zone) || ((*metric)->flags & METRIC_TIMED);
+        /* The spans that remain would not give the reshaped stacks of `zone` again. */
+        bool is_reshaped =
+            chooses_frames(&query->selection) && query_has_metric(query, profile_text(draft->from, (*metric)->name));
+        bool comes_back = ((*metric)->flags & METRIC_DERIVED) && !is_reshaped;
+        if (!query->selection.metric && selectable && !comes_back)
+            TRY(copy_metric(draft, *metric));
+    }
+    return NULL;
+}
+
+static void note_fate(uint8_t *fates, uint32_t id, bool is_kept)
+{
+    fates[id] |= is_kept ? NAME_KEPT : NAME_LEFT_OUT;
+}
+
+/* Whether it keeps only what has some frame, and so nothing that has no stack. */
+static bool asks_for_frames(const struct selection *selection)
+{
+    vector_for_each (transform, &selection->transforms)
+        if (transform->kind == TRANSFORM_FOCUS_SUBTREE || transform->kind == TRANSFORM_FOCUS_CALL)
+            return true;
+    return selection->modules.count;
+}
+
+/* A function is kept if the selection leaves one of its calls. */
+static void judge_functions(struct draft *draft)
+{
+    const struct query_engine *engine = draft->query->engine;
+    AUTO_FREE uint8_t *calls = memory_new_array(uint8_t, draft->from->functions.count);
+    for (uint32_t node = 1; node < engine->trie.count; node++)
+        note_fate(calls, engine_frame_symbol(engine, engine->trie.frames[node])->function,
+                  !(draft->marks[node] & (MARK_HIDDEN | MARK_DROPPED)));
+    for (function_id id = 1; id < draft->from->functions.count; id++)
+        if (calls[id])
+            note_fate(draft->function_fates, draft->from->functions.items[id].name, calls[id] & NAME_KEPT);
+}
+
+/* Zones and traced calls are frames too, so those without a stack go the way of the functions of their name. */
+static bool keeps_stackless(const struct draft *draft, string_id name)
+{
+    uint8_t fates = name && draft->function_fates ? draft->function_fates[name] : 0;
+    return asks_for_frames(&draft->query->selection) ? fates & NAME_KEPT : !(fates & NAME_LEFT_OUT);
+}
+
+static bool keeps_kind(const struct draft *draft, span_kind_id kind)
+{
+    return keeps_stackless(draft, draft->from->span_kinds.items[kind].name);
+}
+
+static span_kind_id copy_kind(struct draft *draft, span_kind_id kind)
+{
+    return kind ? profile_intern_span_kind(draft->to, draft->from->span_kinds.items[kind]) : 0;
+}
+
+static bool keeps_moment(const struct draft *draft, thread_id thread, int64_t time_ns)
+{
+    return keeps_stackless(draft, 0) && query_keeps_moment(draft->query, thread, time_ns);
+}
+
+static void copy_activity(struct draft *draft)
+{
+    const struct profile *from = draft->from;
+    struct profile *to = draft->to;
+    vector_for_each (span, &from->spans)
+        if (query_keeps_span(draft->query, span) &&
+            (span->stack ? !is_stack_dropped(draft, span->stack) : keeps_kind(draft, span->kind)))
+            vector_push(&to->spans, {span->start_ns, span->duration_ns, copy_kind(draft, span->kind),
+                                     use_thread(draft, span->thread), copy_stack(draft, span->stack),
+                                     copy_labels(draft, span->labels)});
+    vector_for_each (each, &from->call_sums) {
+        struct call_sum sum = *each;
+        if (!query_keeps_call_sum(draft->query, &sum) || !keeps_kind(draft, sum.kind) ||
+            !query_zone_reaches(draft->query, sum.thread, sum.kind, sum.start_ns, sum.duration_ns))
+            continue;
+        use_thread(draft, sum.thread);
+        sum.kind = copy_kind(draft, sum.kind);
+        sum.labels = copy_labels(draft, sum.labels);
+        vector_push(&to->call_sums, sum);
+    }
+    vector_for_each (counter, &from->counter_values)
+        if (keeps_moment(draft, counter->thread, counter->time_ns))
+            vector_push(&to->counter_values,
+                        {counter->time_ns, counter->value, counter->name, use_thread(draft, counter->thread)});
+    vector_for_each (marker, &from->markers)
+        if (keeps_moment(draft, marker->thread, marker->time_ns))
+            vector_push(&to->markers, {marker->time_ns, marker->kind, use_thread(draft, marker->thread), marker->text});
+}
+
+/* A thread that is not selected, but that a label names, keeps its ids: locks and deadlocks tell threads apart. */
+static void copy_threads(struct draft *draft, uint8_t *fates)
+{
+    vector_resize(&draft->to->threads, draft->from->threads.count);
+    for (thread_id id = 1; id < draft->from->threads.count; id++) {
+        struct thread thread = draft->from->threads.items[id];
+        bool is_kept = draft->used_threads[id] && is_thread_selected(draft, id);
+        note_fate(fates, thread.name, is_kept);
+        note_fate(fates, thread.process_name, is_kept);
+        if (is_kept)
+            thread.labels = copy_labels(draft, thread.labels);
+        else
+            thread = (struct thread){thread.pid, thread.tid, profile_intern_string(draft->to, NAME_NOT_SELECTED)};
+        if (draft->used_threads[id])
+            draft->to->threads.items[id] = thread;
+    }
+}
+
+static void blank_unused_modules(struct draft *draft, uint8_t *fates)
+{
+    struct profile *to = draft->to;
+    AUTO_FREE bool *used = memory_new_array(bool, to->modules.count);
+    vector_for_each (location, &to->locations)
+        used[location->module] = true;
+    vector_for_each (function, &to->functions)
+        used[function->module] = true;
+    vector_for_each (code, &to->codes)
+        used[code->module] = true;
+    vector_for_each (instruction, &to->instructions)
+        used[instruction->module] = true;
+    for (module_id id = 1; id < draft->from->modules.count; id++) {
+        note_fate(fates, to->modules.items[id].name, used[id]);
+        if (!used[id])
+            to->modules.items[id] = (struct module){0};
+    }
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    size_t size = strlen(word);
+    for (const char *at = text; size && (at = strstr(at, word)); at++)
+        if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[size]))
+            return true;
+    return false;
+}
+
+/* All but those about a thread, a process or a module that is left out. */
+static void copy_notes(struct draft *draft, const uint8_t *fates)
+{
+    const struct profile *from = draft->from;
+    vector_for_each (note, &from->notes) {
+        bool tells = false;
+        for (string_id id = 1; id < from->strings.entries.count && !tells; id++)
+            tells = fates[id] == NAME_LEFT_OUT && (has_word(profile_text(from, note->text), profile_text(from, id)) ||
+                                                   has_word(profile_text(from, note->advice), profile_text(from, id)));
+        if (!tells)
+            vector_push(&draft->to->notes, *note);
+    }
+}
+
+/* Code without a symbol must stay open to being named later. */
+static void free_unnamed_locations(struct profile *profile)
+{
+    vector_for_each (location, &profile->locations) {
+        function_id function = profile->symbols.items[location->symbol].function;
+        if (location->address && (profile->functions.items[function].flags & FUNCTION_UNNAMED))
+            location->born_named = false;
+    }
+}
+
+static struct error *fill_draft(struct draft *draft)
+{
+    const struct profile *from = draft->from;
+    struct profile *to = draft->to;
+    for (string_id id = 1; id < from->strings.entries.count; id++)
+        string_table_append(&to->strings, profile_slice(from, id));
+    for (module_id id = 1; id < from->modules.count; id++)
+        vector_push(&to->modules, from->modules.items[id]);
+    TRY(transforms_mark(draft->query, draft->marks));
+    TRY(copy_metrics(draft));
+    if (draft->function_fates)
+        judge_functions(draft);
+    copy_activity(draft);
+    to->run = from->run;
+    to->run.labels = copy_labels(draft, from->run.labels);
+    to->quality = from->quality;
+
+    AUTO_FREE uint8_t *fates = memory_new_array(uint8_t, from->strings.entries.count);
+    copy_threads(draft, fates);
+    extract_code(to, from, draft->functions);
+    blank_unused_modules(draft, fates);
+    copy_notes(draft, fates);
+    free_unnamed_locations(to);
+    return NULL;
+}
+
+struct error *query_extract(const struct query *query, struct profile **extracted)
+{
+    const struct profile *from = query->profile;
+    CLEANUP(profile_destroy_at) struct profile *to = profile_create();
+    AUTO_FREE function_id *functions = memory_new_array(function_id, from->functions.count);
+    AUTO_FREE stack_id *stacks = memory_new_array(stack_id, from->stacks.count);
+    AUTO_FREE labels_id *labels = memory_new_array(labels_id, from->labels.count);
+    AUTO_FREE bool *threads = memory_new_array(bool, from->threads.count);
+    AUTO_FREE uint8_t *marks = memory_new_array(uint8_t, query->engine->trie.count);
+    AUTO_FREE uint8_t *fates =
+        chooses_frames(&query->selection) ? memory_new_array(uint8_t, from->strings.entries.count) : NULL;
+    struct error *error =
+        fill_draft(&(struct draft){query, from, to, functions, stacks, labels, threads, marks, fates});
+
+    *extracted = profile_create();
+    error = error ? error : profile_merge(*extracted, to);
+    if (error)
+        profile_destroy_at(extracted);
+    else
+        profile_finish(*extracted);
+    return error;
+}

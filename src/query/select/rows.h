@@ -1,0 +1,57 @@
+/* The selected rows one by one, with their reshaped stacks: for exporters. */
+#pragma once
+
+#include "query/select/query.h"
+
+/* A reshaped stack, below query_stack_count(). Equal ids are equal stacks, so a writer can cache by id; stacks that
+ * look alike may still have different ids. */
+typedef uint32_t query_stack_id;
+
+struct query_row {
+    int64_t time_ns; /* on the profile's clock; 0 without METRIC_TIMED */
+    int64_t value;   /* an interval is cut to --time */
+    uint64_t samples;
+    thread_id thread; /* its own, even with --merge-threads: that is the writer's to honour */
+    query_stack_id stack;
+    labels_id labels;
+    bool interval; /* it lasts from its time for its value */
+};
+
+struct row_reader;
+
+/* All rows, as stored. */
+struct row_reader *row_reader_create(const struct query *query);
+
+/* One thread's rows, by time where there are times. */
+struct row_reader *row_reader_create_for_thread(const struct query *query, thread_id thread);
+
+/* In the order of `groups[thread]`, each of which is below the number of threads. */
+struct row_reader *row_reader_create_grouped(const struct query *query, const uint32_t *groups);
+
+void row_reader_destroy(struct row_reader *reader);
+void row_reader_destroy_at(struct row_reader **reader);
+
+/* False after the last row. */
+bool row_reader_next(struct row_reader *reader, struct query_row *row);
+
+/* Fields that are unknown are 0. */
+struct query_frame {
+    uint64_t address; /* shared with the functions that this one is inlined into */
+    function_id function;
+    module_id module;
+    string_id file;
+    uint32_t line;
+    location_id location; /* and `symbol`: what it came from in the profile. The pair identifies a frame */
+    symbol_id symbol;
+    bool inlined;
+};
+
+typedef VECTOR(struct query_frame) frame_vector;
+
+size_t query_stack_count(const struct query *query);
+
+/* Replaces the content of `frames` with the stack, root first, or leaf first with --invert. It may be empty. */
+void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames);
+
+/* The sum of the rows that have exactly this stack, over all threads. False if there are none. */
+bool query_stack_cost(const struct query *query, query_stack_id stack, int64_t *value, uint64_t *samples);

@@ -1,0 +1,147 @@
+#include "query/select/transforms.h"
+
+#include "query/select/call_path.h"
+#include "query/select/frame_kind.h"
+#include "query/select/query_state.h"
+
+static void add_marks(uint8_t *marks, uint32_t from, uint32_t to, uint8_t added)
+{
+    for (uint32_t node = from; node < to; node++)
+        marks[node] = (marks[node] | added) & ~MARK_SCRATCH;
+}
+
+/* Gives `mark` to each node that is not hidden and whose frame is wanted. */
+static void mark_frames(const struct stack_trie *trie, const bool *wanted, uint8_t *marks, uint8_t mark)
+{
+    const uint32_t *frames = trie->frames;
+    for (uint32_t node = 1, count = trie->count; node < count; node++)
+        marks[node] |= (uint8_t)((wanted[frames[node]] & ~marks[node] & MARK_HIDDEN) * mark);
+}
+
+/* Applies a transform to the calls that have MARK_SCRATCH. */
+static void apply(const struct stack_trie *trie, enum transform_kind kind, uint8_t *marks)
+{
+    static const struct {
+        uint8_t outside, inside;
+    } effects[TRANSFORM_KIND_COUNT] = {
+        [TRANSFORM_FOCUS_SUBTREE] = {.outside = MARK_HIDDEN | MARK_DROPPED},
+        [TRANSFORM_FOCUS_CALL] = {.outside = MARK_DROPPED},
+        [TRANSFORM_EXCLUDE_SUBTREE] = {.inside = MARK_DROPPED},
+    };
+    const uint8_t outside = effects[kind].outside;
+    for (uint32_t node = 1, count = trie->count; node < count;) {
+        if (!(marks[node] & MARK_SCRATCH)) {
+            marks[node++] |= outside;
+        } else if (kind == TRANSFORM_EXCLUDE_CALL) {
+            marks[node++] ^= MARK_SCRATCH | MARK_HIDDEN;
+        } else {
+            add_marks(marks, node, trie->ends[node], effects[kind].inside);
+            node = trie->ends[node];
+        }
+    }
+}
+
+static struct error *keep_modules(const struct query *query, bool *wanted, uint8_t *marks)
+{
+    const struct query_engine *engine = query->engine;
+    AUTO_FREE bool *modules = memory_new_array(bool, query->profile->modules.count);
+    TRY(select_modules(query, modules));
+    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++) {
+        const struct function *function =
+            &query->profile->functions.items[engine_frame_symbol(engine, frame)->function];
+        wanted[frame] = modules[engine_frame_location(engine, frame)->module] || modules[function->module];
+    }
+    mark_frames(&engine->trie, wanted, marks, MARK_SCRATCH);
+    apply(&engine->trie, TRANSFORM_FOCUS_CALL, marks);
+    return NULL;
+}
+
+/* Library code that none of the user's calls has nobody to be charged to, and stays. */
+static void hide_library(const struct query *query, uint8_t *marks)
+{
+    const struct query_engine *engine = query->engine;
+    AUTO_FREE uint8_t *kinds = memory_new_array(uint8_t, engine->first_thread_frame);
+    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++)
+        kinds[frame] = engine->function_kinds[query->state->frame_keys[frame]];
+    const uint32_t *frames = engine->trie.frames;
+    for (uint32_t node = 1; node < engine->trie.count;) {
+        uint32_t end = node + 1;
+        if (!(marks[node] & MARK_HIDDEN) && frame_kind_is_own(kinds[frames[node]]))
+            end = engine->trie.ends[node];
+        while (++node < end)
+            marks[node] |= frame_kind_is_system(kinds[frames[node]]) * MARK_HIDDEN;
+    }
+}
+
+static bool is_step(const struct query *query, const struct call_path *path, size_t step, uint32_t node)
+{
+    return call_path_step_has(path, step, query->state->frame_keys[query->engine->trie.frames[node]]);
+}
+
+static bool starts_at_root(const struct query *query, const struct call_path *path, const uint8_t *marks)
+{
+    const struct stack_trie *trie = &query->engine->trie;
+    for (uint32_t node = 1; node < trie->count; node = marks[node] & MARK_HIDDEN ? node + 1 : trie->ends[node])
+        if (!(marks[node] & MARK_HIDDEN) && is_step(query, path, 0, node))
+            return true;
+    return false;
+}
+
+/* A path whose first function is nowhere a root starts at that function's outermost calls. False if nothing matches. */
+static bool mark_path(const struct query *query, const struct call_path *path, uint8_t *marks)
+{
+    const struct stack_trie *trie = &query->engine->trie;
+    bool anchored = path->anchored || starts_at_root(query, path, marks), found = false;
+    CLEANUP(vector_deinit) u32_vector matched_ends = {0};
+    for (uint32_t node = 1; node < trie->count;) {
+        while (matched_ends.count && *vector_last(&matched_ends) <= node)
+            matched_ends.count--;
+        size_t step = matched_ends.count;
+        if (marks[node] & MARK_HIDDEN) {
+            node++;
+        } else if (!is_step(query, path, step, node)) {
+            node = step || anchored ? trie->ends[node] : node + 1;
+        } else if (step + 1 < path->step_ends.count) {
+            vector_push(&matched_ends, trie->ends[node]);
+            node++;
+        } else {
+            marks[node] |= MARK_SCRATCH;
+            found = true;
+            node = trie->ends[node];
+        }
+    }
+    return found;
+}
+
+static struct error *transform(const struct query *query, const struct transform *step, bool *wanted, uint8_t *marks)
+{
+    const struct query_engine *engine = query->engine;
+    CLEANUP(call_path_deinit) struct call_path path = {0};
+    TRY(call_path_parse(&path, query, step->pattern));
+    if (path.anchored || path.step_ends.count > 1) {
+        if (!mark_path(query, &path, marks))
+            return error_advise(error_create(ERROR_FAILED, "no stack has the call path '%.300s'", step->pattern),
+                                "Each function of a path calls the next directly, as `sear report --view tree` shows.");
+    } else {
+        for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++)
+            wanted[frame] = call_path_step_has(&path, 0, query->state->frame_keys[frame]);
+        mark_frames(&engine->trie, wanted, marks, MARK_SCRATCH);
+    }
+    apply(&engine->trie, step->kind, marks);
+    return NULL;
+}
+
+struct error *transforms_mark(const struct query *query, uint8_t *marks)
+{
+    const struct selection *selection = &query->selection;
+    AUTO_FREE bool *wanted = memory_new_array(bool, query->engine->first_thread_frame);
+    if (selection->modules.count)
+        TRY(keep_modules(query, wanted, marks));
+    if (selection->no_inline)
+        mark_frames(&query->engine->trie, query->engine->inlined_frames, marks, MARK_HIDDEN);
+    if (selection->hide_library)
+        hide_library(query, marks);
+    vector_for_each (step, &selection->transforms)
+        TRY(error_wrap(transform(query, step, wanted, marks), "--%s", transform_option_name(step->kind)));
+    return NULL;
+}

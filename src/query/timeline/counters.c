@@ -1,0 +1,107 @@
+#include "query/timeline/counters.h"
+
+#include <math.h>
+
+#include "base/u64_map.h"
+#include "query/select/row_filter.h"
+
+enum { BLOCK_POINTS = 128 };
+
+static const struct value_range no_range = {INFINITY, -INFINITY};
+
+static inline void widen(struct value_range *range, struct value_range more)
+{
+    range->least = MIN(range->least, more.least);
+    range->most = MAX(range->most, more.most);
+}
+
+static int compare_points(const void *left, const void *right)
+{
+    return COMPARE(((const struct counter_point *)left)->time_ns, ((const struct counter_point *)right)->time_ns);
+}
+
+static void prepare(struct counter *counter)
+{
+    const struct counter_point *points = counter->points.items;
+    size_t count = counter->points.count, in_order = 1;
+    while (in_order < count && points[in_order - 1].time_ns <= points[in_order].time_ns)
+        in_order++;
+    if (in_order < count)
+        vector_sort(&counter->points, compare_points);
+    counter->range = no_range;
+    counter->blocks = memory_new_array(struct value_range, count / BLOCK_POINTS + 1);
+    for (size_t at = 0; at < count; at++) {
+        struct value_range point = {points[at].value, points[at].value};
+        if (at % BLOCK_POINTS == 0)
+            counter->blocks[at / BLOCK_POINTS] = point;
+        widen(&counter->blocks[at / BLOCK_POINTS], point);
+        widen(&counter->range, point);
+    }
+}
+
+void counter_list_init(counter_list *counters, const struct profile *profile)
+{
+    *counters = (counter_list){0};
+    CLEANUP(u64_map_deinit) struct u64_map places = {0};
+    vector_for_each (value, &profile->counter_values) {
+        if (!isfinite(value->value))
+            continue;
+        uint32_t pid = profile->threads.items[value->thread].pid;
+        struct u64_entry *place = u64_map_insert(&places, pack_ids(pid, value->name));
+        if (!place->value) {
+            vector_push(counters, (struct counter){value->name, pid});
+            place->value = counters->count;
+        }
+        vector_push(&counters->items[place->value - 1].points,
+                    (struct counter_point){value->time_ns - profile->run.start_ns, value->value});
+    }
+    vector_for_each (counter, counters)
+        prepare(counter);
+}
+
+void counter_list_deinit(counter_list *counters)
+{
+    vector_for_each (counter, counters) {
+        vector_deinit(&counter->points);
+        memory_free(counter->blocks);
+    }
+    vector_deinit(counters);
+}
+
+/* The first point from `low` on that is at `time_ns` or later. */
+static size_t find_point(const struct counter *counter, size_t low, int64_t time_ns)
+{
+    for (size_t high = counter->points.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (counter->points.items[middle].time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct value_range range_between(const struct counter *counter, size_t at, size_t end)
+{
+    struct value_range range = no_range;
+    while (at < end) {
+        double value = counter->points.items[at].value;
+        bool is_whole_block = at % BLOCK_POINTS == 0 && end - at >= BLOCK_POINTS;
+        widen(&range, is_whole_block ? counter->blocks[at / BLOCK_POINTS] : (struct value_range){value, value});
+        at += is_whole_block ? BLOCK_POINTS : 1;
+    }
+    return range;
+}
+
+void counter_draw(const struct counter *counter, int64_t from_ns, int64_t to_ns, int64_t resolution_ns,
+                  counter_steps *steps)
+{
+    const struct counter_point *points = counter->points.items;
+    size_t first = find_point(counter, 0, from_ns);
+    steps->count = 0;
+    for (size_t at = first ? first - 1 : 0, end; at < counter->points.count && points[at].time_ns < to_ns; at = end) {
+        end = find_point(counter, at + 1, saturating_add(points[at].time_ns, resolution_ns));
+        vector_push(steps,
+                    (struct counter_step){points[at].time_ns, points[end - 1].value, range_between(counter, at, end)});
+    }
+}

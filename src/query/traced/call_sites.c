@@ -1,0 +1,80 @@
+/* Who made the traced calls. */
+#include "base/u64_map.h"
+#include "query/select/query_state.h"
+#include "query/traced/calls.h"
+
+struct site_finder {
+    const struct query *query;
+    string_id call, file;
+    call_sites *sites;
+    struct u64_map by_row, by_place; /* places in `sites`, plus 1 */
+};
+
+/* The leaf is the call itself. */
+static struct wait_place place_of(const struct query *query, stack_id stack)
+{
+    const struct profile *profile = query->profile;
+    return query_wait_place(query, profile->stacks.items[stack].parent);
+}
+
+static struct call_site *find_site(struct site_finder *finder, stack_id stack, labels_id labels)
+{
+    const struct profile *profile = finder->query->profile;
+    struct u64_entry *row = u64_map_find(&finder->by_row, pack_ids(stack, labels));
+    if (row)
+        return row->value ? &finder->sites->items[row->value - 1] : NULL;
+    row = u64_map_insert(&finder->by_row, pack_ids(stack, labels));
+    string_id syscall = call_label(profile, labels, LABEL_SYSCALL);
+    string_id call = syscall ? syscall : call_label(profile, labels, LABEL_CALL);
+    if ((finder->call && call != finder->call) ||
+        (finder->file && call_label(profile, labels, LABEL_FILE) != finder->file))
+        return NULL;
+    struct wait_place place = place_of(finder->query, stack);
+    uint64_t key = hash_combine(hash_u64(pack_ids(call, place.function)),
+                                place.function ? pack_ids(place.file, place.line) : place.callee);
+    struct u64_entry *known = u64_map_insert(&finder->by_place, key);
+    if (!known->value) {
+        vector_push(finder->sites, (struct call_site){call, place});
+        known->value = finder->sites->count;
+    }
+    row->value = known->value;
+    return &finder->sites->items[known->value - 1];
+}
+
+static void add_metric(struct site_finder *finder, const char *name, size_t field)
+{
+    CLEANUP(query_destroy_at) struct query *query = query_for_metric(finder->query, name);
+    if (!query)
+        return;
+    for (struct flat_row row = {0}; query_next_flat_row(query, &row);) {
+        const struct metric *metric = query->metric->parts[row.part];
+        struct call_site *site =
+            find_site(finder, metric->stacks[row.next - 1], metric_row_labels(metric, row.next - 1));
+        if (site)
+            *(int64_t *)((char *)site + field) += row.value;
+    }
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct call_site *a = left, *b = right;
+    return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(b->count, a->count) ?: COMPARE(a->call, b->call) ?: COMPARE(a->place.function, b->place.function) ?: COMPARE(a->place.line, b->place.line);
+}
+
+void query_call_sites(const struct query *query, string_id call, string_id file, call_sites *sites)
+{
+    struct site_finder finder = {query, call, file, sites};
+    sites->count = 0;
+    add_metric(&finder, METRIC_NAME_CALLS, offsetof(struct call_site, count));
+    add_metric(&finder, METRIC_NAME_CALL_TIME, offsetof(struct call_site, total_ns));
+    add_metric(&finder, METRIC_NAME_CALL_BYTES, offsetof(struct call_site, bytes));
+    u64_map_deinit(&finder.by_row);
+    u64_map_deinit(&finder.by_place);
+    vector_sort(sites, compare_sites);
+}
+
+bool query_call_sites_are_estimated(const struct query *query)
+{
+    const struct query_metric *metric = query_engine_find_metric(query->engine, METRIC_NAME_CALLS);
+    return metric && (metric->flags & METRIC_ESTIMATED);
+}

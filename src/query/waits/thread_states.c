@@ -1,0 +1,90 @@
+/* What each thread was doing: in all, and over time. */
+#include "query/select/query_state.h"
+#include "query/select/row_filter.h"
+#include "query/timeline/timeline.h"
+#include "query/waits/wait_rows.h"
+
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[THREAD_STATE_COUNT] = {"running", "runnable", "lock", "io",
+                                                          "sleep",   "blocked",  "idle"};
+    return names[state];
+}
+
+static enum thread_state state_of(const struct wait_facts *facts)
+{
+    static const enum thread_state states[WAIT_CLASS_COUNT] = {
+        [WAIT_LOCK] = THREAD_LOCK,          [WAIT_CONDITION] = THREAD_BLOCKED, [WAIT_IO] = THREAD_IO,
+        [WAIT_SLEEP] = THREAD_SLEEP,        [WAIT_POLL] = THREAD_BLOCKED,      [WAIT_JOIN] = THREAD_BLOCKED,
+        [WAIT_PREEMPTED] = THREAD_RUNNABLE, [WAIT_OTHER] = THREAD_BLOCKED,
+    };
+    return facts->is_idle ? THREAD_IDLE : states[facts->class];
+}
+
+/* `*own` is set if the caller must destroy the result. */
+static const struct query *find_cpu_query(const struct query *query, struct query **own)
+{
+    if (query_has_metric(query, "cpu"))
+        return query;
+    return *own = query_for_metric(query, "cpu");
+}
+
+void query_thread_state_totals(const struct query *query, int64_t *totals)
+{
+    CLEANUP(query_destroy_at) struct query *own = NULL;
+    const struct query *cpu = find_cpu_query(query, &own);
+    CLEANUP(thread_table_deinit) struct thread_table threads = {0};
+    if (cpu)
+        query_thread_costs(cpu, &threads);
+    vector_for_each (cost, &threads.threads)
+        totals[(size_t)cost->thread * THREAD_STATE_COUNT + THREAD_RUNNING] += cost->total;
+
+    CLEANUP(wait_rows_deinit) struct wait_rows rows;
+    wait_rows_init(&rows, query);
+    for (struct wait_row row; wait_rows_next(&rows, &row);)
+        totals[(size_t)row.thread * THREAD_STATE_COUNT + state_of(row.facts)] += row.wait_ns;
+}
+
+static void add_running(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
+{
+    CLEANUP(query_destroy_at) struct query *own = NULL;
+    const struct query *cpu = find_cpu_query(query, &own);
+    if (!cpu)
+        return;
+    size_t count = query->profile->threads.count * bucket_count;
+    AUTO_FREE double *running = memory_new_array(double, count);
+    query_timeline(cpu, from_ns, to_ns, bucket_count, running);
+    for (size_t i = 0; i < count; i++)
+        values[i * THREAD_STATE_COUNT + THREAD_RUNNING] += running[i];
+}
+
+void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
+{
+    if (to_ns <= from_ns || !bucket_count)
+        return;
+    add_running(query, from_ns, to_ns, bucket_count, values);
+    query_thread_waits(query, from_ns, to_ns, bucket_count, values);
+}
+
+void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
+{
+    if (to_ns <= from_ns || !bucket_count)
+        return;
+    CLEANUP(wait_rows_deinit) struct wait_rows rows;
+    wait_rows_init(&rows, query);
+    if (!rows.query || !(rows.query->metric->flags & METRIC_TIMED))
+        return;
+    const double bucket_ns = ((double)to_ns - (double)from_ns) / (double)bucket_count;
+    for (struct wait_row row; wait_rows_next(&rows, &row);) {
+        int64_t time_ns = saturating_subtract(row.time_ns, query->profile->run.start_ns);
+        double start = (double)saturating_subtract(time_ns, from_ns) / bucket_ns;
+        double end = MIN(start + (double)row.wait_ns / bucket_ns, (double)bucket_count);
+        start = MAX(start, 0);
+        if (start >= end)
+            continue;
+        double *states = values + row.thread * bucket_count * THREAD_STATE_COUNT + state_of(row.facts);
+        for (size_t bucket = (size_t)start; (double)bucket < end; bucket++)
+            states[bucket * THREAD_STATE_COUNT] +=
+                bucket_ns * (MIN(end, (double)bucket + 1) - MAX(start, (double)bucket));
+    }
+}

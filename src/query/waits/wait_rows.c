@@ -1,0 +1,91 @@
+#include "query/waits/wait_rows.h"
+
+#include "query/select/query_state.h"
+
+struct open_slice {
+    int64_t end_ns, length_ns;
+};
+
+bool query_has_waits(const struct query *query)
+{
+    const struct query_metric *metric = query_engine_find_metric(query->engine, METRIC_NAME_WAIT);
+    return metric && metric->part_count && strcmp(metric->unit, UNIT_NANOSECONDS) == 0 && !metric->scale;
+}
+
+void wait_rows_init(struct wait_rows *rows, const struct query *query)
+{
+    *rows = (struct wait_rows){0};
+    if (!query_has_waits(query))
+        return;
+    if (query_has_metric(query, METRIC_NAME_WAIT))
+        rows->query = query;
+    else
+        rows->query = rows->own_query = query_for_metric(query, METRIC_NAME_WAIT);
+    rows->facts = memory_new_array(const struct wait_facts *, query->profile->labels.count);
+    rows->slices = memory_new_array(struct open_slice, query->profile->threads.count);
+}
+
+void wait_rows_deinit(struct wait_rows *rows)
+{
+    query_destroy(rows->own_query);
+    memory_free(rows->facts);
+    memory_free(rows->slices);
+    memory_free(rows->pools);
+    thread_table_deinit(&rows->threads);
+    arena_deinit(&rows->arena);
+}
+
+static const struct wait_facts *find_facts(struct wait_rows *rows, labels_id labels)
+{
+    if (!rows->facts[labels]) {
+        struct wait_facts *facts = arena_alloc(&rows->arena, sizeof *facts);
+        *facts = wait_facts_read(rows->query->profile, labels);
+        rows->facts[labels] = facts;
+    }
+    return rows->facts[labels];
+}
+
+static int64_t join_slices(struct open_slice *slice, const struct wait_row *row)
+{
+    if (row->count > 1)
+        return row->wait_ns / (int64_t)row->count;
+    bool continues = !row->count && row->time_ns == slice->end_ns;
+    *slice = (struct open_slice){saturating_add(row->time_ns, row->wait_ns),
+                                 row->wait_ns + (continues ? slice->length_ns : 0)};
+    return slice->length_ns;
+}
+
+bool wait_rows_next(struct wait_rows *rows, struct wait_row *row)
+{
+    const struct query *query = rows->query;
+    const struct metric *metric = query ? query->metric->parts[0] : NULL;
+    while (metric && rows->next < metric->row_count) {
+        const struct row_filter *filter = &query->state->filter;
+        size_t at = rows->next++;
+        if (!row_filter_keeps(filter, metric, at, &row->wait_ns) ||
+            query_flat_node(query, metric->stacks[at]) == NO_NODE)
+            continue;
+        row->time_ns = metric->times_ns ? MAX(metric->times_ns[at], filter->from_ns) : 0;
+        row->count = metric_row_samples(metric, at);
+        row->thread = metric->threads[at];
+        row->stack = metric->stacks[at];
+        row->labels = metric_row_labels(metric, at);
+        row->facts = find_facts(rows, row->labels);
+        row->length_ns = join_slices(&rows->slices[row->thread], row);
+        if (row->wait_ns || row->count)
+            return true;
+    }
+    return false;
+}
+
+const struct thread_cost *wait_rows_pool(struct wait_rows *rows, thread_id thread)
+{
+    static const struct thread_cost nameless = {.name = ""};
+    if (!rows->pools) {
+        rows->pools = memory_new_array(uint32_t, rows->query->profile->threads.count);
+        query_thread_costs(rows->query, &rows->threads);
+        vector_for_each (cost, &rows->threads.threads)
+            rows->pools[cost->thread] = cost->group + 1;
+    }
+    return rows->pools[thread] ? &rows->threads.pools.items[rows->pools[thread] - 1] : &nameless;
+}

@@ -1,0 +1,28 @@
+/* What BPF adds to the waits of a recording: who woke each thread and when, the stack of the thread that let go of a
+ * lock, and the stacks of waits too short to look at, each sampled with a chance in proportion to its length. */
+#pragma once
+
+#include "record/core/source.h"
+#include "record/sources/waits/ledger.h"
+
+struct wait_probe;
+
+/* Loading takes as long as the engine's own, so it goes on in the background. Call wait_probe_await() before any other,
+ * and before a fork. */
+struct wait_probe *wait_probe_create(size_t cpu_count);
+void wait_probe_await(struct wait_probe *probe);
+
+/* Attaches to the target's processes and their offspring, and adds its feeds to the collector. A failure to load shows
+ * here. */
+struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording, struct wait_ledger *ledger)
+    MUST_CHECK;
+
+void wait_probe_destroy(struct wait_probe *probe); /* accepts NULL */
+
+/* False on a kernel before 6.16, which has no tracepoint at the end of a wait. */
+bool wait_probe_samples_stacks(const struct wait_probe *probe);
+
+void wait_probe_set_paused(struct wait_probe *probe, bool paused);
+
+/* Samples less while many threads wait, and more again afterwards. */
+void wait_probe_tick(struct wait_probe *probe, int64_t time_ns);

@@ -1,0 +1,129 @@
+#include "record/engines/perf/ring_budget.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "linux/permissions/permissions.h"
+#include "linux/procfs/procfs.h"
+
+enum {
+    SAMPLES_PER_RING = 32,
+    SAMPLE_OVERHEAD = 512, /* registers, a kernel stack and the rest */
+    SMALL_STACK_COPY = 8192,
+    WANTED_MILLISECONDS = 60,
+
+    FULL_RING = 2 << 20, /* holds SAMPLES_PER_RING whole samples */
+    LARGEST_RING = 32 << 20,
+    SMALLEST_RING = 8 << 10,
+    ALL_RINGS_LIMIT = 128 << 20,
+    TASK_RING = 256 << 10,
+    SMALL_TASK_RING = 16 << 10,
+    TASK_WAKEUP = 256, /* less than an exec writes, so its files are opened while they still exist */
+
+    THREADS_PER_SHARD = 128,
+    FURTHER_SHARDS_LIMIT = 48 << 20,
+};
+
+static size_t wanted_ring_size(size_t cpu_count, int64_t rate_hz)
+{
+    size_t size = FULL_RING, needed = (size_t)rate_hz * FULL_STACK_COPY / 1000 * WANTED_MILLISECONDS;
+    while (size < needed && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS_LIMIT)
+        size *= 2;
+    return size;
+}
+
+static int open_task_rings(struct ring_set *rings, const struct cpu_set *cpus, size_t smallest, bool with_switches)
+{
+    int failure = ENOMEM;
+    for (size_t size = TASK_RING; failure == ENOMEM && size >= MAX(smallest, (size_t)getpagesize()); size /= 2) {
+        failure = perf_rings_open(&rings->tasks, cpus->online.items, cpus->online.count, size, TASK_WAKEUP);
+        if (!failure)
+            failure = perf_rings_open(&rings->exits, cpus->online.items, 1, size, size / 4);
+        if (!failure && with_switches)
+            failure = perf_rings_open(&rings->switches, cpus->online.items, cpus->online.count, 2 * size, size);
+        if (failure) {
+            perf_rings_close(&rings->tasks);
+            perf_rings_close(&rings->exits);
+        }
+    }
+    return failure;
+}
+
+static int open_rings(struct ring_set *rings, const struct cpu_set *cpus, int64_t rate_hz, bool with_switches)
+{
+    if (!rate_hz)
+        return open_task_rings(rings, cpus, 0, with_switches);
+    int failure = ENOMEM;
+    for (size_t size = wanted_ring_size(cpus->online.count, rate_hz); failure == ENOMEM && size >= SMALLEST_RING;
+         size /= 2) {
+        failure = perf_rings_open(&rings->samples, cpus->online.items, cpus->online.count, size, size / 4);
+        if (!failure)
+            failure = open_task_rings(rings, cpus, MIN(size / 4, (size_t)SMALL_TASK_RING), with_switches);
+        if (failure)
+            perf_rings_close(&rings->samples);
+    }
+    return failure;
+}
+
+struct error *ring_set_open(struct ring_set *rings, const struct cpu_set *cpus, int64_t rate_hz, bool with_switches)
+{
+    int failure = open_rings(rings, cpus, rate_hz, with_switches);
+    if (failure == ENOMEM)
+        return permission_advise(
+            error_create(ERROR_FAILED, "cannot map the rings of perf events: too little memory may be locked"),
+            PERMISSION_LOCKED_MEMORY);
+    return failure ? error_from_system(failure, "cannot map the rings of perf events") : NULL;
+}
+
+void ring_set_close(struct ring_set *rings)
+{
+    perf_rings_close(&rings->samples);
+    perf_rings_close(&rings->tasks);
+    perf_rings_close(&rings->exits);
+    perf_rings_close(&rings->switches);
+}
+
+static size_t count_threads(const struct target *target)
+{
+    size_t total = 0;
+    uint64_t count;
+    vector_for_each (pid, &target->pids)
+        total += procfs_status_number(*pid, "Threads", &count) ? count : 0;
+    return total;
+}
+
+static void divide_exit_ring(struct perf_rings *exits, size_t threads)
+{
+    size_t size = exits->size, smallest = MAX((size_t)SMALLEST_RING, (size_t)getpagesize());
+    while (size > smallest && size * threads > exits->size)
+        size /= 2;
+    perf_rings_close(exits);
+    *exits = (struct perf_rings){.size = size, .wakeup_size = size / 4};
+}
+
+void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples)
+{
+    struct perf_rings *kinds[] = {&rings->tasks, &rings->switches, &rings->samples};
+    size_t room = FURTHER_SHARDS_LIMIT, threads = count_threads(target);
+    for (size_t left = threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
+        for (size_t i = 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
+            size_t size = kinds[i]->size * kinds[i]->rings_per_shard;
+            if (size <= room && perf_rings_add_shard(kinds[i]))
+                room -= size;
+        }
+    }
+    divide_exit_ring(&rings->exits, threads);
+}
+
+struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz)
+{
+    if (ring_size >= FULL_RING)
+        return (struct sample_budget){FULL_STACK_COPY, rate_hz};
+    size_t sample_size = MAX(ring_size / SAMPLES_PER_RING, MIN(ring_size / 4, (size_t)SMALL_STACK_COPY));
+    int64_t room = (int64_t)(ring_size / sample_size);
+
+    /* 32 samples at the usual rate are 32 ms in which to empty the ring. A smaller one must give as long. */
+    if (room < SAMPLES_PER_RING)
+        rate_hz = MIN(rate_hz, room * 1000 / SAMPLES_PER_RING);
+    return (struct sample_budget){(uint32_t)(sample_size - SAMPLE_OVERHEAD), rate_hz};
+}

@@ -1,0 +1,35 @@
+/* Which events a recording samples, with the attributes that this kernel grants to us. Each attribute that can be done
+ * without is tried by itself, so that one refusal costs only that. */
+#pragma once
+
+#include "linux/perf_event/events.h"
+#include "record/core/source.h"
+
+/* How a sample starts. A kernel call chain may follow; then come the registers, and the stack. */
+struct sample_prefix {
+    struct perf_event_header header;
+    uint64_t id, address;
+    uint32_t pid, tid;
+    uint64_t time_ns, cpu, period;
+};
+
+/* How every other record ends. */
+struct record_suffix {
+    uint32_t pid, tid;
+    uint64_t time_ns, cpu, id;
+};
+
+#define RECORD_SUFFIX_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+struct sampled_events {
+    event_list events;  /* those that the user named, then one for CPU time unless it is among them */
+    size_t named_count; /* each of these has a metric of its name */
+    size_t cpu_index;   /* of the event that gives CPU time */
+    int64_t rate_hz;    /* at most the kernel's limit */
+    bool kernel_mode, call_chains, build_ids;
+    bool whole_cpus; /* the target is running processes, and we may open events on whole CPUs all the same */
+};
+
+/* Whether or not it fails, call sampled_events_deinit(). */
+struct error *sampled_events_choose(struct sampled_events *chosen, const struct recording *recording) MUST_CHECK;
+void sampled_events_deinit(struct sampled_events *chosen);

@@ -1,0 +1,311 @@
+#include "record/engines/perf/sampler.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/number_format.h"
+#include "linux/permissions/permissions.h"
+#include "profile/builder.h"
+#include "record/core/cpu_ledger.h"
+#include "record/engines/perf/sample_feed.h"
+#include "record/engines/perf/sampled_events.h"
+#include "record/engines/perf/switch_cost.h"
+#include "record/engines/perf/task_feed.h"
+#include "record/sources/waits/source.h"
+#include "record/sources/waits/watch.h"
+
+/* The cost of context switches is mentioned from so many on, both in all and for each second of CPU time. It is a
+ * warning from this share of that time on. */
+enum { NOTABLE_SWITCHES = 2000, HARMFUL_PERCENT = 5 };
+
+struct perf_sampler {
+    struct recording *recording;
+    struct perf_sampler_options options;
+    struct sampled_events chosen;
+    struct sample_budget budget;
+    struct metric *metrics[PERF_SAMPLER_MAX_EVENTS]; /* of the named events */
+    struct ring_set rings;
+    struct attachment attachment;
+    struct task_feed tasks;
+    struct sample_feed samples;
+    struct overlap_filter overlap;
+    struct thread_filter filter;
+    uint64_t reported_lost; /* our part of the profile's count, to which an engine may add */
+};
+
+/* A clock with a frequency fills a CPU's ring no faster for others than it could for the target. With any other event,
+ * their load would decide how often the target is sampled, or crowd its samples out. */
+static bool is_on_whole_cpus(const struct perf_sampler *sampler, const struct event *event)
+{
+    return sampler->chosen.whole_cpus && event_is_clock(&event->attributes) && event->attributes.freq;
+}
+
+static size_t count_on_whole_cpus(const struct perf_sampler *sampler)
+{
+    size_t count = 0;
+    vector_for_each (event, &sampler->chosen.events)
+        count += is_on_whole_cpus(sampler, event);
+    return count;
+}
+
+struct error *perf_sampler_create(struct recording *recording, const struct perf_sampler_options *options,
+                                  struct perf_sampler **result)
+{
+    struct perf_sampler *sampler = memory_new(struct perf_sampler);
+    sampler->recording = recording;
+    sampler->options = *options;
+    struct error *error = sampled_events_choose(&sampler->chosen, recording);
+    int64_t rate_hz = sampler->chosen.rate_hz;
+    vector_for_each (event, &sampler->chosen.events)
+        if (!error && options->bpf_program && event->attributes.type == PERF_TYPE_TRACEPOINT)
+            error = error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the tracepoint %s", event->name);
+
+    /* Others' samples get room of their own. */
+    int64_t ring_rate_hz = rate_hz * (int64_t)(sampler->chosen.events.count + count_on_whole_cpus(sampler));
+    if (!error)
+        error = ring_set_open(&sampler->rings, &recording->cpus, options->bpf_program ? 0 : ring_rate_hz,
+                              recording_wants_waits(recording));
+    if (error) {
+        perf_sampler_destroy(sampler);
+        return error;
+    }
+    sampler->budget = options->bpf_program ? (struct sample_budget){FULL_STACK_COPY, rate_hz}
+                                           : sample_budget_for(sampler->rings.samples.size, rate_hz);
+    sampler->chosen.whole_cpus &= sampler->budget.stack_bytes == FULL_STACK_COPY;
+    *result = sampler;
+    return NULL;
+}
+
+void perf_sampler_destroy(void *state)
+{
+    struct perf_sampler *sampler = state;
+    attachment_close(&sampler->attachment);
+    ring_set_close(&sampler->rings);
+    task_feed_deinit(&sampler->tasks);
+    overlap_filter_deinit(&sampler->overlap);
+    thread_filter_deinit(&sampler->filter);
+    sampled_events_deinit(&sampler->chosen);
+    memory_free(sampler);
+}
+
+bool perf_sampler_find_event(const struct perf_sampler *sampler, uint64_t event_id, size_t *event_index)
+{
+    const struct u64_entry *plan = u64_map_find(&sampler->attachment.plan_by_id, event_id);
+    *event_index = plan ? (size_t)plan->value : 0;
+    return plan && plan->value < sampler->chosen.events.count;
+}
+
+static void note_denial(struct profile *profile, enum permission_topic topic, const char *text)
+{
+    AUTO_FREE char *fix = permission_quick_fix(topic);
+    profile_add_note(profile, NOTE_DENIED, text, fix);
+}
+
+static void note_limits(const struct perf_sampler *sampler)
+{
+    struct profile *profile = sampler->recording->profile;
+    if (!sampler->chosen.kernel_mode)
+        note_denial(profile, PERMISSION_KERNEL_STACKS, "The kernel may not be sampled: its time is under [unsampled].");
+
+    if (sampler->chosen.rate_hz < record_options_rate(sampler->recording->options)) {
+        AUTO_FREE char *text =
+            string_printf("The kernel allows at most %lld samples a second.", (long long)sampler->chosen.rate_hz);
+        profile_add_note(profile, NOTE_DENIED, text, "Raise kernel.perf_event_max_sample_rate with sysctl.");
+    }
+    if (sampler->budget.stack_bytes < FULL_STACK_COPY) {
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        buffer_printf(&text, "Little memory may be locked, so only %u KiB of each stack is copied",
+                      sampler->budget.stack_bytes / 1024);
+        if (sampler->budget.rate_hz < sampler->chosen.rate_hz)
+            buffer_printf(&text, ", %lld times a second", (long long)sampler->budget.rate_hz);
+        buffer_append_char(&text, '.');
+        note_denial(profile, PERMISSION_LOCKED_MEMORY, buffer_string(&text));
+    }
+}
+
+static int64_t read_time_so_far(void *attachment, uint32_t tid)
+{
+    return attachment_read_cpu_time(attachment, tid);
+}
+
+static void open_metrics(struct perf_sampler *sampler)
+{
+    struct recording *recording = sampler->recording;
+    struct profile *profile = recording->profile;
+    for (size_t i = 0; i < sampler->chosen.named_count; i++) {
+        const struct event *event = &sampler->chosen.events.items[i];
+        struct slice unit = event_is_clock(&event->attributes) ? SLICE(UNIT_NANOSECONDS) : SLICE(UNIT_COUNT);
+        sampler->metrics[i] = profile_intern_metric(profile, slice_from_string(event->name), unit,
+                                                    METRIC_TIMED | (i == 0 ? METRIC_DEFAULT : 0));
+    }
+    const struct event *cpu_event = &sampler->chosen.events.items[sampler->chosen.cpu_index];
+    bool sees_every_period =
+        event_is_clock(&cpu_event->attributes) && cpu_event->attributes.freq && !cpu_event->attributes.exclude_kernel;
+    struct cpu_ledger_options options = {
+        .period_ns = NS_PER_SECOND / sampler->budget.rate_hz,
+        .charge_unsampled = target_is_processes(&recording->target),
+        .user_mode_only = cpu_event->attributes.exclude_kernel && !event_is_clock(&cpu_event->attributes),
+        .sampled_cpus = sees_every_period ? recording->cpus.online.count : 0,
+        .shares_timers = true,
+        .read_time_so_far = read_time_so_far,
+        .context = &sampler->attachment,
+    };
+    cpu_ledger_open(recording->ledger, &options);
+
+    profile->quality.event = profile_intern_string(profile, cpu_event->name);
+    profile->quality.rate_hz = (uint32_t)sampler->budget.rate_hz;
+    profile->quality.kernel_stacks = !cpu_event->attributes.exclude_kernel;
+}
+
+static struct event_plan plan_event(const struct perf_sampler *sampler, size_t index)
+{
+    const struct event *event = &sampler->chosen.events.items[index];
+    struct event_plan plan = {event->name,         event->attributes, &sampler->rings.samples, .writes_records = true,
+                              .is_pausable = true, .bpf_program = -1};
+    plan.is_on_whole_cpus = is_on_whole_cpus(sampler, event);
+    plan.attributes.sample_stack_user = sampler->budget.stack_bytes;
+    if (plan.attributes.freq)
+        plan.attributes.sample_freq = (uint64_t)sampler->budget.rate_hz;
+    if (sampler->options.bpf_program) {
+        plan.bpf_program = sampler->options.bpf_program(sampler->options.context, index);
+        plan.attributes.sample_type &=
+            ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+        plan.rings = &sampler->rings.tasks;
+        plan.writes_records = false;
+    }
+    return plan;
+}
+
+static struct error *open_events(struct perf_sampler *sampler)
+{
+    struct recording *recording = sampler->recording;
+    struct event_plan plans[PERF_SAMPLER_MAX_EVENTS + TASK_FEED_MAX_PLANS + 1];
+    sampler->samples = (struct sample_feed){sampler, &sampler->rings.samples, &sampler->attachment, &sampler->tasks};
+    size_t count = 0;
+    for (; count < sampler->chosen.events.count; count++) {
+        plans[count] = plan_event(sampler, count);
+        sampler->samples.layouts[count] = perf_layout_from(&plans[count].attributes);
+    }
+    count += task_feed_init(&sampler->tasks, recording, &sampler->rings, &sampler->attachment,
+                            sampler->chosen.build_ids, plans + count);
+    if (recording->waits)
+        plans[count++] = (struct event_plan){"for context switches", watch_switch_attributes(),
+                                             &sampler->rings.switches, .writes_records = true, .bpf_program = -1};
+
+    size_t on_whole_cpus = count_on_whole_cpus(sampler);
+    if (on_whole_cpus && sampler->options.bpf_program) {
+        sampler->attachment.mark = pack_ids((uint32_t)getpid(), (uint32_t)clock_now_ns());
+    } else if (on_whole_cpus) {
+        sampler->filter.start_ns = clock_now_ns();
+        sampler->tasks.filter = &sampler->filter;
+    }
+    ring_set_spread(&sampler->rings, &recording->target, on_whole_cpus < sampler->chosen.events.count);
+    return attachment_open(&sampler->attachment, recording, plans, count);
+}
+
+struct error *perf_sampler_before_fork(void *state)
+{
+    return open_events(state);
+}
+
+struct error *perf_sampler_attach(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct recording *recording = sampler->recording;
+    open_metrics(sampler);
+    note_limits(sampler);
+    if (recording->target.kind != TARGET_COMMAND)
+        TRY(open_events(sampler));
+    else if (!recording->paused)
+        attachment_set_paused(&sampler->attachment, false);
+    TRY(task_feed_start(&sampler->tasks));
+    waits_use_switches(recording, &sampler->rings.switches, sampler->attachment.threads.items,
+                       sampler->attachment.threads.count, sampler->options.wait_probe);
+    sample_feed_start(&sampler->samples, recording->collector);
+    return NULL;
+}
+
+void perf_sampler_set_paused(void *state, bool paused)
+{
+    struct perf_sampler *sampler = state;
+    attachment_set_paused(&sampler->attachment, paused);
+}
+
+void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *origin, const struct sample *sample)
+{
+    /* The idle task, one outside our pid namespace, or a command before its exec. */
+    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec)
+        return;
+    if (sampler->attachment.may_overlap &&
+        !overlap_filter_accepts(&sampler->overlap, origin->at.tid, origin->cpu, origin->event_index, origin->event_id,
+                                origin->at.time_ns))
+        return;
+
+    struct recording *recording = sampler->recording;
+    task_feed_require(&sampler->tasks, origin->at.pid, origin->at.time_ns);
+    struct tracked_stack found = tracker_sample(recording->tracker, origin->at, sample);
+    struct row row = {origin->at.time_ns, found.thread, found.stack, (int64_t)origin->period, .samples = 1};
+
+    /* It fails only past 63 bits, which takes a period that no counter has. */
+    if (sampler->metrics[origin->event_index])
+        error_destroy(metric_append(sampler->metrics[origin->event_index], row));
+    if (origin->event_index != sampler->chosen.cpu_index)
+        return;
+    waits_note_sample(recording, origin->at, found.stack);
+    if (event_is_clock(&sampler->chosen.events.items[origin->event_index].attributes))
+        cpu_ledger_add_time(recording->ledger, row);
+    else
+        cpu_ledger_add_cycles(recording->ledger, row);
+}
+
+void perf_sampler_tick(void *state, UNUSED int64_t time_ns)
+{
+    struct perf_sampler *sampler = state;
+    struct quality *quality = &sampler->recording->profile->quality;
+    uint64_t lost = sampler->samples.lost + __atomic_load_n(&sampler->samples.dropped, __ATOMIC_RELAXED);
+    quality->lost += lost - sampler->reported_lost;
+    sampler->reported_lost = lost;
+    quality->throttled = sampler->samples.throttled;
+    if (quality->lost || quality->throttled || __atomic_load_n(&sampler->samples.ring_was_full, __ATOMIC_RELAXED))
+        cpu_ledger_note_loss(sampler->recording->ledger);
+}
+
+/* The threads of a command can trade their events instead. */
+static void note_switch_cost(const struct perf_sampler *sampler)
+{
+    const struct recording *recording = sampler->recording;
+    int64_t switches = (int64_t)cpu_ledger_count_runs(recording->ledger);
+    int64_t cpu_ns = profile_find_metric(recording->profile, "cpu")->total, each_ns = 0;
+    if (recording->target.kind != TARGET_PROCESSES || switches < NOTABLE_SWITCHES ||
+        cpu_ns / switches > NS_PER_SECOND / NOTABLE_SWITCHES ||
+        is_on_whole_cpus(sampler, &sampler->chosen.events.items[sampler->chosen.cpu_index]))
+        return;
+    vector_for_each (event, &sampler->chosen.events)
+        if (!is_on_whole_cpus(sampler, event))
+            each_ns += switch_cost_measure(&recording->cpus, &event->attributes);
+    int64_t cost_ns = MIN(each_ns * switches, cpu_ns - 1);
+    AUTO_FREE char *text = string_printf("Sampling was stopped and started at %s context switches of the target, for "
+                                         "about %s each. That is at least %s of the CPU time shown.",
+                                         format_count((uint64_t)switches).text, format_duration(each_ns).text,
+                                         format_share(cost_ns, cpu_ns, 0).text);
+    profile_add_note(recording->profile, 100 * cost_ns >= HARMFUL_PERCENT * cpu_ns ? NOTE_WARNING : NOTE_INFO, text,
+                     "Attach as root with -e cpu-clock, or let sear start the program.");
+}
+
+void perf_sampler_finish(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct profile *profile = sampler->recording->profile;
+    uint64_t lost = attachment_count_lost(&sampler->attachment);
+    sampler->samples.lost = MAX(sampler->samples.lost, lost);
+    perf_sampler_tick(sampler, 0);
+
+    note_switch_cost(sampler);
+    if (sampler->samples.throttled)
+        profile_add_note(profile, NOTE_WARNING, "The kernel throttled the sampling, which took too much of the CPU.",
+                         "Lower the rate with -F.");
+    if (sampler->tasks.has_lost_records)
+        profile_add_note(
+            profile, NOTE_WARNING,
+            "Some records of mappings and exits were lost, so short-lived processes may lack stacks or time.", NULL);
+}

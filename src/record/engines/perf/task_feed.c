@@ -1,0 +1,221 @@
+#include "record/engines/perf/task_feed.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "record/core/cpu_ledger.h"
+#include "record/engines/perf/sampled_events.h"
+
+/* Pids are not removed one by one, since samples may follow an exit. */
+enum { KNOWN_PIDS_LIMIT = 1 << 15 };
+
+/* A ring with less room than this may have refused a mapping. */
+enum { LARGE_RECORD = 1024 };
+
+static int64_t record_time(const struct ring_record *record)
+{
+    size_t suffix_offset = record->header.size - sizeof(struct record_suffix);
+    return (int64_t)ring_record_word(record, suffix_offset + offsetof(struct record_suffix, time_ns));
+}
+
+bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct ring_record *record)
+{
+    void *copy = collector_reserve(collector, feed, record_time(record), record->header.size);
+    if (copy)
+        ring_record_copy(record, copy, record->header.size);
+    return copy;
+}
+
+static void take_record(void *context, struct collector *collector, const struct ring_record *record)
+{
+    struct task_feed *tasks = context;
+    bool is_queued = queue_whole_record(collector, &tasks->feed, record);
+    uint32_t type = record->header.type;
+    if (tasks->filter && (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM || type == PERF_RECORD_EXIT))
+        thread_filter_note(tasks->filter, ring_record_subject(record, record_time(record)), type == PERF_RECORD_EXIT);
+    tasks->ring_was_full |= record->room_after < LARGE_RECORD;
+
+    /* The kernel tells of a loss only with the ring's next record, which may never come. So an empty event marks each
+     * end of the time for which a ring was full. */
+    if (is_queued && record->room_after < LARGE_RECORD)
+        is_queued = collector_reserve(collector, &tasks->feed, record_time(record), 0) &&
+                    collector_reserve(collector, &tasks->feed, clock_now_ns(), 0);
+    if (!is_queued)
+        __atomic_store_n(&tasks->queue_was_full, true, __ATOMIC_RELAXED);
+}
+
+static void drain(void *context, struct collector *collector)
+{
+    struct task_feed *tasks = context;
+    tasks->drained_ns = clock_now_ns();
+    tasks->ring_was_full = false;
+    perf_rings_drain(&tasks->rings->tasks, collector, take_record, tasks);
+    if (tasks->filter && tasks->ring_was_full)
+        thread_filter_recover(tasks->filter);
+    perf_rings_drain(&tasks->rings->exits, collector, take_record, tasks);
+}
+
+/* The record of a fork is in its ring before the child runs. */
+bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, struct task_moment at)
+{
+    if (at.time_ns >= tasks->drained_ns)
+        drain(tasks, collector);
+    return thread_filter_accepts(tasks->filter, at);
+}
+
+static void note_loss(struct task_feed *tasks)
+{
+    tasks->has_lost_records = true;
+    u64_map_clear(&tasks->known_pids);
+}
+
+static void mark_known(struct task_feed *tasks, uint32_t pid)
+{
+    if (tasks->known_pids.count >= KNOWN_PIDS_LIMIT)
+        u64_map_clear(&tasks->known_pids);
+    u64_map_insert(&tasks->known_pids, pid);
+}
+
+void task_feed_require(struct task_feed *tasks, uint32_t pid, int64_t time_ns)
+{
+    if (UNLIKELY(__atomic_exchange_n(&tasks->queue_was_full, false, __ATOMIC_RELAXED)))
+        note_loss(tasks);
+    if (u64_map_find(&tasks->known_pids, pid))
+        return;
+
+    /* If it is gone, its stacks will end for want of a mapping, and are counted as that. */
+    error_destroy(tracker_read_process(tasks->recording->tracker, pid, time_ns));
+    mark_known(tasks, pid);
+}
+
+static void handle_fork(struct task_feed *tasks, const struct perf_record *record)
+{
+    struct recording *recording = tasks->recording;
+    if (record->at.pid != record->other.pid) {
+        task_feed_require(tasks, record->other.pid, record->at.time_ns);
+        mark_known(tasks, record->at.pid);
+    }
+    perf_record_track(record, recording->tracker);
+    if (target_is_processes(&recording->target))
+        cpu_ledger_follow(recording->ledger, record->at.pid, record->at.tid,
+                          tracker_thread(recording->tracker, record->at));
+}
+
+static void handle_name(struct task_feed *tasks, const struct perf_record *record)
+{
+    struct recording *recording = tasks->recording;
+    perf_record_track(record, recording->tracker);
+    if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        return;
+    mark_known(tasks, record->at.pid);
+    if (target_is_processes(&recording->target))
+        cpu_ledger_exec(recording->ledger, record->at.pid, tracker_thread(recording->tracker, record->at));
+}
+
+static void handle_final_time(struct task_feed *tasks, const struct perf_record *record)
+{
+    struct cursor counters = cursor_over(record->counters.data, record->counters.size);
+    cursor_u64(&counters);
+    int64_t enabled_ns = (int64_t)cursor_u64(&counters);
+    if (!counters.failed)
+        cpu_ledger_close(tasks->recording->ledger, record->at.tid, record->at.time_ns, enabled_ns);
+}
+
+static void handle(void *context, struct slice bytes, int64_t time_ns)
+{
+    struct task_feed *tasks = context;
+    struct perf_record record;
+    if (!bytes.size)
+        note_loss(tasks);
+    if (!bytes.size || !perf_record_parse(&tasks->layout, bytes, &record))
+        return;
+    record.at.time_ns = time_ns;
+    if (tasks->awaits_exec && !(record.type == PERF_RECORD_COMM && (record.misc & PERF_RECORD_MISC_COMM_EXEC)))
+        return;
+    tasks->awaits_exec = false;
+    if (record.type == PERF_RECORD_LOST) {
+        note_loss(tasks);
+    } else if (record.type == PERF_RECORD_READ) {
+        handle_final_time(tasks, &record);
+    } else if (tasks->attachment->may_overlap &&
+               !overlap_filter_accepts(&tasks->overlap, record.at.tid, record.cpu, 0, record.id, time_ns)) {
+        return;
+    } else if (record.type == PERF_RECORD_FORK) {
+        handle_fork(tasks, &record);
+    } else if (record.type == PERF_RECORD_COMM) {
+        handle_name(tasks, &record);
+    } else {
+        if (record.type == PERF_RECORD_EXIT)
+            cpu_ledger_close(tasks->recording->ledger, record.at.tid, time_ns,
+                             attachment_take_cpu_time(tasks->attachment, record.at.tid));
+        perf_record_track(&record, tasks->recording->tracker);
+    }
+}
+
+size_t task_feed_init(struct task_feed *tasks, struct recording *recording, struct ring_set *rings,
+                      struct attachment *attachment, bool build_ids, struct event_plan *plans)
+{
+    struct perf_event_attr common = perf_idle_attributes();
+    common.sample_id_all = 1;
+    common.sample_type = RECORD_SUFFIX_FIELDS;
+    common.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    *tasks = (struct task_feed){
+        .recording = recording,
+        .rings = rings,
+        .attachment = attachment,
+        .feed = {drain, handle, tasks, .essential = true},
+        .layout = perf_layout_from(&common),
+        .awaits_exec = recording->target.kind == TARGET_COMMAND,
+    };
+
+    plans[0] = (struct event_plan){"for mappings", common, &rings->tasks, .writes_records = true, .bpf_program = -1};
+    struct perf_event_attr *changes = &plans[0].attributes;
+    changes->mmap = changes->mmap2 = changes->comm = changes->comm_exec = changes->task = 1;
+    changes->build_id = build_ids;
+    if (!target_is_processes(&recording->target))
+        return 1;
+
+    /* An inherited event is enabled for as long as its thread runs, and with inherit_stat it reports that at the
+     * thread's exit. It must not be tied to a CPU. The kernel is late in adding up the time of such an event while the
+     * thread runs on another, and when threads trade their events, what it has not yet added goes to the wrong one. */
+    plans[1] = (struct event_plan){"for CPU time", common, .writes_records = true, .bpf_program = -1,
+                                   .thread_rings = &rings->exits};
+    plans[1].attributes.inherit_stat = 1;
+    return 2;
+}
+
+void task_feed_deinit(struct task_feed *tasks)
+{
+    overlap_filter_deinit(&tasks->overlap);
+    u64_map_deinit(&tasks->known_pids);
+}
+
+struct error *task_feed_start(struct task_feed *tasks)
+{
+    struct recording *recording = tasks->recording;
+    recording->tasks = tasks;
+    collector_add_feed(recording->collector, &tasks->feed);
+    perf_rings_watch(&tasks->rings->tasks, recording->collector);
+    perf_rings_watch(&tasks->rings->exits, recording->collector);
+
+    /* A command is still a copy of us, and gets its mappings and its thread at exec. */
+    int64_t now_ns = clock_now_ns();
+    vector_for_each (pid, &recording->target.pids) {
+        if (tasks->awaits_exec) {
+            cpu_ledger_follow(recording->ledger, *pid, *pid, 0);
+        } else {
+            TRY(error_wrap(tracker_read_process(recording->tracker, *pid, now_ns), "cannot attach to process %u",
+                           *pid));
+            cpu_ledger_adopt_process(recording->ledger, *pid);
+        }
+        mark_known(tasks, *pid);
+    }
+    vector_for_each (thread, &tasks->attachment->threads) {
+        /* It may have exited since its events were opened. */
+        if (tasks->filter)
+            thread_filter_note(tasks->filter, (struct task_moment){thread->pid, thread->tid, tasks->filter->start_ns},
+                               false);
+        thread->time_ns = now_ns;
+        cpu_ledger_adopt(recording->ledger, thread->pid, thread->tid, tracker_thread(recording->tracker, *thread));
+    }
+    return NULL;
+}

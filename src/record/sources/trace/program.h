@@ -1,0 +1,42 @@
+/* The tracing programs in the kernel: loading them, and taking their sums. */
+#pragma once
+
+#include "record/engines/bpf/stack_ring.h"
+#include "record/sources/trace/probes.h"
+
+/* BPF_TRACE_UPROBE_MULTI, which older headers lack. */
+enum { ATTACH_MANY_UPROBES = 48 };
+
+/* Set `stacks.take` and its context, and leave the rest zero. It must not move. */
+struct trace_program {
+    struct bpf_object *object;
+    struct trace_control *control;
+    struct stack_ring stacks;
+    bool has_multi_links; /* one link holds many uprobes */
+};
+
+/* Checks the privilege. Whether or not these fail, call trace_program_deinit(). */
+struct error *trace_program_check(void) MUST_CHECK;
+struct error *trace_program_load(struct trace_program *program, const struct probe_set *probes,
+                                 const struct recording *recording) MUST_CHECK;
+void trace_program_deinit(struct trace_program *program);
+
+/* Tells it whom to trace, once a command has its pid. */
+struct error *trace_program_aim(const struct trace_program *program, const struct recording *recording) MUST_CHECK;
+
+int trace_program_map_fd(const struct trace_program *program, const char *name);
+
+/* The calls of one period. */
+struct period {
+    uint32_t epoch;
+    int64_t start_ns, end_ns;
+    VECTOR(struct sum_key) keys;
+    VECTOR(struct sum_value) values;
+};
+
+/* Ends the current period, and replaces the content of `period` with it. It starts where `period` had ended. */
+void trace_program_end_period(const struct trace_program *program, struct period *period);
+
+/* Once it is paused: visits the calls that have not returned. */
+void trace_program_visit_open_calls(const struct trace_program *program,
+                                    void (*visit)(void *context, const struct open_call *call), void *context);

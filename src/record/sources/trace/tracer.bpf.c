@@ -1,0 +1,354 @@
+/* The programs of `sear trace`. */
+#include "record/sources/trace/cpu.bpf.h"
+#include "record/sources/trace/files.bpf.h"
+#include "record/sources/trace/sums.bpf.h"
+
+/* The kernel lends the helpers that read memory only to a program with a licence that goes with its own. */
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+enum { MAX_OPEN_CALLS = 65536 };
+
+static __always_inline const struct probe_rule *rule_of(__u64 probe)
+{
+    asm volatile("" : "+r"(probe));
+    if (probe >= PROBE_COUNT)
+        return 0;
+    /* Or the compiler works out the address before the check, which Linux 6.1 cannot follow. */
+    asm volatile("" : "+r"(probe));
+    return &control.rules[probe];
+}
+
+static __always_inline void open_call(struct open_call *call, struct thread_state *thread, __u32 probe)
+{
+    if (!thread->is_held)
+        introduce_thread(thread);
+    call->serial = thread->serial;
+    call->pid = thread->pid;
+    call->tid = thread->tid;
+    call->probe = probe;
+}
+
+static __always_inline __u64 file_in_argument(struct thread_state *thread, const struct probe_rule *rule)
+{
+    __u64 index = rule->fd_argument - 1;
+    asm volatile("" : "+r"(index));
+    return index < CALL_ARGUMENTS ? identify_file(thread, thread->syscall.arguments[index]) : 0;
+}
+
+SEC("raw_tp/sys_enter")
+int enter_syscall(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u64 probe = context->args[1] < PROBE_UNKNOWN_SYSCALL ? context->args[1] : PROBE_UNKNOWN_SYSCALL;
+    if (makes_32_bit_call(task))
+        probe = PROBE_COMPAT_SYSCALL;
+    const struct probe_rule *rule = rule_of(probe);
+    if (!control.resumed_ns || !rule || !(rule->flags & PROBE_IS_ON))
+        return 0;
+    struct thread_state *thread = traced_thread();
+    if (!thread || (thread->is_held && !(rule->flags & PROBE_EXECUTES)))
+        return 0;
+
+    struct open_call *call = &thread->syscall;
+    open_call(call, thread, probe);
+    COPY_ARGUMENTS(call->arguments, (const __u64 *)bpf_task_pt_regs(task), PT_ARGUMENTS);
+    call->file = rule->flags & PROBE_FILE_AT_EXIT ? 0 : file_in_argument(thread, rule);
+    call->flags = 0;
+    call->start_ns = bpf_ktime_get_ns();
+    if (control.logs && (rule->flags & PROBE_EXECUTES))
+        send_arguments(thread, rule, 0);
+    if (rule->flags & PROBE_NEVER_RETURNS) {
+        call->flags = SUM_UNFINISHED;
+        if (control.logs && !control.slower_than_ns)
+            send_call(call, call->start_ns, 0, 0);
+        call->start_ns = 0;
+    }
+    return 0;
+}
+
+SEC("raw_tp/sys_exit")
+int exit_syscall(struct bpf_raw_tracepoint_args *context)
+{
+    struct thread_state *thread = control.resumed_ns ? known_thread() : 0;
+    if (!thread || !thread->syscall.start_ns)
+        return 0;
+    struct open_call *call = &thread->syscall;
+    const struct probe_rule *rule = rule_of(call->probe);
+    if (!rule || thread->is_held || call->start_ns < control.resumed_ns) {
+        call->start_ns = 0;
+        return 0;
+    }
+    struct ending ending = {.call = call, .time_ns = bpf_ktime_get_ns(), .result = context->args[1]};
+    int has_failed = ending.result < 0 && ending.result >= -MAX_ERRNO;
+    if (has_failed) {
+        ending.detail.key.error = -ending.result;
+    } else if (rule->flags & PROBE_MOVES_BYTES) {
+        ending.detail.bytes = ending.result;
+        ending.detail.key.flags = SUM_SIZED;
+    }
+    if (rule->flags & PROBE_FILE_AT_EXIT)
+        call->file = file_in_argument(thread, rule);
+    else if ((rule->flags & PROBE_FILE_IS_RESULT) && !has_failed)
+        call->file = identify_file(thread, ending.result);
+    if (rule->flags & PROBE_EXECUTES)
+        open_call(call, thread, call->probe);
+    else if (control.logs && !is_too_fast(&ending))
+        send_arguments(thread, rule, ending.result);
+    ending.has_stack = !(rule->flags & PROBE_RESTORES) && (has_failed || !(rule->flags & PROBE_EXECUTES));
+    ending.detail.is_span = control.slower_than_ns != 0;
+    end_call(context, &ending);
+    call->start_ns = 0;
+    return 0;
+}
+
+/* A thread's open functions are a stack in the map `open_calls`. Exceptions and longjmp leave calls on it that will
+ * never return: they are told by their stack pointer, which the thread has since passed. */
+struct unwinding {
+    struct open_call_key key;
+    __u64 above_sp; /* calls at or above this stay */
+    __u32 *depth;
+};
+
+static long abandon_top(__u32 step, struct unwinding *work)
+{
+    work->key.depth = *work->depth;
+    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
+    if (!call || call->sp >= work->above_sp)
+        return 1;
+    abandon_call(call);
+    bpf_map_delete_elem(&open_calls, &work->key);
+    return --*work->depth == 0;
+}
+
+/* Returns the innermost call that stays, or NULL. Its key is then in `work`. */
+static __always_inline struct open_call *abandon_below(struct unwinding *work, __u64 sp)
+{
+    work->above_sp = sp;
+    bpf_loop(MAX_OPEN_CALLS, abandon_top, work, 0);
+    work->key.depth = *work->depth;
+    return bpf_map_lookup_elem(&open_calls, &work->key);
+}
+
+static __always_inline struct thread_state *probed_thread(void *context)
+{
+    struct thread_state *thread = control.resumed_ns ? traced_thread() : 0;
+    __u32 only_pid = bpf_get_attach_cookie(context) >> COOKIE_PID_SHIFT;
+    return thread && !thread->is_held && (!only_pid || only_pid == thread->pid) ? thread : 0;
+}
+
+static __always_inline int enter_function(__u64 *registers, int in_kernel)
+{
+    static const struct open_call blank;
+    struct thread_state *thread = probed_thread(registers);
+    if (!thread)
+        return 0;
+    __u16 probe = bpf_get_attach_cookie(registers);
+    __u64 sp = registers[PT_SP], return_address = in_kernel ? 0 : return_address_of(registers),
+          bit = 1ULL << (probe % PROBE_MAX_OTHERS);
+    struct unwinding work = {{bpf_get_current_task(), in_kernel}, .depth = &thread->depths[in_kernel]};
+
+    /* The kernel changes stacks for an interrupt. A call with our sp and return address has jumped here, and goes on.
+     */
+    struct open_call *outer = abandon_below(&work, in_kernel ? 0 : sp);
+    if (outer && outer->sp == sp &&
+        (outer->entry == probed_address(registers, in_kernel) || outer->return_address != return_address))
+        outer = abandon_below(&work, sp + 1);
+    __u64 enclosing = outer ? outer->enclosing : 0;
+
+    work.key.depth++;
+    bpf_map_update_elem(&open_calls, &work.key, &blank, BPF_ANY);
+    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work.key);
+    if (!call) {
+        count_loss(LOST_CALLS);
+        return 0;
+    }
+    thread->depths[in_kernel]++;
+    open_call(call, thread, probe);
+    COPY_ARGUMENTS(call->arguments, registers, PT_FUNCTION_ARGUMENTS);
+    call->flags = enclosing & bit ? SUM_NESTED : 0;
+    call->enclosing = enclosing | bit;
+    call->entry = probed_address(registers, in_kernel);
+    call->sp = sp;
+    call->return_address = return_address;
+    call->start_ns = bpf_ktime_get_ns();
+    return 0;
+}
+
+struct returning {
+    struct ending ending;
+    struct open_call_key key;
+    struct thread_state *thread;
+    __u64 *registers;
+    __u64 sp, return_address;
+};
+
+/* One return ends a function, and those that jumped to it. */
+static __always_inline long return_from_top(struct returning *work, int in_kernel)
+{
+    work->key.depth = work->thread->depths[in_kernel];
+    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
+    if (!call || call->sp != work->sp || call->return_address != work->return_address)
+        return 1;
+    work->ending.call = call;
+    work->ending.detail = (struct stack_detail){.is_span = 1};
+    if (call->start_ns < control.resumed_ns)
+        abandon_call(call);
+    else
+        end_call(work->registers, &work->ending);
+    bpf_map_delete_elem(&open_calls, &work->key);
+    work->thread->depths[in_kernel]--;
+    return 0;
+}
+
+static long return_from_user_top(__u32 step, struct returning *work)
+{
+    return return_from_top(work, 0);
+}
+
+static __always_inline int leave_function(__u64 *registers, int in_kernel)
+{
+    __u64 time_ns = bpf_ktime_get_ns();
+    struct thread_state *thread = probed_thread(registers);
+    if (!thread || !thread->depths[in_kernel])
+        return 0;
+    /* The user's function stands at its last instruction, and the kernel's has returned. */
+    __u64 sp = registers[PT_SP] - (in_kernel ? RETURN_POPS_BYTES : 0);
+    struct returning work = {
+        {.time_ns = time_ns, .result = registers[PT_RESULT], .has_stack = 1, .in_kernel = in_kernel},
+        {bpf_get_current_task(), in_kernel},
+        thread,
+        registers,
+        sp,
+        in_kernel ? 0 : return_address_of(registers)};
+    struct unwinding stale = {work.key, .depth = &thread->depths[in_kernel]};
+    if (in_kernel) {
+        if (return_from_top(&work, 1) && abandon_below(&stale, sp))
+            return_from_top(&work, 1);
+    } else if (abandon_below(&stale, sp)) {
+        bpf_loop(PROBE_MAX_OTHERS, return_from_user_top, &work, 0);
+    }
+    return 0;
+}
+
+SEC("uprobe")
+int enter_user_function(__u64 *registers)
+{
+    return enter_function(registers, 0);
+}
+
+SEC("uprobe")
+int leave_user_function(__u64 *registers)
+{
+    return leave_function(registers, 0);
+}
+
+/* For a function whose first instruction is also its last: two probes at one place would run in no set order. */
+SEC("uprobe")
+int pass_user_function(__u64 *registers)
+{
+    enter_function(registers, 0);
+    return leave_function(registers, 0);
+}
+
+SEC("kprobe")
+int enter_kernel_function(__u64 *registers)
+{
+    return enter_function(registers, 1);
+}
+
+SEC("kretprobe")
+int leave_kernel_function(__u64 *registers)
+{
+    return leave_function(registers, 1);
+}
+
+static __always_inline void send_record(const struct thread_state *thread, const struct probe_rule *rule,
+                                        const char *record, __u64 time_ns)
+{
+    struct text_event *event = begin_text(thread, time_ns, 0, PATH_BYTES);
+    if (!event)
+        return;
+    __u16 string[2] = {0}; /* where it starts, and its size */
+    if (rule->last_string_at)
+        bpf_probe_read_kernel(string, sizeof string, record + rule->last_string_at);
+    __u64 size = string[0] + string[1] > rule->record_size ? string[0] + string[1] : rule->record_size;
+    asm volatile("" : "+r"(size));
+    if (size > PATH_BYTES)
+        size = PATH_BYTES;
+    event->size = size;
+    bpf_probe_read_kernel(event->text, size, record);
+    end_event(event);
+}
+
+/* It returns 1, since 0 would take the event from others who record it. */
+SEC("tracepoint")
+int hit_tracepoint(void *record)
+{
+    struct thread_state *thread = probed_thread(record);
+    __u16 probe = bpf_get_attach_cookie(record);
+    const struct probe_rule *rule = rule_of(probe);
+    if (!thread || !rule)
+        return 1;
+    struct open_call call = {.start_ns = bpf_ktime_get_ns(), .flags = SUM_INSTANT};
+    open_call(&call, thread, probe);
+    if (rule->field_size) {
+        __u64 spare_bits = 64 - 8 * rule->field_size, field = 0;
+        bpf_probe_read_kernel(&field, sizeof field, (const char *)record + rule->field_at);
+        field <<= spare_bits;
+        field = rule->field_is_signed ? (__u64)((__s64)field >> spare_bits) : field >> spare_bits;
+        for (int i = 0; i < CALL_ARGUMENTS; i++)
+            call.arguments[i] = field;
+    }
+    if (control.logs)
+        send_record(thread, rule, record, call.start_ns);
+    struct ending ending = {.call = &call, .time_ns = call.start_ns, .has_stack = 1, .in_kernel = 1};
+    end_call(record, &ending);
+    return 1;
+}
+
+static __always_inline void abandon_functions(__u64 task, struct thread_state *thread, int in_kernel)
+{
+    struct unwinding work = {{task, in_kernel}, .depth = &thread->depths[in_kernel]};
+    if (*work.depth)
+        abandon_below(&work, -1);
+}
+
+SEC("raw_tp/sched_process_fork")
+int follow_fork(struct bpf_raw_tracepoint_args *context)
+{
+    __u64 child = context->args[1], ids = ids_of((void *)child);
+    __u32 tid = ids;
+    bpf_map_delete_elem(&processes, &tid); /* its last owner has ended */
+    struct thread_state *thread = traced_thread() ? add_thread(child, ids) : 0;
+    struct event_header *event =
+        thread && control.tells_forks && thread->pid == tid ? begin_event(thread, EVENT_FORK, sizeof *event) : 0;
+    if (event)
+        bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int follow_exec(void *context)
+{
+    struct thread_state *thread = control.scope == SCOPE_PROCESSES ? traced_thread() : known_thread();
+    if (!thread)
+        return 0;
+    abandon_functions(bpf_get_current_task(), thread, 0);
+    thread->is_held = thread->serial = 0;
+    thread->tid = thread->pid;
+    return 0;
+}
+
+/* Later than its exit, after which a thread can still meet tracepoints. */
+SEC("raw_tp/sched_process_free")
+int forget_thread(struct bpf_raw_tracepoint_args *context)
+{
+    __u64 task = context->args[0];
+    struct thread_state *thread = bpf_map_lookup_elem(&threads, &task);
+    if (!thread)
+        return 0;
+    abandon_functions(task, thread, 0);
+    abandon_functions(task, thread, 1);
+    bpf_map_delete_elem(&threads, &task);
+    return 0;
+}

@@ -1,0 +1,168 @@
+#include "tools/flamegraph/tree.h"
+
+#include "formats/io/lines.h"
+
+void folded_tree_init(struct folded_tree *tree)
+{
+    string_table_init(&tree->names);
+    vector_resize(&tree->nodes, 1);
+}
+
+void folded_tree_deinit(struct folded_tree *tree)
+{
+    string_table_deinit(&tree->names);
+    vector_deinit(&tree->nodes);
+    u64_map_deinit(&tree->children);
+    buffer_deinit(&tree->previous);
+    buffer_deinit(&tree->rewritten);
+    buffer_deinit(&tree->marked);
+    vector_deinit(&tree->path);
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+/* Takes "12", "6." or "31.23", and the blanks around it, from the end of `line`. */
+static bool take_count(struct slice *line, double *count)
+{
+    const char *end = line->data + line->size;
+    while (end > line->data && is_blank(end[-1]))
+        end--;
+    const char *start = end;
+    while (start > line->data && ((start[-1] >= '0' && start[-1] <= '9') || start[-1] == '.'))
+        start--;
+    if (start == end || start == line->data || !is_blank(start[-1]) || *start == '.' || end - start > 64)
+        return false;
+    double value = 0, divisor = 0;
+    for (const char *at = start; at < end; at++) {
+        if (*at == '.' && divisor)
+            return false;
+        divisor = *at == '.' ? 1 : divisor * 10;
+        value = *at == '.' ? value : value * 10 + (*at - '0');
+    }
+    while (start > line->data && is_blank(start[-1]))
+        start--;
+    *count = divisor ? value / divisor : value;
+    *line = slice_between(line->data, start);
+    return true;
+}
+
+bool folded_is_differential(struct slice start)
+{
+    bool ends_inside_line = !slice_ends_with(start, "\n") && !slice_ends_with(start, "\r");
+    size_t lines_with_two = 0;
+    for (struct slice line; line_take(&start, &line);) {
+        double count;
+        if (slice_starts_with(line, "#") || !take_count(&line, &count))
+            continue;
+        bool may_be_cut = lines_with_two > 1 && ends_inside_line && !start.size;
+        if (!take_count(&line, &count) && !may_be_cut)
+            return false;
+        lines_with_two++;
+    }
+    return lines_with_two;
+}
+
+static struct slice reverse_frames(struct slice stack, struct buffer *out)
+{
+    out->size = 0;
+    for (const char *separator; (separator = slice_find_last(stack, ';'));) {
+        buffer_append_slice(out, slice_between(separator + 1, stack.data + stack.size));
+        buffer_append_char(out, ';');
+        stack = slice_between(stack.data, separator);
+    }
+    buffer_append_slice(out, stack);
+    return buffer_slice(out);
+}
+
+static struct slice mark_wakers(struct slice stack, struct buffer *out)
+{
+    bool is_waker = false;
+    out->size = 0;
+    for (struct slice frame; slice_split(&stack, ';', &frame);) {
+        buffer_append_slice(out, frame);
+        buffer_append_string(out, is_waker && !slice_is(frame, "--") ? "_[w]" : "");
+        buffer_append_string(out, stack.size ? ";" : "");
+        is_waker |= slice_is(frame, "--");
+    }
+    return buffer_slice(out);
+}
+
+static size_t common_prefix(struct slice a, struct slice b)
+{
+    size_t same = 0, limit = MIN(a.size, b.size);
+    while (same + 32 <= limit && memcmp(a.data + same, b.data + same, 32) == 0)
+        same += 32;
+    while (same < limit && a.data[same] == b.data[same])
+        same++;
+    return same;
+}
+
+static uint32_t child_named(struct folded_tree *tree, uint32_t parent, struct slice text)
+{
+    string_id name = string_table_intern(&tree->names, text);
+    struct folded_node *nodes = tree->nodes.items;
+    uint32_t id = (uint32_t)tree->nodes.count, eldest = nodes[parent].first_child;
+    /* Most nodes have one child, so only a parent's later children are in the map. */
+    if (!tree->in_order && eldest) {
+        if (nodes[eldest].name == name)
+            return eldest;
+        struct u64_entry *entry = u64_map_insert(&tree->children, pack_ids(parent, name));
+        if (entry->value)
+            return (uint32_t)entry->value;
+        entry->value = id;
+    }
+    uint32_t *link = eldest ? &nodes[eldest].next_sibling : &nodes[parent].first_child, next = *link;
+    *link = id;
+    vector_push(&tree->nodes, {parent, nodes[parent].depth + 1, name, .next_sibling = next, .start = nodes[0].total});
+    return id;
+}
+
+/* Neighbouring lines mostly share their first frames, which then need no lookup. */
+static uint32_t node_of(struct folded_tree *tree, struct slice stack)
+{
+    size_t same = common_prefix(stack, buffer_slice(&tree->previous));
+    size_t boundary = same == stack.size || stack.data[same] == ';' ? same + 1 : same;
+    while (tree->path.count && vector_last(&tree->path)->end >= boundary)
+        tree->path.count--;
+    struct folded_step step = tree->path.count ? *vector_last(&tree->path) : (struct folded_step){0};
+    for (struct slice rest = slice_skip(stack, tree->path.count ? step.end + 1 : 0), frame;
+         slice_split(&rest, ';', &frame);) {
+        step =
+            (struct folded_step){(size_t)(frame.data + frame.size - stack.data), child_named(tree, step.node, frame)};
+        vector_push(&tree->path, step);
+    }
+    tree->previous.size = same;
+    buffer_append_slice(&tree->previous, slice_skip(stack, same));
+    return step.node;
+}
+
+bool folded_tree_add(struct folded_tree *tree, struct slice line)
+{
+    double count, before = 0;
+    if (!take_count(&line, &count) || (tree->differential && !take_count(&line, &before)))
+        return false;
+    while (slice_ends_with(line, ";"))
+        line.size--;
+    if (tree->reversed)
+        line = reverse_frames(line, &tree->rewritten);
+    if (tree->marks_wakers)
+        line = mark_wakers(line, &tree->marked);
+    uint32_t leaf = node_of(tree, line);
+    tree->nodes.items[leaf].self += count;
+    tree->nodes.items[leaf].self_before += before;
+    tree->nodes.items[0].total += count;
+    return true;
+}
+
+void folded_tree_finish(struct folded_tree *tree)
+{
+    struct folded_node *nodes = tree->nodes.items;
+    for (size_t id = tree->nodes.count - 1; id > 0; id--) {
+        nodes[id].total += nodes[id].self;
+        if (nodes[id].parent)
+            nodes[nodes[id].parent].total += nodes[id].total;
+    }
+}
