@@ -1,6 +1,4 @@
 sear_library(record)
-# Whether a program can load the preloaded library is asked here as it is in the target.
-target_sources(sear_record PRIVATE ${PROJECT_SOURCE_DIR}/runtime/loadable.c ${PROJECT_SOURCE_DIR}/runtime/calls.c)
 if(NOT SEAR_WITH_BPF)
   return()
 endif()
