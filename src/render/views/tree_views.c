@@ -1,6 +1,6 @@
 /* The views that are a call tree: tree, callers and callees. */
 #include "render/views/heading.h"
-#include "render/views/tree_rows.h"
+#include "views/tree_rows.h"
 
 enum { BY_TOTAL, BY_NAME };
 static const char *const sort_keys[] = {"total", "name", NULL};

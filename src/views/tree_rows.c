@@ -1,4 +1,4 @@
-#include "render/views/tree_rows.h"
+#include "views/tree_rows.h"
 
 #include <math.h>
 
