@@ -44,6 +44,9 @@ void tracker_map(struct tracker *tracker, struct task_moment at, const struct ma
 /* The executable mappings in the text of /proc/PID/maps. */
 void tracker_map_listing(struct tracker *tracker, struct task_moment at, struct slice listing);
 
+/* The same, as /proc lists them now for that thread. Does nothing if it is gone. */
+void tracker_read_mappings(struct tracker *tracker, struct task_moment at);
+
 /* Takes a running process's threads, names and mappings from /proc: on attaching, after lost events, and for sources
  * that have no events. The error is ERROR_SYSTEM. */
 struct error *tracker_read_process(struct tracker *tracker, uint32_t pid, int64_t time_ns) MUST_CHECK;
