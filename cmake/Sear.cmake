@@ -19,7 +19,7 @@ if(SEAR_SANITIZE)
 endif()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 
-# Every library so far. Each links all those below it.
+# Every library so far.
 define_property(GLOBAL PROPERTY SEAR_LIBRARIES BRIEF_DOCS "sear's libraries" FULL_DOCS "From the top down")
 
 # The sources that an option leaves out, as a regular expression. A file named without_X.c stands in for them.
@@ -29,21 +29,19 @@ if(SEAR_WITH_BPF)
 else()
   string(APPEND SEAR_LEFT_OUT "|/src/.*/(bpf|trace)/|/commands/trace\\.c$")
 endif()
-if(SEAR_WITH_SERVER)
-  string(APPEND SEAR_LEFT_OUT "|/without_server\\.c$")
-else()
-  string(APPEND SEAR_LEFT_OUT "|/src/server/([a-z]+/|background|forwarded|server_service)"
-                              "|/commands/(server|upload|agent|schedule)\\.c$")
+if(NOT SEAR_WITH_SERVER)
+  string(APPEND SEAR_LEFT_OUT "|/src/options/services/")
 endif()
 
 # sear_library(NAME [DEPENDENCY...]): every .c file in and below this folder, but those left out, as the library sear_NAME.
+# It links SEAR_BELOW: the libraries of the earlier lines of scripts/folders.txt, unless the folder sets fewer.
 function(sear_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   list(FILTER sources EXCLUDE REGEX ${SEAR_LEFT_OUT})
-  get_property(below GLOBAL PROPERTY SEAR_LIBRARIES)
   add_library(sear_${name} STATIC ${sources})
-  target_link_libraries(sear_${name} PUBLIC sear_settings ${below} ${ARGN})
-  set_property(GLOBAL PROPERTY SEAR_LIBRARIES sear_${name} ${below})
+  target_link_libraries(sear_${name} PUBLIC sear_settings ${SEAR_BELOW} ${ARGN})
+  get_property(earlier GLOBAL PROPERTY SEAR_LIBRARIES)
+  set_property(GLOBAL PROPERTY SEAR_LIBRARIES sear_${name} ${earlier})
 endfunction()
 
 # sear_find_library(VARIABLE LIBRARY HEADER PACKAGE): finds a dependency, or says which Debian package has it.

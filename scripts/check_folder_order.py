@@ -31,19 +31,20 @@ def problems(root: Path) -> Iterator[str]:
     level = levels(root)
     uses: dict[Path, dict[Path, str]] = {}
 
-    def listed(path: Path) -> Path | None:
-        return next((folder for folder in path.parents if folder in level), None)
+    def listed(path: Path) -> list[Path]:
+        """The named folders that hold it, the innermost first."""
+        return [folder for folder in path.parents if folder in level]
 
     for file in sorted(file for top in ("include", "runtime", "src") for file in (root / top).rglob("*.[ch]")):
         source = file.relative_to(root)
-        own = listed(source)
-        if own is None:
+        if not (owns := listed(source)):
             yield f"{source}: its folder is not in scripts/folders.txt"
             continue
         for number, header in includes(root, source):
-            other = listed(header)
-            if other is None or header.parent == source.parent or (str(source.parent), str(other)) in EXCEPTIONS:
+            others = listed(header)
+            if not others or header.parent == source.parent or (str(source.parent), str(others[0])) in EXCEPTIONS:
                 continue
+            own, other = (owns[0], others[0]) if owns[-1] == others[-1] else (owns[-1], others[-1])
             if other != own and level[other] >= level[own]:
                 yield f"{source}:{number}: {own} may not include {other}, which does not come before it"
             else:

@@ -1,4 +1,4 @@
-#include "options/command.h"
+#include "cli/command_table.h"
 
 #define COMMAND(name) extern const struct command name##_command;
 #include "command_list.inc"

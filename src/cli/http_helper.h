@@ -7,5 +7,5 @@
  * without FD_CLOEXEC carry over. Returns only on failure. */
 struct error *http_helper_exec(const char *const *arguments) MUST_CHECK;
 
-/* The `run` of a command that the helper does whole. It parses the same options again; see src/server/forwarded.c. */
-struct error *http_helper_forward(struct invocation *invocation) MUST_CHECK;
+/* Runs a command of options/services/. The helper parses the same options again. */
+command_runner http_helper_forward;

@@ -1,7 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/dispatch.h"
+#include "cli/command_table.h"
+#include "cli/http_helper.h"
 
 static const struct command *find_command(const char *name)
 {
@@ -15,15 +16,15 @@ int main(int count, char **arguments)
 {
     char *help[] = {"--help", NULL};
     if (count < 2) {
-        command_dispatch(&bare_command, help);
+        command_dispatch(&bare_command, help, NULL);
         return EXIT_USAGE;
     }
     if (strcmp(arguments[1], "--version") == 0 || strcmp(arguments[1], "-V") == 0)
         return puts("sear " SEAR_VERSION) < 0 || fflush(stdout) != 0 ? EXIT_FAILED : EXIT_OK;
     if (strcmp(arguments[1], "help") == 0) {
         const struct command *topic = find_command(arguments[2]);
-        return command_dispatch(topic ? topic : &bare_command, help);
+        return command_dispatch(topic ? topic : &bare_command, help, NULL);
     }
     const struct command *command = find_command(arguments[1]);
-    return command ? command_dispatch(command, arguments + 2) : command_dispatch(&bare_command, arguments + 1);
+    return command_dispatch(command ?: &bare_command, arguments + (command ? 2 : 1), http_helper_forward);
 }

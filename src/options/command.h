@@ -1,4 +1,4 @@
-/* A subcommand. Each file commands/NAME.c defines `const struct command NAME_command`; the build lists them. */
+/* A command, and the way from its command line to an exit status. */
 #pragma once
 
 #include "options/options.h"
@@ -22,6 +22,8 @@ struct invocation {
     char **arguments; /* as they were typed, after the command's name */
 };
 
+typedef struct error *command_runner(struct invocation *invocation);
+
 struct command {
     const char *name;
     int rank;                /* its place in `sear --help`, lowest first */
@@ -34,11 +36,10 @@ struct command {
     const void *defaults;            /* the settings before parsing; NULL for zeros */
     void (*release)(void *settings); /* frees what the command's own store functions allocated; or NULL */
     int usage_status;                /* the exit status for wrong usage, where it is not the usual one */
-    struct error *(*run)(struct invocation *invocation);
+    command_runner *run;             /* NULL in services/, whose commands each executable runs in its own way */
+    const struct command *const *subcommands; /* of `sear` itself, followed by NULL; else NULL */
 };
 
-/* Every subcommand, followed by NULL. */
-extern const struct command *const commands[];
-
-/* What runs when the first argument names no subcommand: commands/bare.c. */
-extern const struct command bare_command;
+/* Parses `arguments`, which follow the command's name, runs it, and prints its error. `run_service` stands in for a
+ * `run` that is NULL. */
+int command_dispatch(const struct command *command, char **arguments, command_runner *run_service);

@@ -76,6 +76,11 @@ DEFINE_STORE(option_store_seconds)
     return duration_parse(slice_from_string(value), NS_PER_SECOND, field);
 }
 
+DEFINE_STORE(option_store_size)
+{
+    return size_parse(slice_from_string(value), field);
+}
+
 DEFINE_STORE(option_store_nothing)
 {
     return NULL;

@@ -39,6 +39,7 @@ option_store option_store_number;   /* double, finite */
 option_store option_store_choice;   /* int: the index in `choices` */
 option_store option_store_duration; /* int64_t nanoseconds; a unit is required */
 option_store option_store_seconds;  /* the same, but a bare number means seconds */
+option_store option_store_size;     /* int64_t bytes */
 option_store option_store_nothing;  /* accepted and ignored */
 
 /* A table of options, ended by an entry without `store`. Commands share groups by embedding their settings. */

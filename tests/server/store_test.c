@@ -4,14 +4,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "client/moment.h"
-#include "server/store/audit.h"
-#include "server/store/profiles.h"
-#include "server/store/retention.h"
-#include "server/store/rollups.h"
-#include "server/store/schedules.h"
-#include "server/store/schema.h"
-#include "server/store/tokens.h"
+#include "http/common/timestamp.h"
+#include "http/server/store/audit.h"
+#include "http/server/store/profiles.h"
+#include "http/server/store/retention.h"
+#include "http/server/store/rollups.h"
+#include "http/server/store/schedules.h"
+#include "http/server/store/schema.h"
+#include "http/server/store/tokens.h"
 #include "support/check.h"
 #include "support/scratch.h"
 
@@ -197,11 +197,11 @@ static void retention_goes_by_upload(UNUSED void **state)
     add((struct stored_profile){"b", .time_ms = 3, .uploaded_ms = 2000}, "12345");
     add((struct stored_profile){"c", .time_ms = 2, .uploaded_ms = 3000}, "12345");
     add((struct stored_profile){"d", .time_ms = 1, .uploaded_ms = 4000}, "12345");
-    assert_ok(retention_apply(&store, (struct retention){0}, 9000));
+    assert_ok(retention_apply(&store, (struct retention_limits){0}, 9000));
     assert_ids((struct profile_filter){0}, 9, "abcd");
-    assert_ok(retention_apply(&store, (struct retention){.age_ns = 7 * NS_PER_SECOND}, 9000));
+    assert_ok(retention_apply(&store, (struct retention_limits){.age_ns = 7 * NS_PER_SECOND}, 9000));
     assert_ids((struct profile_filter){0}, 9, "bcd");
-    assert_ok(retention_apply(&store, (struct retention){.bytes = 10}, 9000));
+    assert_ok(retention_apply(&store, (struct retention_limits){.bytes = 10}, 9000));
     assert_ids((struct profile_filter){0}, 9, "cd");
     CLEANUP(record_list_deinit) job_list jobs = {0};
     assert_int_equal(claim(JOB_DISCARD, 60000, &jobs), 2);
@@ -261,9 +261,9 @@ static void a_job_that_is_hastened_while_it_runs_comes_again_afterwards(UNUSED v
     assert_int_equal(claim("test", 60000, &running), 1);
     assert_ok(job_hasten(store.catalog, "test", ""));
     assert_int_equal(claim("test", 60000, &jobs), 0);
-    assert_ok(job_postpone(store.catalog, running.items, MOMENT_MAX_MS));
+    assert_ok(job_postpone(store.catalog, running.items, TIMESTAMP_MAX_MS));
     assert_int_equal(claim("test", 60000, &jobs), 1);
-    assert_ok(job_postpone(store.catalog, jobs.items, MOMENT_MAX_MS));
+    assert_ok(job_postpone(store.catalog, jobs.items, TIMESTAMP_MAX_MS));
     assert_int_equal(claim("test", 60000, &jobs), 0);
 }
 

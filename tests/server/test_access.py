@@ -78,7 +78,7 @@ def check_against_openapi(method, path, reply):
 
 
 def test_the_table_and_openapi_have_every_route():
-    source = (ROOT / "src/server/api/routes.c").read_text()
+    source = (ROOT / "src/http/server/api/routes.c").read_text()
     built = {(method, ("/api/v1" if api else "") + path)
              for method, api, path in re.findall(r'\{"([A-Z]+)", (API )?"([^"]+)"', source)}
     assert built == {route[:2] for route in ROUTES}

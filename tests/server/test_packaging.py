@@ -40,6 +40,16 @@ def test_the_image_installs_every_library():
     assert needed - listed == set() and "libmicrohttpd12" in needed
 
 
+@pytest.mark.skipif(is_sanitized(), reason="the sanitized build links other libraries")
+def test_each_executable_links_only_its_own_libraries():
+    def libraries(path):
+        return set(re.findall(r"library: \[lib([a-z]+)", subprocess.check_output(["readelf", "-d", path], text=True)))
+
+    sear, helper = libraries(SEAR), libraries(BUILD / "sear-http")
+    assert {"microhttpd", "curl", "gnutls", "sodium", "sqlite", "pq"} <= helper - sear
+    assert {"ncursesw", "bpf"} <= sear - helper
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to hand out capabilities")
 @pytest.mark.parametrize("kind", ["systemd", "sidecar", "daemonset"])
 def test_an_agent_with_only_those_capabilities_records_another_user(user_sear, server, kind):

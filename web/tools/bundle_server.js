@@ -1,5 +1,5 @@
 // Usage: bundle_server.js MODULES_FOLDER OUT.html
-// Makes the server's page, whose setup src/server/api/pages.c fills in.
+// Makes the server's page, whose setup src/http/server/api/pages.c fills in.
 import { writeFileSync } from 'node:fs';
 import { bundle, hash, licenses, pageStart } from './page.js';
 

@@ -4,15 +4,16 @@
 
 #include "base/edit_distance.h"
 #include "base/file.h"
+#include "cli/command_table.h"
 #include "cli/record_options.h"
+#include "console/web_browser.h"
 #include "formats/io/html_export.h"
-#include "options/browser.h"
 #include "options/console.h"
 #include "options/input_options.h"
 #include "render/problems.h"
 #include "render/report.h"
 
-struct settings {
+struct bare_settings {
     struct record_options record;
     bool problems;
 };
@@ -61,7 +62,7 @@ static struct error *print_summary(const struct profile *profile, const char *co
     return NULL;
 }
 
-static struct error *present(const struct recorder *recorder, const struct settings *settings)
+static struct error *present(const struct recorder *recorder, const struct bare_settings *settings)
 {
     const char *const files[] = {recorder_output_path(recorder), NULL};
     AUTO_FREE char *page = page_path_for(files[0]);
@@ -82,8 +83,8 @@ static struct error *present(const struct recorder *recorder, const struct setti
         error_destroy(error);
         return page_error;
     }
-    if (page && !settings->record.no_open && !settings->record.live && browser_can_open())
-        console_warn_error(browser_open(page));
+    if (page && !settings->record.no_open && !settings->record.live && web_browser_can_open())
+        console_warn_error(web_browser_open(page));
     return error;
 }
 
@@ -98,7 +99,7 @@ static void suggest_subcommand(struct error *error, const char *typed)
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct bare_settings *settings = invocation->settings;
     struct recorder *recorder;
     struct error *error = record_to_file(&settings->record, invocation, &recorder);
     if (!error)
@@ -111,18 +112,18 @@ static struct error *run(struct invocation *invocation)
 
 static void release(void *settings)
 {
-    record_options_release(&((struct settings *)settings)->record);
+    record_options_release(&((struct bare_settings *)settings)->record);
 }
 
 static const struct option_spec result_options[] = {
     {"problems", 0, NULL, "also print the findings as a compiler's warnings, for an editor", option_store_true,
-     offsetof(struct settings, problems)},
+     offsetof(struct bare_settings, problems)},
     {0},
 };
 
 static const struct option_group groups[] = {
-    {"Recording", record_target_options, offsetof(struct settings, record)},
-    {"The profile", record_file_options, offsetof(struct settings, record)},
+    {"Recording", record_target_options, offsetof(struct bare_settings, record)},
+    {"The profile", record_file_options, offsetof(struct bare_settings, record)},
     {"The result", result_options},
     {0},
 };
@@ -139,7 +140,8 @@ const struct command bare_command = {
                    "  sear -- top                          a command that is named like a subcommand\n",
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct bare_settings),
     .release = release,
     .run = run,
+    .subcommands = commands,
 };

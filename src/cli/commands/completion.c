@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/shell.h"
-#include "options/command.h"
+#include "cli/command_table.h"
 #include "options/console.h"
 
 typedef VECTOR(const struct option_spec *) option_list;

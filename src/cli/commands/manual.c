@@ -2,8 +2,8 @@
 #include <ctype.h>
 
 #include "base/file.h"
-#include "cli/help.h"
-#include "options/command.h"
+#include "cli/command_table.h"
+#include "options/help.h"
 
 static void append_text(struct buffer *out, struct slice text)
 {
@@ -76,8 +76,8 @@ static void append_page(struct buffer *out, const struct command *command, const
     append_description(out, slice_from_string(command->description ? command->description : command->summary));
     append_options(out, command);
     buffer_append_string(out, is_bare ? ".SH SUBCOMMANDS\n" : ".SH SEE ALSO\n.BR sear (1)\n");
-    CLEANUP(vector_deinit) command_list subcommands = help_list_commands();
-    for (size_t i = 0; is_bare && i < subcommands.count; i++) {
+    CLEANUP(vector_deinit) command_list subcommands = help_list_subcommands(command);
+    for (size_t i = 0; i < subcommands.count; i++) {
         buffer_printf(out, ".TP\n.BR sear\\-%s (1)\n", subcommands.items[i]->name);
         append_line(out, "", subcommands.items[i]->summary, "");
     }

@@ -10,14 +10,14 @@
     "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions,cache-references,cache-misses,"        \
     "branches,branch-misses"
 
-struct settings {
+struct stat_settings {
     struct measurement_request request;
     string_vector events;
     const char *output;
     bool json;
 };
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct stat_settings, name)
 
 static const struct option_spec options[] = {
     {"event", 'e', "EVENT[,EVENT]", "count these instead of the usual ones; may be repeated", option_store_strings,
@@ -56,7 +56,7 @@ static void describe_target(const struct measurement_request *request, struct bu
     }
 }
 
-static struct error *write_result(const struct settings *settings, const struct measurement *measurement,
+static struct error *write_result(const struct stat_settings *settings, const struct measurement *measurement,
                                   struct output_file *file)
 {
     CLEANUP(buffer_deinit) struct buffer title = {0};
@@ -74,7 +74,7 @@ static struct error *write_result(const struct settings *settings, const struct 
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct stat_settings *settings = invocation->settings;
     struct measurement_request *request = &settings->request;
     request->command = invocation->operand_count ? invocation->operands : NULL;
     TRY(check_request(request));
@@ -102,7 +102,7 @@ static struct error *run(struct invocation *invocation)
 
 static void release(void *settings)
 {
-    vector_deinit(&((struct settings *)settings)->request.pids);
+    vector_deinit(&((struct stat_settings *)settings)->request.pids);
 }
 
 const struct command stat_command = {
@@ -117,8 +117,8 @@ const struct command stat_command = {
                    "  sear stat -p 1234 -d 5s --json\n",
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.request.runs = 1},
+    .settings_size = sizeof(struct stat_settings),
+    .defaults = &(const struct stat_settings){.request.runs = 1},
     .release = release,
     .run = run,
 };

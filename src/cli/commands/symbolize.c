@@ -16,7 +16,7 @@
 #include "profile/builder.h"
 #include "render/text.h"
 
-struct settings {
+struct symbolize_settings {
     struct debug_search search;
     const char *output;
     string_vector addresses;
@@ -24,13 +24,13 @@ struct settings {
 
 static const struct option_spec options[] = {
     {"debug-dir", 0, "DIR", "look here for debug files and binaries; may be repeated", option_store_strings,
-     offsetof(struct settings, search.folders)},
+     offsetof(struct symbolize_settings, search.folders)},
     {"debuginfod", 0, NULL, "fetch what is missing from the servers in DEBUGINFOD_URLS", option_store_true,
-     offsetof(struct settings, search.debuginfod)},
+     offsetof(struct symbolize_settings, search.debuginfod)},
     {"output", 'o', "OUT", "write the named profile here, and leave FILE as it is", option_store_string,
-     offsetof(struct settings, output)},
+     offsetof(struct symbolize_settings, output)},
     {"address", 0, "HEX[,HEX]", "FILE is a binary: print the calls at these ELF addresses", option_store_strings,
-     offsetof(struct settings, addresses)},
+     offsetof(struct symbolize_settings, addresses)},
     {0},
 };
 
@@ -50,7 +50,7 @@ static void append_chain(struct buffer *out, const char *module, uint64_t addres
     }
 }
 
-static struct error *name_addresses(const struct settings *settings, const char *path)
+static struct error *name_addresses(const struct symbolize_settings *settings, const char *path)
 {
     CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
     AUTO_FREE char *real_path = realpath(path, NULL);
@@ -113,7 +113,7 @@ static size_t describe_naming(const struct profile *profile, const module_naming
     return improved;
 }
 
-static struct error *name_profile(const struct settings *settings, const char *path)
+static struct error *name_profile(const struct symbolize_settings *settings, const char *path)
 {
     CLEANUP(profile_destroy_at) struct profile *profile = NULL;
     TRY(input_load(&(struct load_options){.debug_dirs = settings->search.folders}, &path, 1, &profile));
@@ -146,7 +146,7 @@ static struct error *name_profile(const struct settings *settings, const char *p
 
 static struct error *run(struct invocation *invocation)
 {
-    const struct settings *settings = invocation->settings;
+    const struct symbolize_settings *settings = invocation->settings;
     if (invocation->operand_count > 1)
         return error_create(ERROR_USAGE, "symbolize takes one file, and was given %zu", invocation->operand_count);
     vector_for_each (folder, &settings->search.folders)
@@ -171,6 +171,6 @@ const struct command symbolize_command = {
         "  DEBUGINFOD_URLS=http://localhost:8002 sear symbolize --debuginfod\n"
         "  sear symbolize ./server --address 0x4a31c\n",
     .groups = (const struct option_group[]){{"Options", options, 0}, {0}},
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct symbolize_settings),
     .run = run,
 };

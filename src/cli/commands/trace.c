@@ -10,7 +10,7 @@
 #include "record/core/trace_options.h"
 #include "render/report.h"
 
-struct settings {
+struct trace_settings {
     struct record_options record;
     struct trace_options trace;
     const char *log; /* "" for stderr */
@@ -45,7 +45,7 @@ static struct error *store_slowness(UNUSED const struct option_spec *option, con
     return NULL;
 }
 
-static struct error *apply_settings(struct settings *settings)
+static struct error *apply_settings(struct trace_settings *settings)
 {
     struct trace_options *trace = &settings->trace;
     settings->record.trace = trace;
@@ -67,7 +67,7 @@ static struct error *apply_settings(struct settings *settings)
 }
 
 /* The samples that fell inside the slow calls of one function. */
-static struct error *write_slow_stacks(struct query_engine *engine, const struct settings *settings,
+static struct error *write_slow_stacks(struct query_engine *engine, const struct trace_settings *settings,
                                        const char *function, struct report_options options, struct buffer *out)
 {
     struct selection selection = {.zone = (char *)function, .slower_than = settings->slower_than};
@@ -83,7 +83,7 @@ static struct error *write_slow_stacks(struct query_engine *engine, const struct
 }
 
 static struct error *print_result(const struct profile *profile, const char *const *files,
-                                  const struct settings *settings)
+                                  const struct trace_settings *settings)
 {
     enum { MOST_TREES = 3 };
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
@@ -112,7 +112,7 @@ static struct error *print_result(const struct profile *profile, const char *con
     return NULL;
 }
 
-static struct error *present(const struct recorder *recorder, const struct settings *settings)
+static struct error *present(const struct recorder *recorder, const struct trace_settings *settings)
 {
     const char *const files[] = {recorder_output_path(recorder), NULL};
     if (recorder_kept_all_rows(recorder))
@@ -129,7 +129,7 @@ static struct error *present(const struct recorder *recorder, const struct setti
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct trace_settings *settings = invocation->settings;
     TRY(apply_settings(settings));
     CLEANUP(output_file_deinit) struct output_file file = {0};
     bool logs_to_file = settings->log && settings->log[0];
@@ -154,10 +154,10 @@ static struct error *run(struct invocation *invocation)
 
 static void release(void *settings)
 {
-    record_options_release(&((struct settings *)settings)->record);
+    record_options_release(&((struct trace_settings *)settings)->record);
 }
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct trace_settings, name)
 
 static const struct option_spec subject_options[] = {
     {"syscall", 0, "NAME[,NAME]", "these system calls; globs and 'all' too (all, unless something else is named)",
@@ -205,7 +205,7 @@ const struct command trace_command = {
                    "  sear trace --syscall execve --log -a                 every program that starts\n",
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct trace_settings),
     .release = release,
     .run = run,
 };

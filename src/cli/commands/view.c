@@ -10,7 +10,7 @@
 #include "options/selection_options.h"
 #include "query/select/query.h"
 
-struct settings {
+struct view_settings {
     const char *listen;
     bool no_open, follow, until_eof;
     struct load_options input;
@@ -19,18 +19,18 @@ struct settings {
 
 static const struct option_spec options[] = {
     {"listen", .argument = "ADDRESS", .help = "serve on HOST:PORT, HOST or PORT (default: 127.0.0.1, any free port)",
-     .store = option_store_string, .offset = offsetof(struct settings, listen)},
+     .store = option_store_string, .offset = offsetof(struct view_settings, listen)},
     {"follow", .help = "show a .sear file as it grows, while sear record writes it", .store = option_store_true,
-     .offset = offsetof(struct settings, follow)},
-    {"until-eof", .store = option_store_true, .offset = offsetof(struct settings, until_eof)},
+     .offset = offsetof(struct view_settings, follow)},
+    {"until-eof", .store = option_store_true, .offset = offsetof(struct view_settings, until_eof)},
     {"no-open", .help = "print the address, and do not open a browser", .store = option_store_true,
-     .offset = offsetof(struct settings, no_open)},
+     .offset = offsetof(struct view_settings, no_open)},
     {0},
 };
 
 static struct error *make_page(const struct invocation *invocation, struct buffer *page)
 {
-    const struct settings *settings = invocation->settings;
+    const struct view_settings *settings = invocation->settings;
     const struct html_page_options page_options = {&settings->selection, invocation->operands};
     if (settings->follow) {
         struct selection cut, shown;
@@ -63,7 +63,7 @@ static struct error *write_page(const struct invocation *invocation, int fd)
 
 static struct error *run(struct invocation *invocation)
 {
-    const struct settings *settings = invocation->settings;
+    const struct view_settings *settings = invocation->settings;
     if (settings->follow && invocation->operand_count > 1)
         return error_create(ERROR_USAGE, "--follow takes one file");
     CLEANUP(fd_close) int fd = memfd_create("sear-page", 0);
@@ -87,7 +87,7 @@ static struct error *run(struct invocation *invocation)
 
 static void release(void *settings)
 {
-    selection_deinit(&((struct settings *)settings)->selection);
+    selection_deinit(&((struct view_settings *)settings)->selection);
 }
 
 const struct command view_command = {
@@ -102,11 +102,11 @@ const struct command view_command = {
         "  sear view\n"
         "  sear view perf.data --thread 'worker-*' --listen 8080",
     .groups = (const struct option_group[]){{"Options", options},
-                                            SELECTION_OPTION_GROUP(struct settings, selection),
-                                            {"Input", input_options, offsetof(struct settings, input)},
+                                            SELECTION_OPTION_GROUP(struct view_settings, selection),
+                                            {"Input", input_options, offsetof(struct view_settings, input)},
                                             {0}},
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.listen = "127.0.0.1"},
+    .settings_size = sizeof(struct view_settings),
+    .defaults = &(const struct view_settings){.listen = "127.0.0.1"},
     .release = release,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/** The server's API, as docs/openapi.json describes it, and what src/server/api/pages.c put in the page. */
+/** The server's API, as docs/openapi.json describes it, and what src/http/server/api/pages.c put in the page. */
 import { useEffect, useState } from 'preact/hooks';
 import { EngineError, toFailure, type Failure } from '../engine/protocol';
 import { Signal, useSignal } from '../state/signal';

@@ -1,4 +1,4 @@
-/** The server's pages. src/server/api/routes.c lists the same paths, and decides who may see them. */
+/** The server's pages. src/http/server/api/routes.c lists the same paths, and decides who may see them. */
 import { render, type FunctionComponent } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Button, Notice } from '../widgets/controls';

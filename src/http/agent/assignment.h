@@ -1,0 +1,36 @@
+/* A schedule as one agent carries it out. */
+#pragma once
+
+#include "http/agent/child.h"
+#include "http/agent/processes.h"
+#include "http/agent/spool.h"
+#include "http/common/json_text.h"
+#include "render/json.h"
+
+struct assignment {
+    /* From the server. A schedule never changes, so its name and `created_ms` identify it. */
+    char *name, *target_kind, *target;
+    int64_t every_ms, for_ms, rate_hz, waits, created_ms;
+
+    int64_t slot_ns, due_ns; /* the next run's place in the cadence, and that with its jitter */
+    int64_t started_ms;      /* of the last run that began */
+    int64_t ended_ms;        /* of the last that ended, and its error */
+    char *error;
+    struct lineage lineage;
+
+    /* While it records. */
+    struct child recorder;
+    struct spool_draft draft;
+    int64_t give_up_ns;
+};
+
+/* From the server's JSON, or from what assignment_write() wrote. NULL if it makes no sense. */
+struct assignment *assignment_create(const struct json_value *object);
+
+/* Ends its recording, if any, and discards that. */
+void assignment_destroy(struct assignment *assignment);
+
+void assignment_write(const struct assignment *assignment, struct json *json);
+
+/* Moves to the next slot. Slots that were missed are not made up for. */
+void assignment_advance(struct assignment *assignment);

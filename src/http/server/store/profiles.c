@@ -1,0 +1,147 @@
+#include "http/server/store/profiles.h"
+
+#include "http/server/store/rollups.h"
+
+#define FIELD(...) RECORD_FIELD(struct stored_profile, __VA_ARGS__)
+static const struct record_field profile_fields[] = {
+    FIELD(id),
+    FIELD(service),
+    FIELD(time_ms),
+    FIELD(duration_ms),
+    FIELD(uploaded_ms),
+    FIELD(uploader),
+    FIELD(agent),
+    FIELD(schedule),
+    FIELD(host),
+    FIELD(labels, FIELD_LABELS),
+    FIELD(title),
+    FIELD(format),
+    FIELD(metric),
+    FIELD(unit),
+    FIELD(scale),
+    FIELD(total),
+    FIELD(samples),
+    FIELD(cpu_ns),
+    FIELD(bytes),
+    FIELD(blob_key, FIELD_PRIVATE),
+    FIELD(compared_with),
+    FIELD(flagged, FIELD_FLAG),
+    FIELD(comparison, FIELD_JSON),
+};
+const struct record_type stored_profile_type = RECORD_TYPE("profiles", struct stored_profile, profile_fields);
+
+void profile_list_thin(profile_list *list, size_t limit)
+{
+    for (size_t i = 1; list->count > limit && i < limit; i++)
+        list->items[i] = list->items[i * (list->count - 1) / (limit - 1)];
+    list->count = MIN(list->count, limit);
+}
+
+static struct error *insert_labels(struct sql *sql, const struct stored_profile *profile)
+{
+    for (struct slice rest = slice_from_string(profile->labels), line; slice_split(&rest, '\n', &line);) {
+        AUTO_FREE char *label = memory_copy_text(line.data, line.size);
+        TRY(sql_run(sql, "INSERT INTO profile_labels VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+                    SQL_VALUES(SQL_TEXT(profile->id), SQL_TEXT(label), SQL_INTEGER(profile->time_ms))));
+    }
+    return NULL;
+}
+
+static struct error *insert(struct store *store, const struct stored_profile *profile, bool *is_new)
+{
+    CLEANUP(sql_end) struct sql *sql = NULL;
+    TRY(sql_begin(store->catalog, SQL_WRITE, &sql));
+    TRY(record_insert(sql, &stored_profile_type, profile, "ON CONFLICT DO NOTHING"));
+    *is_new = sql_changes(sql);
+    if (!*is_new)
+        return NULL;
+    TRY(store_keep_blob(sql, profile->blob_key));
+    TRY(insert_labels(sql, profile));
+    TRY(sql_run(sql, "INSERT INTO services VALUES ($1) ON CONFLICT DO NOTHING",
+                SQL_VALUES(SQL_TEXT(profile->service))));
+    if (profile->schedule && *profile->schedule)
+        TRY(job_add(sql, JOB_COMPARE, profile->id, profile->uploaded_ms));
+    /* Last, because all of a service's uploads take turns from here to their commit. */
+    TRY(rollups_outdate(sql, profile->service, profile->time_ms, ROLLUP_SETTLE_MS));
+    return sql_commit(sql);
+}
+
+struct error *profiles_add(struct store *store, const struct stored_profile *profile, struct slice content,
+                           bool *is_new)
+{
+    AUTO_FREE char *key = NULL;
+    TRY(store_stage_blob(store, PROFILE_FOLDER, content, &key));
+    struct stored_profile row = *profile;
+    row.bytes = (int64_t)content.size;
+    row.blob_key = key;
+    struct error *error = insert(store, &row, is_new);
+    if (error || !*is_new)
+        store_abandon_blob(store, key);
+    return error;
+}
+
+struct error *profiles_find(struct store *store, const char *id, profile_list *list)
+{
+    return record_fetch(store->catalog, &stored_profile_type, "WHERE id = $1", SQL_VALUES(SQL_TEXT(id)), list);
+}
+
+struct error *profiles_find_previous(struct store *store, const struct stored_profile *profile, profile_list *list)
+{
+#define EARLIER "WHERE schedule = $1 AND time_ms < $2 "
+#define LATEST "ORDER BY time_ms DESC, id DESC LIMIT 1"
+    size_t count = list->count;
+    struct sql_values values =
+        SQL_VALUES(SQL_TEXT(profile->schedule), SQL_INTEGER(profile->time_ms), SQL_TEXT(profile->host));
+    TRY(record_fetch(store->catalog, &stored_profile_type, EARLIER "AND host = $3 " LATEST, values, list));
+    values.count--;
+    return list->count > count ? NULL
+                               : record_fetch(store->catalog, &stored_profile_type, EARLIER LATEST, values, list);
+}
+
+struct error *profiles_set_comparison(struct sql *sql, const char *id, const char *compared_with, bool is_flagged,
+                                      const char *comparison)
+{
+    return sql_run(sql, "UPDATE profiles SET compared_with = $2, flagged = $3, comparison = $4 WHERE id = $1",
+                   SQL_VALUES(SQL_TEXT(id), SQL_TEXT(compared_with), SQL_INTEGER(is_flagged), SQL_TEXT(comparison)));
+}
+
+struct error *profiles_remove(struct store *store, const struct stored_profile *profiles, size_t count)
+{
+    CLEANUP(sql_end) struct sql *sql = NULL;
+    TRY(sql_begin(store->catalog, SQL_WRITE, &sql));
+    for (const struct stored_profile *profile = profiles; profile < profiles + count; profile++) {
+        TRY(sql_run(sql, "DELETE FROM profiles WHERE id = $1 AND blob_key = $2",
+                    SQL_VALUES(SQL_TEXT(profile->id), SQL_TEXT(profile->blob_key))));
+        if (!sql_changes(sql))
+            continue;
+        TRY(sql_run(sql, "DELETE FROM profile_labels WHERE profile = $1", SQL_VALUES(SQL_TEXT(profile->id))));
+        TRY(store_release_blob(sql, profile->blob_key));
+    }
+    /* Retention takes from the oldest day every minute, which is not worth a new roll-up each time. */
+    for (const struct stored_profile *profile = profiles; profile < profiles + count; profile++)
+        TRY(rollups_outdate(sql, profile->service, profile->time_ms, HOUR_MS));
+    return sql_commit(sql);
+}
+
+struct error *profiles_services(struct store *store, service_list *services)
+{
+    static const struct record_field fields[] = {RECORD_FIELD(struct service, name)};
+    static const struct record_type type = RECORD_TYPE("services", struct service, fields);
+    return record_fetch(store->catalog, &type,
+                        "WHERE EXISTS (SELECT 1 FROM profiles WHERE service = services.name) ORDER BY name",
+                        SQL_NO_VALUES, services);
+}
+
+static void take_usage(void *usage, struct sql_values row)
+{
+    *(struct store_usage *)usage =
+        (struct store_usage){sql_value_integer(row.items[0]), sql_value_integer(row.items[1])};
+}
+
+struct error *profiles_usage(struct store *store, struct store_usage *usage)
+{
+    CLEANUP(sql_end) struct sql *sql = NULL;
+    TRY(sql_begin(store->catalog, SQL_READ, &sql));
+    return sql_query(sql, "SELECT COUNT(*), COALESCE(SUM(bytes), 0) FROM profiles", SQL_NO_VALUES,
+                     (struct sql_reader){take_usage, usage});
+}
