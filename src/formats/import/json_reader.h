@@ -2,7 +2,7 @@
  * memory need not follow the size of the file. */
 #pragma once
 
-#include "formats/import/json_value.h"
+#include "formats/import/json/json_value.h"
 #include "formats/importer.h"
 
 /* An array whose items are streamed. In the document it is left empty. */

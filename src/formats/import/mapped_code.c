@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "binary/symbols/symbolizer.h"
-#include "formats/import_frames.h"
+#include "formats/import/frames.h"
 
 /* Where linkers put an x86-64 program that is not position-independent. */
 enum { FIXED_PROGRAM_BASE = 0x400000 };

@@ -1,0 +1,301 @@
+/* Valgrind's callgrind format, and cachegrind's, which is its older subset. Each part of a file becomes a call graph.
+ */
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "formats/import/call_graphs/callgrind_part.h"
+#include "formats/import/foreign_unit.h"
+#include "formats/import/frames.h"
+#include "formats/text_scan.h"
+
+enum name_table { OBJECT_NAMES, FILE_NAMES, FUNCTION_NAMES };
+
+enum { MAX_POSITIONS = 3 };
+
+struct callgrind_reader {
+    struct import *import;
+    struct callgrind_part part;
+    struct u64_map names;      /* by table and number */
+    struct u64_map long_names; /* of events, by short name */
+
+    struct thread thread;
+    bool has_totals;
+
+    size_t position_count;
+    int address_column, line_column; /* or -1 */
+    uint64_t positions[MAX_POSITIONS];
+    int64_t costs[LIMIT_METRICS], last_costs[LIMIT_METRICS];
+    bool costs_are_relative;
+
+    struct callgrind_name function, callee; /* a callee's object and file are 0 unless they were given */
+    string_id file;                         /* of the next cost lines */
+    uint32_t node;                          /* 1 + that of `function`, once it is needed */
+    bool in_call;
+    uint64_t call_count;
+};
+
+static void callgrind_reader_deinit(struct callgrind_reader *reader)
+{
+    callgrind_part_deinit(&reader->part);
+    u64_map_deinit(&reader->names);
+    u64_map_deinit(&reader->long_names);
+}
+
+static bool parse_number(struct slice word, uint64_t *number)
+{
+    return slice_to_u64(word, 10, number) || text_to_address(word, number);
+}
+
+static bool parse_relative(struct slice word, uint64_t last, uint64_t *number)
+{
+    *number = last;
+    if (slice_is(word, "*"))
+        return true;
+    bool is_added = text_take_prefix(&word, "+"), is_subtracted = !is_added && text_take_prefix(&word, "-");
+    if (!parse_number(word, number))
+        return false;
+    *number = is_added ? last + *number : is_subtracted ? last - *number : *number;
+    return true;
+}
+
+/* Xdebug writes negative costs, and a few tools relative ones, which show themselves by a `*` or a `+`. */
+static bool parse_costs(struct callgrind_reader *reader, struct slice rest)
+{
+    for (size_t event = 0; event < reader->part.metrics.count; event++) {
+        struct slice word = text_take_word(&rest);
+        uint64_t cost = 0;
+        reader->costs_are_relative |= word.size && (word.data[0] == '*' || word.data[0] == '+');
+        if (word.size && !slice_is(word, ".") &&
+            !parse_relative(word, reader->costs_are_relative ? (uint64_t)reader->last_costs[event] : 0, &cost))
+            return false;
+        if (word.size && is_digit(word.data[0]) && cost > INT64_MAX)
+            return false;
+        reader->costs[event] = (int64_t)cost;
+    }
+    memcpy(reader->last_costs, reader->costs, reader->part.metrics.count * sizeof(int64_t));
+    return true;
+}
+
+static struct error *read_cost_line(struct callgrind_reader *reader, struct slice line)
+{
+    struct slice rest = line;
+    uint64_t positions[MAX_POSITIONS] = {0};
+    bool is_call = reader->in_call, is_valid = reader->part.metrics.count;
+    reader->in_call = false;
+    for (size_t column = 0; column < reader->position_count; column++)
+        is_valid = is_valid && parse_relative(text_take_word(&rest), reader->positions[column], &positions[column]);
+    if (!is_valid || !parse_costs(reader, rest)) {
+        import_skip_line(reader->import, line,
+                         reader->part.metrics.count ? "not a line of costs" : "costs before any events: line");
+        return NULL;
+    }
+    memcpy(reader->positions, positions, sizeof positions);
+    reader->has_totals = false;
+    reader->node = reader->node ?: 1 + callgrind_part_function(&reader->part, reader->function, true);
+    struct callgrind_place place = {
+        .function = reader->node - 1,
+        .file = reader->file,
+        .line = reader->line_column < 0 ? 0 : (uint32_t)positions[reader->line_column],
+        .address = reader->address_column < 0 ? 0 : positions[reader->address_column],
+    };
+    if (!is_call)
+        return callgrind_part_add_self(&reader->part, place, reader->costs);
+    struct callgrind_name callee = {reader->callee.object ?: reader->function.object,
+                                    reader->callee.file ?: reader->file, reader->callee.name};
+    reader->callee.object = reader->callee.file = 0;
+    callgrind_part_add_call(&reader->part, place, callgrind_part_function(&reader->part, callee, false),
+                            reader->call_count, reader->costs);
+    return NULL;
+}
+
+/* "name", "(1) name" or "(1)". */
+static string_id read_name(struct callgrind_reader *reader, enum name_table table, struct slice text)
+{
+    struct slice digits, rest;
+    uint32_t number;
+    text = slice_trim(text);
+    if (!slice_starts_with(text, "(") || !text_cut(slice_skip(text, 1), ")", &digits, &rest) ||
+        !text_to_u32(digits, &number))
+        return profile_intern(reader->import->profile, text);
+    struct u64_entry *entry = u64_map_insert(&reader->names, pack_ids(table, number));
+    if (rest.size)
+        entry->value = profile_intern(reader->import->profile, slice_trim(rest));
+    if (!entry->value)
+        import_skip_line(reader->import, text, "a name is used before it is defined");
+    return (string_id)entry->value;
+}
+
+static bool read_body_line(struct callgrind_reader *reader, struct slice key, struct slice value)
+{
+    string_id ignored;
+    const struct {
+        const char *key;
+        enum name_table table;
+        string_id *name;
+    } specifications[] = {
+        {"fn", FUNCTION_NAMES, &reader->function.name},
+        {"cfn", FUNCTION_NAMES, &reader->callee.name},
+        {"fl", FILE_NAMES, &reader->file},
+        {"fi", FILE_NAMES, &reader->file},
+        {"fe", FILE_NAMES, &reader->file},
+        {"cfi", FILE_NAMES, &reader->callee.file},
+        {"cfl", FILE_NAMES, &reader->callee.file},
+        {"ob", OBJECT_NAMES, &reader->function.object},
+        {"cob", OBJECT_NAMES, &reader->callee.object},
+        {"jfi", FILE_NAMES, &ignored},
+        {"jfn", FUNCTION_NAMES, &ignored},
+        {"frfn", FUNCTION_NAMES, &ignored},
+    };
+    if (slice_is(key, "calls")) {
+        if (!parse_number(text_take_word(&value), &reader->call_count))
+            reader->call_count = 0;
+        return reader->in_call = true;
+    }
+    for (size_t at = 0; at < ARRAY_COUNT(specifications); at++) {
+        if (!slice_is(key, specifications[at].key))
+            continue;
+        *specifications[at].name = read_name(reader, specifications[at].table, value);
+        if (slice_is(key, "fn")) {
+            reader->function.file = reader->file;
+            reader->node = 0;
+        }
+        return true;
+    }
+    return slice_is(key, "jump") || slice_is(key, "jcnd") || slice_is(key, "rec");
+}
+
+static struct error *end_part(struct callgrind_reader *reader)
+{
+    struct thread *thread = &reader->thread;
+    reader->node = 0;
+    return callgrind_part_finish(
+        &reader->part, thread->pid || thread->tid ? profile_intern_thread(reader->import->profile, *thread) : 0);
+}
+
+/* sear gives each event the long name "NAME [UNIT]". */
+static struct error *read_events(struct callgrind_reader *reader, struct slice names)
+{
+    struct profile *profile = reader->import->profile;
+    reader->part.metrics.count = 0;
+    for (struct slice name; (name = text_take_word(&names)).size;) {
+        const struct u64_entry *long_name = u64_map_find(&reader->long_names, profile_intern(profile, name));
+        struct slice spelling = SLICE("");
+        if (long_name && text_cut_last(profile_slice(profile, (string_id)long_name->value), " [", &name, &spelling))
+            text_take_suffix(&spelling, "]");
+        struct foreign_unit unit = foreign_unit_find(spelling);
+        struct metric *metric;
+        TRY(foreign_metric(profile, name, unit, 0, &metric));
+        TRY(metric_raise_scale(metric, (uint32_t)MAX(0, -unit.places)));
+        if (reader->part.metrics.count == LIMIT_METRICS)
+            return error_create(ERROR_BAD_INPUT, "there are more events than the limit of %d", LIMIT_METRICS);
+        vector_push(&reader->part.metrics, metric);
+    }
+    return NULL;
+}
+
+static struct error *read_positions(struct callgrind_reader *reader, struct slice names)
+{
+    reader->address_column = reader->line_column = -1;
+    reader->position_count = 0;
+    for (struct slice name; (name = text_take_word(&names)).size; reader->position_count++) {
+        if (reader->position_count == MAX_POSITIONS)
+            return error_create(ERROR_BAD_INPUT, "there are more positions than instr, bb and line");
+        if (slice_is(name, "instr"))
+            reader->address_column = (int)reader->position_count;
+        else if (slice_is(name, "line"))
+            reader->line_column = (int)reader->position_count;
+    }
+    return NULL;
+}
+
+static void check_totals(struct callgrind_reader *reader, struct slice totals)
+{
+    uint64_t stated;
+    reader->has_totals = true;
+    if (parse_number(text_take_word(&totals), &stated) && stated != reader->part.first_total)
+        import_warn(reader->import,
+                    "line %" PRIu64 ": the total is given as %" PRIu64 ", but the costs sum to %" PRIu64,
+                    input_line_number(reader->import->input), stated, reader->part.first_total);
+}
+
+static struct error *read_header_line(struct callgrind_reader *reader, struct slice key, struct slice value)
+{
+    struct profile *profile = reader->import->profile;
+    struct slice name, long_name;
+    if (slice_is(key, "part") || slice_is(key, "thread") || slice_is(key, "pid") || slice_is(key, "events"))
+        TRY(end_part(reader));
+    if (slice_is(key, "events"))
+        return read_events(reader, value);
+    if (slice_is(key, "positions"))
+        return read_positions(reader, value);
+    if (slice_is(key, "totals")) {
+        check_totals(reader, value);
+    } else if (slice_is(key, "pid")) {
+        text_to_u32(value, &reader->thread.pid);
+    } else if (slice_is(key, "thread") && text_to_u32(value, &reader->thread.tid)) {
+        AUTO_FREE char *thread_name = string_printf("thread-%u", reader->thread.tid);
+        reader->thread.name = profile_intern_string(profile, thread_name);
+    } else if (slice_is(key, "cmd")) {
+        profile->run.command = profile_intern(profile, value);
+        profile->run.title = reader->thread.process_name =
+            profile_intern(profile, slice_basename(text_take_word(&value)));
+    } else if (slice_is(key, "creator")) {
+        reader->part.is_valgrinds = slice_starts_with(value, "callgrind");
+        reader->part.is_own = slice_starts_with(value, "sear");
+    } else if (slice_is(key, "event") && reader->part.is_own && text_cut(value, " : ", &name, &long_name)) {
+        u64_map_insert(&reader->long_names, profile_intern(profile, name))->value = profile_intern(profile, long_name);
+    }
+    return NULL;
+}
+
+static struct error *read_line(struct callgrind_reader *reader, struct slice line)
+{
+    if (!line.size || line.data[0] == '#')
+        return NULL;
+    if (is_digit(line.data[0]) || line.data[0] == '+' || line.data[0] == '-' || line.data[0] == '*')
+        return read_cost_line(reader, line);
+    size_t size = 0;
+    while (size < line.size && line.data[size] >= 'a' && line.data[size] <= 'z')
+        size++;
+    struct slice key = slice_take(line, size), mark = slice_take(slice_skip(line, size), 1),
+                 value = slice_trim(slice_skip(line, size + 1));
+    if (slice_is(mark, ":"))
+        return read_header_line(reader, key, value);
+    /* Text above the header is another tool's. Xdebug starts each run that it appends with a line of `=`. */
+    if (!(slice_is(mark, "=") && read_body_line(reader, key, value)) && reader->part.metrics.count &&
+        !slice_starts_with(line, "===="))
+        import_skip_line(reader->import, line, "not a line of the callgrind format");
+    return NULL;
+}
+
+static struct error *read_callgrind(struct import *import)
+{
+    CLEANUP(callgrind_reader_deinit)
+    struct callgrind_reader reader = {import, .part.import = import, .position_count = 1, .address_column = -1};
+    for (struct slice line; input_next_line(import->input, &line);)
+        TRY(import_at_line(import, read_line(&reader, slice_trim(line))));
+    if (!reader.part.metrics.count)
+        return import_at_line(import, error_create(ERROR_BAD_INPUT, "the file ends without an events: line"));
+    if (reader.in_call || ((reader.part.is_valgrinds || reader.part.is_own) && !reader.has_totals))
+        import_mark_cut(import, "it ends at line %" PRIu64 ", before its totals", input_line_number(import->input));
+    return import_at_line(import, end_part(&reader));
+}
+
+static enum match detect_callgrind(struct slice start)
+{
+    if (slice_starts_with(slice_trim(start), "# callgrind format"))
+        return MATCH_CERTAIN;
+    bool has_events = false;
+    char line_end = slice_find(start, "\n") ? '\n' : '\r';
+    for (struct slice line; slice_split(&start, line_end, &line);) {
+        line = slice_trim(line);
+        has_events |= slice_starts_with(line, "events:");
+        if (slice_starts_with(line, "creator: callgrind") ||
+            (has_events && (slice_starts_with(line, "fn=") || slice_starts_with(line, "summary:"))))
+            return MATCH_CERTAIN;
+    }
+    return has_events ? MATCH_WEAK : MATCH_NONE;
+}
+
+const struct importer callgrind_importer = {"callgrind", "callgrind and cachegrind files", detect_callgrind,
+                                            read_callgrind};

@@ -1,0 +1,91 @@
+/* The table of importers, and the choice of one. */
+#include "formats/importer.h"
+#include "formats/text_scan.h"
+
+#define IMPORTER(id, name) extern const struct importer id##_importer;
+#include "formats/import/importers.inc"
+#undef IMPORTER
+
+#define IMPORTER(id, name) &id##_importer,
+const struct importer *const importers[] = {
+#include "formats/import/importers.inc"
+    NULL};
+#undef IMPORTER
+
+#define IMPORTER(id, name) name,
+const char *const importer_names[] = {
+#include "formats/import/importers.inc"
+    NULL};
+#undef IMPORTER
+
+/* Files that people mistake for a profile. */
+static const struct {
+    const char *magic, *advice;
+} lookalikes[] = {
+    {"\3757zXZ", "This is xz data. Try: xz -dc FILE | sear COMMAND -"},
+    {"BZh", "This is bzip2 data. Try: bzip2 -dc FILE | sear COMMAND -"},
+    {"PK\3\4", "This is a zip archive. Unpack it first; save a spreadsheet as CSV."},
+    {"\177ELF", "This is a program. To profile it: sear ./PROGRAM"},
+};
+
+static struct error *list_formats(struct error *error)
+{
+    error_advise(error, "sear reads these, gzipped or zstd-compressed too; --from NAME chooses one:");
+    for (const struct importer *const *importer = importers; *importer; importer++)
+        error_advise(error, "  %-17s %s", (*importer)->name, (*importer)->title);
+    return error;
+}
+
+static struct error *find_by_name(const char *format, const struct importer **found)
+{
+    for (const struct importer *const *importer = importers; *importer; importer++) {
+        if (strcmp((*importer)->name, format) == 0) {
+            *found = *importer;
+            return NULL;
+        }
+    }
+    return list_formats(error_create(ERROR_USAGE, "there is no format called '%s'", format));
+}
+
+static const struct importer *recognise(struct slice start)
+{
+    CLEANUP(buffer_deinit) struct buffer storage = {0};
+    struct slice cleaned = text_clean_pasted(start, &storage);
+    const struct importer *best = NULL;
+    enum match best_match = MATCH_NONE;
+    for (const struct importer *const *importer = importers; *importer && best_match != MATCH_CERTAIN; importer++) {
+        enum match match = (*importer)->detect((*importer)->reads_pasted_text ? cleaned : start);
+        if (match > best_match) {
+            best = *importer;
+            best_match = match;
+        }
+    }
+    return best;
+}
+
+static struct error *explain_unknown(struct input *input, struct slice start)
+{
+    TRY(input_take_error(input));
+    if (input_was_cut(input))
+        return error_create(ERROR_BAD_INPUT, "it is cut short at offset %zu, before its format shows", start.size);
+    if (!slice_trim(start).size)
+        return error_create(ERROR_BAD_INPUT, "it is empty");
+    struct error *error = error_create(ERROR_BAD_INPUT, "not a format that sear knows, judging from line 1 on");
+    for (size_t i = 0; i < ARRAY_COUNT(lookalikes); i++)
+        if (slice_starts_with(start, lookalikes[i].magic))
+            error_advise(error, "%s", lookalikes[i].advice);
+    return list_formats(error);
+}
+
+struct error *importer_choose(struct input *input, const char *format, const struct importer **importer)
+{
+    if (format)
+        return find_by_name(format, importer);
+    struct slice start = slice_take(input_peek(input, DETECT_BYTES), DETECT_BYTES);
+    *importer = recognise(start);
+    if (!*importer && start.size == DETECT_BYTES) {
+        start = slice_take(input_peek(input, DETECT_MORE_BYTES), DETECT_MORE_BYTES);
+        *importer = recognise(start);
+    }
+    return *importer ? NULL : error_wrap(explain_unknown(input, start), "%s", input_name(input));
+}

@@ -1,0 +1,215 @@
+/* bpftrace's maps that have stacks among their keys. A stack is a run of lines, leaf first; commas part the keys.
+ *
+ *     @name[bash,
+ *         vfs_read+12
+ *         ksys_read+95
+ *     ]: 7
+ */
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "formats/import/frames.h"
+#include "formats/text_scan.h"
+
+struct bpftrace_reader {
+    struct import *import;
+    string_id map; /* of the open entry; 0 between entries */
+    struct row row;
+    unsigned key_count;
+    bool has_stack; /* if only an empty one */
+    bool has_begun;
+
+    u32_vector frames;
+    size_t stack_start;        /* in `frames`, of the stack being read */
+    bool ends_in_kernel_entry; /* so far */
+    struct metric *histogram;  /* whose buckets may follow, for `row` */
+};
+
+/* The outermost frames of kernel stacks. */
+static bool is_kernel_entry(struct slice name)
+{
+    static const char *const prefixes[] = {"entry_SYS",         "asm_",          "ret_from_fork", "el0",
+                                           "secondary_startup", "common_startup"};
+    for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
+        if (slice_starts_with(name, prefixes[i]))
+            return true;
+    return false;
+}
+
+static void reverse(uint32_t *first, uint32_t *end)
+{
+    for (; first + 1 < end; first++, end--) {
+        uint32_t kept = *first;
+        *first = end[-1];
+        end[-1] = kept;
+    }
+}
+
+/* With [ustack, kstack] the kernel's frames come last, though they are the inner ones. */
+static void end_stack(struct bpftrace_reader *reader)
+{
+    uint32_t *frames = reader->frames.items;
+    if (reader->stack_start && reader->ends_in_kernel_entry) {
+        reverse(frames, frames + reader->stack_start);
+        reverse(frames + reader->stack_start, frames + reader->frames.count);
+        reverse(frames, frames + reader->frames.count);
+    }
+    reader->stack_start = reader->frames.count;
+    reader->ends_in_kernel_entry = false;
+}
+
+/* "name+12", "name+12@file.c:3" or "0x7f12"; in perf mode, "7f12 name+12 (module)". */
+static struct error *read_frame(struct bpftrace_reader *reader, struct slice text)
+{
+    struct import *import = reader->import;
+    struct foreign_frame frame = {.style = NAME_NATIVE};
+    struct slice rest = text, first = text_take_word(&rest), module, source, line;
+    uint64_t address;
+    if (rest.size && first.size >= 4 && slice_to_u64(first, 16, &address)) {
+        text = rest;
+        if (text_take_last_group(&rest, &module) && slice_ends_with(rest, " ")) {
+            frame.module = slice_is(module, "[unknown]") ? 0 : import_module(import, module);
+            text = rest;
+        }
+    }
+    text = slice_trim(text);
+    text_take_prefix(&text, "[inlined] ");
+    if (text_cut_last(text, "@", &rest, &source) && text_cut_last(source, ":", &source, &line) &&
+        text_to_u32(line, &frame.line)) {
+        frame.file = source;
+        text = rest;
+    }
+    frame.name = text_without_offset(text);
+    if (text_to_address(frame.name, &address) || (first.size >= 12 && slice_to_u64(frame.name, 16, &address)))
+        frame.name = SLICE(FRAME_UNKNOWN);
+    reader->ends_in_kernel_entry = is_kernel_entry(frame.name);
+    reader->has_stack = true;
+    return import_push_caller(import, &reader->frames, import_frame(import, frame));
+}
+
+/* The first key that is text names the thread. The others become the labels key1, key2 and so on. */
+static void read_keys(struct bpftrace_reader *reader, struct slice text)
+{
+    struct profile *profile = reader->import->profile;
+    for (bool has_more = true; has_more;) {
+        struct slice key = text;
+        has_more = text_cut(text, ",", &key, &text);
+        key = slice_trim(key);
+        reader->has_stack |= !key.size;
+        if (key.size && !reader->row.thread && !text_is_digits(key)) {
+            reader->row.thread = import_thread(reader->import, key, 0, 0);
+        } else if (key.size) {
+            AUTO_FREE char *name = string_printf("key%u", ++reader->key_count);
+            reader->row.labels = profile_intern_text_label(profile, reader->row.labels, slice_from_string(name), key);
+        }
+    }
+}
+
+static struct error *add_value(struct bpftrace_reader *reader, struct metric *metric, int64_t value)
+{
+    reader->row.value = value;
+    reader->row.samples = (uint64_t)llabs(value);
+    return import_at_line(reader->import, import_add_row(metric, reader->row));
+}
+
+/* A number; or stats(), "count 2, average 3, total 6"; or nothing, before the buckets of hist(). */
+static struct error *end_entry(struct bpftrace_reader *reader, struct slice line, struct slice text)
+{
+    struct import *import = reader->import;
+    struct slice name = slice_skip(profile_slice(import->profile, reader->map), 1), ignored;
+    end_stack(reader);
+    reader->row.stack = import_take_stack(import, &reader->frames);
+    reader->map = 0;
+    if (!reader->has_stack)
+        return NULL;
+    reader->has_begun = true;
+    text_cut_last(text, "total ", &ignored, &text);
+    int64_t value = 0;
+    bool is_negative = text_take_prefix(&text, "-");
+    if (text.size ? !text_to_count(text, &value) : input_line_is_open(import->input)) {
+        import_skip_line(import, line, "its value is not a number");
+        return NULL;
+    }
+    struct metric *metric =
+        profile_intern_metric(import->profile, name.size ? name : SLICE("samples"), SLICE(UNIT_COUNT), 0);
+    reader->histogram = text.size ? NULL : metric;
+    return text.size ? add_value(reader, metric, is_negative ? -value : value) : NULL;
+}
+
+/* Takes "@name[" from the front of `text`, and gives "@name". */
+static bool take_opening(struct slice *text, struct slice *map)
+{
+    struct slice rest;
+    if (!slice_starts_with(*text, "@") || !text_cut(*text, "[", map, &rest) || slice_find(*map, " "))
+        return false;
+    *text = rest;
+    return true;
+}
+
+static struct error *read_between_entries(struct bpftrace_reader *reader, struct slice line)
+{
+    struct slice before, bar;
+    int64_t count;
+    /* "[4, 8)      12 |@@@@      |" */
+    if (text_cut(line, " |", &before, &bar) && text_to_count(text_take_last_word(&before), &count))
+        return reader->histogram ? add_value(reader, reader->histogram, count) : NULL;
+    if (slice_starts_with(slice_trim(line), "@"))
+        reader->histogram = NULL;
+    else if (reader->has_begun)
+        import_skip_line(reader->import, line, "not part of a map's entry");
+    return NULL;
+}
+
+static struct error *read_line(struct bpftrace_reader *reader, struct slice line)
+{
+    struct slice text = slice_trim(line), map, keys, value;
+    if (text_is_filler(text))
+        return NULL;
+    bool opens = take_opening(&text, &map);
+    if (opens) {
+        if (reader->map)
+            import_skip_line(reader->import, line, "the entry above it has no value");
+        reader->frames.count = 0;
+        *reader = (struct bpftrace_reader){reader->import, profile_intern(reader->import->profile, map),
+                                           .has_begun = reader->has_begun, .frames = reader->frames};
+    }
+    if (!reader->map)
+        return read_between_entries(reader, line);
+    if (!opens && text.data[0] != ',' && text.data[0] != ']')
+        return read_frame(reader, text);
+    end_stack(reader);
+    bool closes = text_cut_last(text, "]:", &keys, &value);
+    read_keys(reader, closes ? keys : text);
+    return closes ? end_entry(reader, line, slice_trim(value)) : NULL;
+}
+
+static struct error *bpftrace_read(struct import *import)
+{
+    struct bpftrace_reader reader = {import};
+    struct error *error = NULL;
+    for (struct slice line; !error && input_next_pasted_line(import->input, &line);)
+        error = read_line(&reader, line);
+    if (reader.map)
+        import_mark_cut(import, "the entry at line %" PRIu64 " has no value", input_line_number(import->input));
+    vector_deinit(&reader.frames);
+    return error;
+}
+
+static enum match bpftrace_detect(struct slice start)
+{
+    enum match match = MATCH_NONE;
+    if (!text_is_plain(start))
+        return MATCH_NONE;
+    for (struct slice line, map; line_take(&start, &line);) {
+        line = slice_trim(line);
+        if (take_opening(&line, &map) && (!line.size || slice_ends_with(line, ",") || slice_find(line, "]:")))
+            return MATCH_CERTAIN;
+        if ((slice_starts_with(line, "Attaching ") || slice_starts_with(line, "Attached ")) &&
+            slice_find(line, " probe"))
+            match = MATCH_WEAK;
+    }
+    return match;
+}
+
+const struct importer bpftrace_importer = {"bpftrace", "bpftrace's maps of stacks", bpftrace_detect, bpftrace_read,
+                                           .reads_pasted_text = true};

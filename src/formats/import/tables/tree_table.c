@@ -1,0 +1,84 @@
+#include "formats/import/tables/tree_table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "formats/import/frames.h"
+#include "formats/text_scan.h"
+
+void tree_table_add_column(struct tree_table *tree, int column, struct slice name, struct csv_unit unit,
+                           bool is_inclusive)
+{
+    size_t index = tree->outline.column_count;
+    if (column == NO_COLUMN || index == OUTLINE_MAX_COLUMNS)
+        return;
+    CLEANUP(buffer_deinit) struct buffer plain = {0};
+    for (struct slice word; (word = text_take_word(&name)).size;) {
+        if (plain.size)
+            buffer_append_char(&plain, '-');
+        for (size_t i = 0; i < word.size; i++)
+            buffer_append_char(&plain, (char)tolower((unsigned char)word.data[i]));
+    }
+    /* Of two columns for one metric, the first holds. */
+    name = buffer_slice(&plain);
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (slice_equals(profile_slice(tree->table.import->profile, tree->outline.columns[earlier].metric->name), name))
+            return;
+    struct metric *metric = csv_metric(&tree->table, name, unit.quantity, 0);
+    outline_add_column(&tree->outline, (struct outline_column){metric, is_inclusive, slice_is(name, "samples")});
+    tree->sources[index].column = column;
+    tree->sources[index].unit = unit;
+}
+
+module_id tree_table_module(struct tree_table *tree)
+{
+    struct slice module = csv_row_cell(&tree->table.row, tree->module_column);
+    return slice_is(module, "[Unknown]") ? 0 : import_module(tree->table.import, module);
+}
+
+static const char *read_values(struct tree_table *tree, struct outline_row *row)
+{
+    for (size_t i = 0; i < tree->outline.column_count; i++) {
+        struct csv_unit unit = tree->sources[i].unit;
+        if (!csv_value(&tree->table, tree->sources[i].column, &unit, &row->values[i]))
+            return "a value is not a number";
+        if (row->values[i] && unit.quantity != tree->sources[i].unit.quantity)
+            return "a value's unit is not that of its column";
+    }
+    return NULL;
+}
+
+static void skip_row(struct tree_table *tree, size_t depth, const char *why)
+{
+    bool is_stray = (!depth || depth == OUTLINE_ANY_DEPTH) && !csv_is_full(&tree->table);
+    outline_skip(&tree->outline, tree->table.line, is_stray ? OUTLINE_NO_ROW : depth, why);
+}
+
+static void tree_table_deinit(struct tree_table *tree)
+{
+    csv_deinit(&tree->table);
+    outline_deinit(&tree->outline);
+}
+
+struct error *tree_table_read(struct import *import, const struct tree_dialect *dialect, void *state)
+{
+    CLEANUP(tree_table_deinit) struct tree_table tree = {.outline = {import}, .module_column = NO_COLUMN};
+    TRY(csv_open(&tree.table, import, &dialect->kind));
+    for (bool is_whole; csv_next(&tree.table, &is_whole);) {
+        if (is_whole && !tree.outline.column_count) {
+            dialect->choose_columns(&tree);
+            if (!tree.outline.column_count)
+                return error_create(ERROR_BAD_INPUT, "the header above line %" PRIu64 " has no %s",
+                                    input_line_number(import->input), dialect->lacks);
+        }
+        struct outline_row row = {OUTLINE_ANY_DEPTH};
+        const char *why = tree.outline.column_count ? dialect->read_row(&tree, state, &row) : NULL;
+        if (!is_whole)
+            why = "its cells do not fit the header";
+        if (why || (why = read_values(&tree, &row)))
+            skip_row(&tree, row.depth, why);
+        else
+            TRY(outline_add(&tree.outline, &row));
+    }
+    return outline_finish(&tree.outline);
+}

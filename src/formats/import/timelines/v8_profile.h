@@ -1,0 +1,26 @@
+/* V8's CPU and heap profiles, as a .cpuprofile or .heapprofile file holds them, or a trace in chunks. */
+#pragma once
+
+#include "formats/import/json/json_value.h"
+#include "formats/importer.h"
+
+/* All zeros is an empty profile. */
+struct v8_profile {
+    VECTOR(struct v8_node) nodes;
+    VECTOR(struct v8_sample) samples;
+    struct u64_map node_numbers; /* by id */
+    int64_t time_ns;             /* of the last sample so far, from the start */
+    int64_t start_ns;
+};
+
+void v8_profile_deinit(struct v8_profile *v8);
+
+/* Whether an object has the members of a profile. */
+bool v8_profile_detect(const struct json_value *object);
+
+/* Adds the nodes and samples of a whole profile, or of a chunk, whose `time_deltas` lie apart from it. */
+void v8_profile_add(struct v8_profile *v8, struct import *import, const struct json_value *object,
+                    const struct json_value *time_deltas);
+
+/* Adds the rows: each sample counts once, and lasts until the next. */
+struct error *v8_profile_finish(struct v8_profile *v8, struct import *import, thread_id thread) MUST_CHECK;
