@@ -165,11 +165,13 @@ static void append_legend(const struct flame_svg *svg)
     }
 }
 
-void flame_svg_begin(struct flame_svg *svg, const struct flame_style *style, uint32_t levels, struct buffer *out)
+void flame_svg_begin(struct flame_svg *svg, const struct flame_style *style, const struct flame_graph *graph,
+                     struct buffer *out)
 {
     double top = style->font_size_px * ((style->subtitle ? 5 : 3) + (style->keys ? 2 : 0)),
            width = (double)style->width_px;
-    *svg = (struct flame_svg){style, out, top, top + (double)levels * (double)style->frame_height_px};
+    *svg = (struct flame_svg){style, out, top, top + (double)graph->rows * (double)style->frame_height_px,
+                              graph->rows ? graph->boxes.items[0].width : 0};
     double height = ceil(svg->bottom_px + style->font_size_px * 2 + 10);
 
     buffer_printf(out, "<?xml version=\"1.0\" encoding=\"%s\"?>\n", style->encoding ? style->encoding : "UTF-8");
@@ -283,9 +285,9 @@ void flame_svg_add(struct flame_svg *svg, const struct flame_frame *frame)
 {
     const struct flame_style *style = svg->style;
     double full_px = (double)(style->width_px - 2 * (int64_t)FLAME_MARGIN_PX), step_px = (double)style->frame_height_px;
-    double x_px = FLAME_MARGIN_PX + frame->start * full_px, width_px = frame->width * full_px;
-    double y_px =
-        style->icicle ? svg->top_px + frame->depth * step_px : svg->bottom_px - (frame->depth + 1) * step_px + 1;
+    const struct flame_box *box = frame->box;
+    double x_px = FLAME_MARGIN_PX + box->start / svg->whole * full_px, width_px = box->width / svg->whole * full_px;
+    double y_px = style->icicle ? svg->top_px + box->depth * step_px : svg->bottom_px - (box->depth + 1) * step_px + 1;
     const uint8_t color[] = {(uint8_t)(frame->color >> 16), (uint8_t)(frame->color >> 8), (uint8_t)frame->color};
 
     open_group(svg, frame);

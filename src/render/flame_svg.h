@@ -1,7 +1,8 @@
-/* Draws frames that are laid out already as an SVG with zoom, search and tooltips. All text is escaped here. */
+/* Draws the boxes of a flame graph as an SVG with zoom, search and tooltips. All text is escaped here. */
 #pragma once
 
 #include "base/buffer.h"
+#include "views/flame.h"
 
 enum { FLAME_MARGIN_PX = 10 };
 
@@ -32,8 +33,7 @@ struct flame_attributes {
 };
 
 struct flame_frame {
-    double start, width; /* as shares of the whole */
-    uint32_t depth;
+    const struct flame_box *box;
     uint32_t color;     /* 0xRRGGBB */
     struct slice name;  /* what a search looks in */
     struct slice label; /* what is drawn */
@@ -45,15 +45,18 @@ struct flame_svg {
     const struct flame_style *style;
     struct buffer *out;
     double top_px, bottom_px; /* of the frames */
+    double whole;             /* the width of the root's box */
 };
 
-/* The first frame must be the root. With no `levels`, the title is all that shows. */
-void flame_svg_begin(struct flame_svg *svg, const struct flame_style *style, uint32_t levels, struct buffer *out);
+/* Add a frame for each of the graph's boxes, in order. If it has none, the title is all that shows. */
+void flame_svg_begin(struct flame_svg *svg, const struct flame_style *style, const struct flame_graph *graph,
+                     struct buffer *out);
 void flame_svg_add(struct flame_svg *svg, const struct flame_frame *frame);
 void flame_svg_end(struct flame_svg *svg);
 
-/* The fields of a struct flame_style that sear's own graphs share. */
+/* The fields of a struct flame_view and a struct flame_style that sear's own graphs share. */
 enum { PLAIN_FLAME_WIDTH_PX = 1200 };
+#define PLAIN_FLAME_VIEW .width = 1, .least_width = 0.1 / PLAIN_FLAME_WIDTH_PX
 #define PLAIN_FLAME_STYLE                                                                                              \
     .name_type = "", .font = "Verdana, DejaVu Sans, sans-serif", .font_size_px = 12, .font_width = 0.6,                \
     .width_px = PLAIN_FLAME_WIDTH_PX, .frame_height_px = 17, .background_top = 0xffffff, .background_bottom = 0xffffff

@@ -1,17 +1,19 @@
 #include "boxes.h"
 
+#include <math.h>
+
 enum { MAX_WIDTH = 16384 };
 
-struct viewport viewport_read(const struct request *request, int64_t extent)
+struct viewport viewport_read(const struct request *request, double extent)
 {
     double from = request_number(request, "from"), to = request_number(request, "to");
     if (!(from >= 0 && from < to && to <= 1))
         from = 0, to = 1;
     uint32_t width = request_count(request, "width", MAX_WIDTH);
     return (struct viewport){
-        .from = from * (double)extent,
-        .to = to * (double)extent,
-        .pixel = (to - from) * (double)extent / MAX(width, 1),
+        .from = from * extent,
+        .to = to * extent,
+        .pixel = (to - from) * extent / MAX(width, 1),
         .rows = request_count(request, "rows", UINT32_MAX),
     };
 }
@@ -29,10 +31,15 @@ int64_t box_writer_add(struct box_writer *writer, struct box box, const char *na
         vector_push(&writer->names, name);
         entry->value = writer->names.count;
     }
-    int64_t fields[] = {box.parent, box.step,  (int64_t)entry->value - 1, box.start,
-                        box.width,  box.flags, box.merged_stacks,         box.part};
-    for (size_t i = 0; i < ARRAY_COUNT(fields); i++)
-        json_integer(writer->json, NULL, fields[i]);
+    double fields[] = {(double)box.parent, (double)box.step, (double)entry->value - 1, box.start,
+                       box.width,          box.flags,        box.merged_stacks,        (double)box.part};
+    /* Nearly all are whole, and integers are much faster to write. */
+    for (size_t i = 0; i < ARRAY_COUNT(fields); i++) {
+        if (fabs(fields[i]) < 0x1p63 && fields[i] == trunc(fields[i]))
+            json_integer(writer->json, NULL, (int64_t)fields[i]);
+        else
+            json_number(writer->json, NULL, fields[i]);
+    }
     return writer->count++;
 }
 

@@ -1,4 +1,4 @@
-/* The boxes of a flame graph or chart, as the page draws them: a flat array of integers, and a list of names. */
+/* The boxes of a flame graph or chart, as the page draws them: a flat array of numbers, and a list of names. */
 #pragma once
 
 #include "base/u64_map.h"
@@ -14,7 +14,7 @@ enum box_flags {
 struct box {
     int64_t parent; /* the index of an earlier box; -1 for the root */
     int64_t step;   /* as in node_path.h */
-    int64_t start, width;
+    double start, width;
     uint32_t flags, merged_stacks;
     int64_t part; /* the call's value in a second metric, such as `wait` within `wall` */
 };
@@ -26,7 +26,7 @@ struct viewport {
     uint32_t rows;
 };
 
-struct viewport viewport_read(const struct request *request, int64_t extent);
+struct viewport viewport_read(const struct request *request, double extent);
 
 struct box_writer {
     struct json *json;

@@ -1,109 +1,75 @@
 /* The part of a flame graph that is in view and wide enough to see. */
+#include "views/flame.h"
+
 #include "boxes.h"
 #include "node_path.h"
-#include "twin_tree.h"
 
-struct pending {
-    uint32_t node, twin;
-    int64_t box, start;
-    bool searched; /* it is within the search's scope */
-};
-
-struct layout {
-    struct call_tree *tree;
-    struct twin_tree parts; /* of the metric that the request names as "part", if any */
-    struct box_writer writer;
-    VECTOR(struct pending) pending;
-    const struct function_set *matches; /* or NULL */
-    uint32_t scope;
-    bool full_names;
-};
-
-static void add_node(struct layout *layout, uint32_t id, const struct pending *parent, int64_t start)
+/* The request's, or the span of the call that it names as "focus". */
+static struct viewport find_viewport(struct call_tree *tree, const struct request *request)
 {
-    const struct call_node *node = &layout->tree->nodes.items[id];
-    bool searched = layout->matches && (parent->searched || id == layout->scope);
-    bool matched = searched && id && !node->thread && function_set_has(layout->matches, node->function);
-    uint32_t twin = id ? twin_tree_child(&layout->parts, parent->twin, node) : parent->twin;
-    struct box box = {
-        .parent = parent->box,
-        .step = node_path_step(node),
-        .start = start,
-        .width = node_width(node),
-        .flags = node->kind | (node->inlined ? BOX_INLINED : 0) | (matched ? BOX_MATCHED : 0),
-        .merged_stacks = node->merged_stacks,
-        .part = twin == NO_TWIN ? 0 : layout->parts.tree->nodes.items[twin].total,
-    };
-    int64_t index = box_writer_add(&layout->writer, box, call_tree_name(layout->tree, id, layout->full_names));
-    if (node->has_children && node->depth + 1 >= layout->writer.viewport.rows)
-        layout->writer.deeper = true;
-    else if (node->has_children)
-        vector_push(&layout->pending, (struct pending){id, twin, index, start, searched});
-}
-
-static void flush_sliver(struct layout *layout, struct box *sliver)
-{
-    if (sliver->flags & BOX_MATCHED || (double)sliver->width >= layout->writer.viewport.pixel / 2)
-        box_writer_add(&layout->writer, *sliver, NULL);
-    *sliver = (struct box){.parent = sliver->parent};
-}
-
-/* Narrow neighbours join in slivers of about a pixel, so that a search shows where their matches are. */
-static void add_children(struct layout *layout, struct pending parent)
-{
-    const struct viewport *viewport = &layout->writer.viewport;
-    const struct call_node *expanded = call_tree_expand(layout->tree, parent.node);
-    uint32_t id = expanded->first_child, end = id + expanded->child_count;
-    struct box sliver = {.parent = parent.box};
-    for (int64_t start = parent.start, width; id < end && (double)start < viewport->to; id++, start += width) {
-        width = node_width(&layout->tree->nodes.items[id]);
-        if (!width || (double)(start + width) <= viewport->from)
-            continue;
-        if ((double)width >= viewport->pixel) {
-            flush_sliver(layout, &sliver);
-            add_node(layout, id, &parent, start);
-            continue;
-        }
-        if (!sliver.width)
-            sliver = (struct box){parent.box, .start = start, .flags = layout->tree->nodes.items[id].kind | BOX_SLIVER};
-        sliver.width += width;
-        if (parent.searched && !(sliver.flags & BOX_MATCHED) && call_tree_matched(layout->tree, id, layout->matches))
-            sliver.flags |= BOX_MATCHED;
-        if ((double)sliver.width >= viewport->pixel)
-            flush_sliver(layout, &sliver);
+    struct viewport viewport = viewport_read(request, flame_locate_call(tree, 0).width);
+    uint32_t node;
+    node_path_find(tree, request_text(request, "focus"), &node);
+    struct flame_box focus = flame_locate_call(tree, node);
+    if (node && focus.width) {
+        viewport.pixel *= focus.width / (viewport.to - viewport.from);
+        viewport.from = focus.start;
+        viewport.to = focus.start + focus.width;
     }
-    flush_sliver(layout, &sliver);
+    return viewport;
+}
+
+static void write_graph(struct box_writer *writer, const struct flame_graph *graph, const struct call_tree *tree,
+                        bool full_names)
+{
+    vector_for_each (each, &graph->boxes) {
+        const struct call_node *node = &tree->nodes.items[each->node];
+        struct box box = {
+            .parent = each->node ? (int64_t)each->parent : -1,
+            .step = node_path_step(node),
+            .start = each->start,
+            .width = each->width,
+            .flags = node->kind | (node->inlined ? BOX_INLINED : 0) | (each->matched ? BOX_MATCHED : 0),
+            .merged_stacks = node->merged_stacks,
+            .part = each->part,
+        };
+        box_writer_add(writer, box, call_tree_name(tree, each->node, full_names));
+    }
+    vector_for_each (sliver, &graph->slivers) {
+        uint32_t flags = tree->nodes.items[sliver->first_node].kind | BOX_SLIVER | (sliver->matched ? BOX_MATCHED : 0);
+        box_writer_add(writer, (struct box){sliver->parent, 0, sliver->start, sliver->width, flags}, NULL);
+    }
+    writer->deeper = graph->deeper;
 }
 
 struct error *answer_flame(struct result *result, const struct request *request, struct json *json)
 {
-    struct layout layout = {.tree = result_tree(result, request), .full_names = request_flag(request, "fullNames")};
+    struct call_tree *tree = result_tree(result, request);
+    struct flame_marks marks = {0};
     if (*request_text(request, "part")) {
         struct result *part;
         TRY(result_for_metric(result, request_text(request, "part"), &part));
-        layout.parts.tree = result_tree(part, request);
+        marks.parts = result_tree(part, request);
     }
     /* The "search" method reports a bad regex; the graph is drawn all the same. */
-    error_destroy(result_search(result, request, &layout.matches));
-    node_path_find(layout.tree, request_text(request, "scope"), &layout.scope);
+    error_destroy(result_search(result, request, &marks.matches));
+    node_path_find(tree, request_text(request, "scope"), &marks.scope);
 
-    struct viewport viewport = viewport_read(request, node_width(&layout.tree->nodes.items[0]));
-    uint32_t focus;
-    node_path_find(layout.tree, request_text(request, "focus"), &focus);
-    if (focus && node_width(&layout.tree->nodes.items[focus])) {
-        double width = (double)node_width(&layout.tree->nodes.items[focus]);
-        viewport.pixel *= width / (viewport.to - viewport.from);
-        viewport.from = (double)node_start(layout.tree, focus);
-        viewport.to = viewport.from + width;
-    }
+    struct viewport viewport = find_viewport(tree, request);
+    struct flame_view view = {
+        .least_width = viewport.pixel,
+        .from = viewport.from,
+        .to = viewport.to,
+        .rows = MAX(viewport.rows, 1),
+        .slivers = true,
+    };
+    CLEANUP(flame_graph_deinit) struct flame_graph graph = {0};
+    flame_lay_out_calls(&graph, tree, &view, &marks);
 
-    json_bool(json, "searching", layout.matches);
-    box_writer_begin(&layout.writer, json, viewport);
-    add_node(&layout, 0, &(struct pending){.twin = layout.parts.tree ? 0 : NO_TWIN, .box = -1}, 0);
-    while (layout.pending.count)
-        add_children(&layout, vector_pop(&layout.pending));
-    box_writer_end(&layout.writer);
-    vector_deinit(&layout.pending);
-    twin_tree_deinit(&layout.parts);
+    json_bool(json, "searching", marks.matches);
+    struct box_writer writer;
+    box_writer_begin(&writer, json, viewport);
+    write_graph(&writer, &graph, tree, request_flag(request, "fullNames"));
+    box_writer_end(&writer);
     return NULL;
 }

@@ -9,20 +9,20 @@
 /* What Perl's die() gives. */
 enum { SCRIPT_USAGE_STATUS = 255 };
 
-struct settings {
+struct collapse_settings {
     struct collapse_options collapse;
     struct load_options input;
     bool all;
 };
 
-#define FIELD(name) offsetof(struct settings, collapse.name)
+#define FIELD(name) offsetof(struct collapse_settings, collapse.name)
 
 static const struct option_spec options[] = {
     {"pid", 0, NULL, "add the PID to each command (needs perf script -F +pid)", option_store_true, FIELD(pid)},
     {"tid", 0, NULL, "add the PID and the TID", option_store_true, FIELD(tid)},
     {"kernel", 0, NULL, "mark kernel functions with _[k]", option_store_true, FIELD(kernel)},
     {"jit", 0, NULL, "mark JIT functions with _[j]", option_store_true, FIELD(jit)},
-    {"all", 0, NULL, "both --kernel and --jit", option_store_true, offsetof(struct settings, all)},
+    {"all", 0, NULL, "both --kernel and --jit", option_store_true, offsetof(struct collapse_settings, all)},
     {"addrs", 0, NULL, "show the address of a frame that has no symbol", option_store_true, FIELD(addresses)},
     {"inline", 0, NULL, "add inlined calls, from the binaries' debug information", option_store_true, FIELD(inlines)},
     {"context", 0, NULL, "with --inline, add each call's file and line", option_store_true, FIELD(context)},
@@ -33,7 +33,7 @@ static const struct option_spec options[] = {
 
 static const struct option_group groups[] = {
     {"Options", options},
-    {"Input", input_options, offsetof(struct settings, input)},
+    {"Input", input_options, offsetof(struct collapse_settings, input)},
     {0},
 };
 
@@ -45,7 +45,7 @@ static struct error *write_out(UNUSED void *context, struct slice text)
 static struct error *run(struct invocation *invocation)
 {
     static const char *const standard_input[] = {"-"};
-    const struct settings *settings = invocation->settings;
+    const struct collapse_settings *settings = invocation->settings;
     struct collapse_options chosen = settings->collapse;
     chosen.kernel |= settings->all;
     chosen.jit |= settings->all;
@@ -75,7 +75,7 @@ const struct command collapse_command = {
                    "  perf script | sear collapse --all | sear flamegraph > flame.svg\n",
     .style = OPTIONS_AS_PERL,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct collapse_settings),
     .usage_status = SCRIPT_USAGE_STATUS,
     .run = run,
 };

@@ -18,14 +18,14 @@ enum { SIDE_FILE_LIMIT = 1 << 30 };
 
 static const char palette_path[] = "palette.map";
 
-struct settings {
+struct flamegraph_settings {
     struct flame_style style;
     const char *count_name, *min_width, *colors, *background, *attributes_path;
     double total, factor;
     bool hash, random, keeps_palette, reverse, flame_chart, negate;
 };
 
-#define AT(field) offsetof(struct settings, field)
+#define AT(field) offsetof(struct flamegraph_settings, field)
 
 static const struct option_spec options[] = {
     {"title", 0, "TEXT", "the heading", option_store_string, AT(style.title)},
@@ -59,7 +59,7 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static struct error *parse_min_width(const struct settings *settings, double *share)
+static struct error *parse_min_width(const struct flamegraph_settings *settings, double *share)
 {
     char *end;
     double number = strtod(settings->min_width, &end);
@@ -80,7 +80,7 @@ static struct error *check_encoding(const char **encoding)
     return NULL;
 }
 
-static struct error *prepare_style(const struct settings *settings, struct flamegraph *graph)
+static struct error *prepare_style(const struct flamegraph_settings *settings, struct flamegraph *graph)
 {
     struct flame_style *style = &graph->style;
     *style = settings->style;
@@ -137,7 +137,7 @@ static struct error *report_no_stacks(struct invocation *invocation, struct flam
     CLEANUP(buffer_deinit) struct buffer out = {0};
     struct flame_svg svg;
     style.title = "ERROR: No valid input provided.";
-    flame_svg_begin(&svg, &style, 0, &out);
+    flame_svg_begin(&svg, &style, &(struct flame_graph){0}, &out);
     flame_svg_end(&svg);
     invocation->status = EXIT_NO_STACKS;
     TRY(console_write(STDOUT_FILENO, buffer_slice(&out)));
@@ -152,7 +152,7 @@ static struct error *write_output(struct slice text)
 
 static struct error *draw(struct invocation *invocation, struct flamegraph *graph)
 {
-    const struct settings *settings = invocation->settings;
+    const struct flamegraph_settings *settings = invocation->settings;
     CLEANUP(folded_tree_deinit)
     struct folded_tree tree = {.reversed = settings->reverse,
                                .in_order = settings->flame_chart,
@@ -173,7 +173,7 @@ static struct error *draw(struct invocation *invocation, struct flamegraph *grap
 
 static struct error *run(struct invocation *invocation)
 {
-    const struct settings *settings = invocation->settings;
+    const struct flamegraph_settings *settings = invocation->settings;
     CLEANUP(palette_deinit)
     struct palette palette = {
         .name = settings->colors,
@@ -210,9 +210,9 @@ const struct command flamegraph_command = {
         "  perf script | sear collapse | sear flamegraph --title 'My program' > flame.svg",
     .style = OPTIONS_AS_PERL,
     .groups = (const struct option_group[]){{"Options", options}, {0}},
-    .settings_size = sizeof(struct settings),
+    .settings_size = sizeof(struct flamegraph_settings),
     .defaults =
-        &(const struct settings){
+        &(const struct flamegraph_settings){
             .style = {.name_type = "Function:",
                       .font = "Verdana",
                       .font_size_px = 12,

@@ -24,22 +24,20 @@ static uint32_t color_of(const struct diff_change *change)
     return tint(change->delta > 0 ? GROWN : SHRUNK, diff_strength(change));
 }
 
-static void add_box(struct flame_svg *svg, const struct diff_tree *tree, struct diff_box box, bool full_names)
+static void add_box(struct flame_svg *svg, const struct diff_tree *tree, const struct flame_box *box, bool full_names)
 {
     const struct comparison *comparison = tree->comparison;
-    const struct diff_change *change = &tree->nodes.items[box.node].total;
-    const char *name = diff_tree_name(tree, box.node, true);
+    const struct diff_change *change = &tree->nodes.items[box->node].total;
+    const char *name = diff_tree_name(tree, box->node, true);
     AUTO_FREE char *tooltip = string_printf(
         "%s (%s to %s: %s, %s%s)", name, diff_format_value(comparison, change->value[DIFF_BASE]).text,
         diff_format_value(comparison, change->value[DIFF_NEW]).text, diff_format_delta(comparison, change->delta).text,
         diff_format_relative(change).text, change->significant || !change->delta ? "" : ", within noise");
-    bool with_figure = change->significant && box.width * PLAIN_FLAME_WIDTH_PX >= LEAST_FIGURE_PX;
+    bool with_figure = change->significant && box->width * PLAIN_FLAME_WIDTH_PX >= LEAST_FIGURE_PX;
     AUTO_FREE char *label = string_printf("%s%s%s", with_figure ? diff_format_relative(change).text : "",
-                                          with_figure ? " " : "", diff_tree_name(tree, box.node, full_names));
+                                          with_figure ? " " : "", diff_tree_name(tree, box->node, full_names));
     flame_svg_add(svg, &(struct flame_frame){
-                           .start = box.start,
-                           .width = box.width,
-                           .depth = tree->nodes.items[box.node].depth,
+                           .box = box,
                            .color = color_of(change),
                            .name = slice_from_string(name),
                            .label = slice_from_string(label),
@@ -53,8 +51,8 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
     static const struct flame_key keys[] = {{"grew", GROWN},      {"shrank", SHRUNK}, {"added", ADDED},
                                             {"removed", REMOVED}, {"noise", NOISE},   {0}};
     CLEANUP(diff_tree_destroy_at) struct diff_tree *tree = diff_tree_create(comparison, CALL_TREE_SELECTED);
-    CLEANUP(vector_deinit) diff_boxes boxes = {0};
-    diff_tree_lay_out(tree, 0, DIFF_SIDES, 0.1 / PLAIN_FLAME_WIDTH_PX, &boxes);
+    CLEANUP(flame_graph_deinit) struct flame_graph graph = {0};
+    flame_lay_out_diff(&graph, tree, DIFF_SIDES, &(struct flame_view){PLAIN_FLAME_VIEW});
 
     CLEANUP(buffer_deinit) struct buffer verdict = {0};
     diff_append_verdict(comparison, &verdict);
@@ -76,9 +74,9 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
         .icicle = options->icicle || tree->upward,
     };
     struct flame_svg svg;
-    flame_svg_begin(&svg, &style, tree->nodes.items[vector_last(&boxes)->node].depth + 1, out);
-    vector_for_each (box, &boxes)
-        add_box(&svg, tree, *box, options->full_names);
+    flame_svg_begin(&svg, &style, &graph, out);
+    vector_for_each (box, &graph.boxes)
+        add_box(&svg, tree, box, options->full_names);
     flame_svg_end(&svg);
     return NULL;
 }

@@ -6,39 +6,31 @@
 
 enum { PIECE_BYTES = 60 << 10 };
 
-struct placed_node {
-    const struct folded_node *node;
-    struct slice name;
-    double start;
-};
-
-typedef VECTOR(struct placed_node) placed_nodes;
-
-static int compare_names(const void *a, const void *b)
+static struct slice name_of(const struct folded_tree *tree, uint32_t node)
 {
-    return slice_compare(((const struct placed_node *)a)->name, ((const struct placed_node *)b)->name);
+    return string_table_get(&tree->names, tree->nodes.items[node].name);
 }
 
-/* A frame's own count lies to the left of its children. */
-static void place_children(const struct flamegraph *graph, const struct folded_tree *tree, struct placed_node parent,
-                           placed_nodes *placed)
+static int compare_names(const void *a, const void *b, void *tree)
 {
-    size_t first = placed->count, kept = first;
-    for (uint32_t id = parent.node->first_child; id; id = tree->nodes.items[id].next_sibling) {
-        const struct folded_node *child = &tree->nodes.items[id];
-        vector_push(placed, {child, string_table_get(&tree->names, child->name), child->start});
-    }
-    if (!tree->in_order && placed->count - first > 1)
-        qsort(placed->items + first, placed->count - first, sizeof *placed->items, compare_names);
-    double start = parent.start + parent.node->self;
-    for (size_t at = first; at < placed->count; at++) {
-        struct placed_node child = placed->items[at];
-        child.start = tree->in_order ? child.start : start;
-        start += child.node->total;
-        if (child.node->total > 0 && child.node->total >= graph->narrowest * graph->total)
-            placed->items[kept++] = child;
-    }
-    placed->count = kept;
+    return slice_compare(name_of(tree, ((const struct flame_box *)a)->node),
+                         name_of(tree, ((const struct flame_box *)b)->node));
+}
+
+/* A frame's own count lies to the left of its children. In a flame chart, each lies where its lines came. */
+static double list_children(void *context, const struct flame_box *parent, flame_boxes *children)
+{
+    const struct folded_tree *tree = context;
+    const struct folded_node *nodes = tree->nodes.items;
+    size_t first = children->count;
+    for (uint32_t id = nodes[parent->node].first_child; id; id = nodes[id].next_sibling)
+        vector_push(children, {id, .start = nodes[id].start, .width = nodes[id].total});
+    if (!tree->in_order && children->count - first > 1)
+        qsort_r(children->items + first, children->count - first, sizeof *children->items, compare_names, context);
+    double start = parent->start + nodes[parent->node].self;
+    for (size_t i = first; !tree->in_order && i < children->count; start += children->items[i++].width)
+        children->items[i].start = start;
+    return nodes[parent->node].total;
 }
 
 /* Without the suffix that marks a kernel, waker, inlined or JIT frame. */
@@ -70,21 +62,20 @@ static double change_of(const struct flamegraph *graph, const struct folded_node
     return graph->negate ? node->self_before - node->self : node->self - node->self_before;
 }
 
-static void write_tooltip(const struct flamegraph *graph, const struct folded_tree *tree,
-                          const struct placed_node *placed, struct buffer *out)
+static void write_tooltip(const struct flamegraph *graph, const struct folded_tree *tree, const struct flame_box *box,
+                          struct slice name, struct buffer *out)
 {
-    const struct folded_node *node = placed->node;
     out->size = 0;
-    buffer_append_slice(out, shown_name(placed->name));
+    buffer_append_slice(out, name);
     buffer_append_string(out, " (");
-    append_count(out, (node->depth ? node->total : graph->total) * graph->factor);
+    append_count(out, box->width * graph->factor);
     buffer_append_char(out, ' ');
     buffer_append_string(out, graph->count_name);
-    buffer_append_string(out, node->depth ? ", " : ", 100%");
-    if (node->depth)
-        append_percent(out, node->total / graph->total);
-    if (node->depth && tree->differential) {
-        double change = change_of(graph, node);
+    buffer_append_string(out, box->depth ? ", " : ", 100%");
+    if (box->depth)
+        append_percent(out, box->width / graph->total);
+    if (box->depth && tree->differential) {
+        double change = change_of(graph, &tree->nodes.items[box->node]);
         buffer_append_string(out, change > 0 ? "; +" : change < 0 ? "; -" : "; ");
         append_percent(out, change / graph->total);
     }
@@ -99,42 +90,40 @@ static double largest_change(const struct flamegraph *graph, const struct folded
     return largest;
 }
 
-/* `known` is by name, and holds 1 more than each colour. */
-static uint32_t color_of(const struct flamegraph *graph, const struct placed_node *placed, uint32_t *known)
+/* `known` holds 1 more than the name's colour, or 0. */
+static uint32_t color_of(const struct flamegraph *graph, struct slice name, uint32_t *known)
 {
-    uint32_t *color = &known[placed->node->name];
-    if (!*color || graph->palette->shading == SHADING_RANDOM)
-        *color = 1 + palette_color(graph->palette, placed->name);
-    return *color - 1;
+    if (!*known || graph->palette->shading == SHADING_RANDOM)
+        *known = 1 + palette_color(graph->palette, name);
+    return *known - 1;
 }
 
 struct error *flamegraph_draw(const struct flamegraph *graph, const struct folded_tree *tree,
                               struct error *(*write)(struct slice text))
 {
-    CLEANUP(vector_deinit) placed_nodes placed = {0};
-    vector_push(&placed, {tree->nodes.items, SLICE("all"), 0});
-    for (size_t next = 0; next < placed.count; next++)
-        place_children(graph, tree, placed.items[next], &placed);
+    CLEANUP(flame_graph_deinit) struct flame_graph layout = {0};
+    flame_lay_out(&layout, &(struct flame_tree){(void *)tree, list_children, .is_placed = true},
+                  &(struct flame_view){.width = graph->total, .least_width = graph->narrowest * graph->total});
 
     double full_change = largest_change(graph, tree);
     CLEANUP(buffer_deinit) struct buffer tooltip = {0};
     CLEANUP(buffer_deinit) struct buffer out = {0};
     AUTO_FREE uint32_t *colors = memory_new_array(uint32_t, tree->names.entries.count);
     struct flame_svg svg;
-    flame_svg_begin(&svg, &graph->style, vector_last(&placed)->node->depth + 1, &out);
-    vector_for_each (each, &placed) {
-        const struct name_attribute *extra = name_attributes_find(graph->attributes, each->name);
-        write_tooltip(graph, tree, each, &tooltip);
+    flame_svg_begin(&svg, &graph->style, &layout, &out);
+    vector_for_each (box, &layout.boxes) {
+        const struct folded_node *node = &tree->nodes.items[box->node];
+        struct slice name = box->node ? name_of(tree, box->node) : SLICE("all"), shown = shown_name(name);
+        const struct name_attribute *extra = name_attributes_find(graph->attributes, name);
+        write_tooltip(graph, tree, box, shown, &tooltip);
         struct flame_frame frame = {
-            .start = each->start / graph->total,
-            .width = each->node->depth ? each->node->total / graph->total : 1,
-            .depth = each->node->depth,
-            .color = slice_is(each->name, "--")  ? 0xa0a0a0
-                     : slice_is(each->name, "-") ? 0xc8c8c8
-                     : tree->differential        ? palette_change_color(change_of(graph, each->node) / full_change)
-                                                 : color_of(graph, each, colors),
-            .name = shown_name(each->name),
-            .label = shown_name(each->name),
+            .box = box,
+            .color = slice_is(name, "--")  ? 0xa0a0a0
+                     : slice_is(name, "-") ? 0xc8c8c8
+                     : tree->differential  ? palette_change_color(change_of(graph, node) / full_change)
+                                           : color_of(graph, name, &colors[node->name]),
+            .name = shown,
+            .label = shown,
             .tooltip = extra && extra->title.size ? extra->title : buffer_slice(&tooltip),
             .attributes = extra ? &extra->attributes : NULL,
         };

@@ -116,7 +116,7 @@ static uint32_t child_named(struct folded_tree *tree, uint32_t parent, struct sl
     }
     uint32_t *link = eldest ? &nodes[eldest].next_sibling : &nodes[parent].first_child, next = *link;
     *link = id;
-    vector_push(&tree->nodes, {parent, nodes[parent].depth + 1, name, .next_sibling = next, .start = nodes[0].total});
+    vector_push(&tree->nodes, {parent, name, .next_sibling = next, .start = nodes[0].total});
     return id;
 }
 

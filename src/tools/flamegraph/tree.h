@@ -6,7 +6,7 @@
 #include "base/u64_map.h"
 
 struct folded_node {
-    uint32_t parent, depth;
+    uint32_t parent;
     string_id name;
     uint32_t first_child, next_sibling; /* in no set order; 0 for none */
     double start;                       /* the sum of the lines before its first */
