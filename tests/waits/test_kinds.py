@@ -150,7 +150,7 @@ def test_the_text_view(run):
 
 @pytest.mark.parametrize("compiler, flags", [("g++", ["-O0", "-g"]), ("clang++", ["-O1", "-g", "-std=c++17"])])
 def test_other_builds(compiler, flags):
-    """At -O0 every frame needs the frame pointer, which a look does not give."""
+    """At -O0 every frame needs the frame pointer, which a snapshot does not give."""
     with ordinary_users_sear() as sear:
         measured = record(sear, "perf", waiting_program(*flags, compiler=compiler), 500 * MS)
         stacks = waited(sear)

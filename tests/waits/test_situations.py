@@ -60,7 +60,7 @@ def test_a_stopped_process(sear):
     assert by_thread(waited(sear, "--where", "syscall=stopped"))["waits"] == by_thread(waited(sear))["waits"] > 300 * MS
 
 
-def test_every_one_of_many_threads_is_looked_at(sear):
+def test_every_one_of_many_threads_gets_a_snapshot(sear):
     with running(waiting_program(), "idle", 300) as pool:
         sear("record", "--engine", "perf", "-p", pool.pid, "-d", "1s")
     lock = locks_of(sear)["has_work"]
@@ -90,7 +90,7 @@ def test_short_waits_get_stacks_in_proportion_to_their_length(engine):
     total = sum(measured.values())
     assert sum(stacks.values()) == pytest.approx(total, rel=0.15)
 
-    # On a busy machine, looks miss many. What they miss must stay without a stack.
+    # On a busy machine, snapshots miss many. What they miss must stay without a stack.
     least = 0.75 if engine == "bpf" else 0.1
     for site, length in measured.items():
         assert least * length < time_under(stacks, site) < 1.25 * length + 0.05 * total, site
@@ -120,7 +120,7 @@ def test_no_call_is_cut_short(engine):
 
 
 @pytest.mark.parametrize("engine", ["perf", "timer"])
-def test_totals_only_where_looking_is_denied(user_sear, engine):
+def test_totals_only_where_snapshots_are_denied(user_sear, engine):
     result = user_sear("record", "--engine", engine, user_sear.copy_in(waiting_program()), "secretive", 600 * MS)
     stacks = waited(user_sear)
     assert not time_under(stacks, "known_sleep")

@@ -301,7 +301,7 @@ static void contend(long count)
         });
 }
 
-// More threads than the timer engine polls in a round, all in line for one lock.
+// More threads than the timer engine polls at one tick, all in line for one lock.
 static void convoy(long count)
 {
     Crew crew;

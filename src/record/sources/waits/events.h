@@ -1,6 +1,8 @@
-/* What the watch on threads tells the ledger of waits. */
+/* What the monitor of waits tells their accounting, and the queue in which that waits for the collector. */
 #pragma once
 
+#include "base/buffer.h"
+#include "linux/perf_event/collector.h"
 #include "process/events.h"
 
 enum { SYSCALL_ARGUMENTS = 6, SYSCALL_NONE = -1, SYSCALL_STOPPED = -2, SYSCALL_FAULT = -3 };
@@ -26,24 +28,24 @@ struct blocked_call {
     uint64_t arguments[SYSCALL_ARGUMENTS];
 };
 
-enum holder_activity { HOLDER_RUNNING, HOLDER_RUNNABLE, HOLDER_BLOCKED };
+enum holder_state { HOLDER_RUNNING, HOLDER_RUNNABLE, HOLDER_BLOCKED };
 
 struct wait_sum {
     int64_t total_ns;
     uint64_t count;
 };
 
-/* A wait is seen if a round of looks begins in it, and leaves time for the look. */
-struct look_odds {
-    int64_t interval_ns; /* between looks at this thread */
-    int64_t duration_ns; /* from the start of the round to the end of the look */
+/* A wait is seen if a tick begins in it, and leaves time for the snapshot. */
+struct snapshot_odds {
+    int64_t interval_ns; /* between this thread's chances of a snapshot */
+    int64_t duration_ns; /* from the start of the tick to the end of the snapshot */
 };
 
 enum wait_event_type {
-    WAIT_EVENT_LOOK,      /* a wait goes on, and this is where. The stack follows, and then the file's path */
-    WAIT_EVENT_UNSEEN,    /* a wait goes on, and may not be looked at */
+    WAIT_EVENT_SNAPSHOT,  /* a wait goes on, and this is where. The stack follows, and then the file's path */
+    WAIT_EVENT_UNSEEN,    /* a wait goes on, and gave no snapshot */
     WAIT_EVENT_HOLDER,    /* who holds the lock of the wait that goes on */
-    WAIT_EVENT_END,       /* of a wait that was looked at, or was long */
+    WAIT_EVENT_END,       /* of a wait that was reported, or was long */
     WAIT_EVENT_PREEMPTED, /* a long wait for a CPU has ended */
     WAIT_EVENT_SUMS,      /* of all other waits */
     WAIT_EVENT_EXEC,      /* a program begins */
@@ -59,11 +61,11 @@ struct wait_event {
             struct blocked_call call;
             uint64_t sp, pc;
             uint32_t stack_size, path_size;
-            struct look_odds odds;
-        } look;
+            struct snapshot_odds odds;
+        } snapshot;
         struct {
             uint32_t pid, tid; /* 0 if the lock is free, or its holder unknown */
-            uint32_t activity; /* enum holder_activity */
+            uint32_t state;    /* enum holder_state */
             uint32_t is_deadlocked;
         } holder;
         struct {
@@ -71,3 +73,21 @@ struct wait_event {
         } sums;
     };
 };
+
+/* Only a feed's drain may add to the collector, while events arise at any time and on two threads. Not thread-safe. */
+struct wait_event_queue {
+    struct buffer bytes; /* each event, with what follows it, padded to 8 */
+};
+
+/* `first` and `second` follow the event. False, and it is lost, if the queue is full. */
+bool wait_event_queue_push(struct wait_event_queue *queue, const struct wait_event *event, struct slice first,
+                           struct slice second);
+
+/* Whether snapshots should stop, so that there stays room for the small events that keep the totals right. */
+bool wait_event_queue_is_crowded(const struct wait_event_queue *queue);
+
+/* From `feed`'s drain: moves as many as the collector has room for. */
+void wait_event_queue_drain(struct wait_event_queue *queue, struct collector *collector, const struct feed *feed);
+
+/* The time of the first event, or INT64_MAX. */
+int64_t wait_event_queue_first_time(const struct wait_event_queue *queue);

@@ -9,22 +9,23 @@ struct wait_ledger;
 
 /* Adds the metric. */
 struct wait_ledger *wait_ledger_create(struct profile *profile, struct tracker *tracker, bool is_estimated);
-void wait_ledger_destroy(struct wait_ledger *ledger);
+void wait_ledger_destroy(struct wait_ledger *waits);
 
-void wait_ledger_take(struct wait_ledger *ledger, const struct wait_event *event, struct slice extra);
+void wait_ledger_take(struct wait_ledger *waits, const struct wait_event *event, struct slice extra);
 
 /* A sample of CPU time tells where a running thread is while it holds a lock. */
-void wait_ledger_note_sample(struct wait_ledger *ledger, struct task_moment at, stack_id stack);
+void wait_ledger_note_sample(struct wait_ledger *waits, struct task_moment at, stack_id stack);
 
 /* With BPF. From now on, waits shorter than `period_ns` get their stacks from wait_ledger_add_sampled() alone. */
-void wait_ledger_set_sampling(struct wait_ledger *ledger, int64_t period_ns);
+void wait_ledger_set_sampling(struct wait_ledger *waits, int64_t period_ns);
 
-/* BPF also sees a command's process while it is still a copy of us. Ignores what BPF tells until the watch reports. */
-void wait_ledger_await_command(struct wait_ledger *ledger);
+/* BPF also sees a command's process while it is still a copy of us. Ignores what BPF tells until the monitor reports.
+ */
+void wait_ledger_await_command(struct wait_ledger *waits);
 
 /* These three have the time of the wake-up, and come in this order. A `waker` with a tid of 0 is no thread. */
-void wait_ledger_add_wakeup(struct wait_ledger *ledger, struct task_moment woken, struct task_moment waker);
-void wait_ledger_add_release(struct wait_ledger *ledger, struct task_moment woken, struct task_moment waker,
+void wait_ledger_add_wakeup(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker);
+void wait_ledger_add_release(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker,
                              const struct sample *waker_sample);
 
 struct sampled_wait {
@@ -34,10 +35,10 @@ struct sampled_wait {
     struct slice path;
 };
 
-void wait_ledger_add_sampled(struct wait_ledger *ledger, const struct sampled_wait *wait, const struct sample *sample);
+void wait_ledger_add_sampled(struct wait_ledger *waits, const struct sampled_wait *wait, const struct sample *sample);
 
 /* Writes a slice of each wait that goes on, now and then. Every event up to `time_ns` must have been taken. */
-void wait_ledger_slice(struct wait_ledger *ledger, int64_t time_ns);
+void wait_ledger_slice(struct wait_ledger *waits, int64_t time_ns);
 
 /* Writes the rows that have waited for names, as far as those have arrived. */
-void wait_ledger_flush(struct wait_ledger *ledger);
+void wait_ledger_flush(struct wait_ledger *waits);

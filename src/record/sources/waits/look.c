@@ -21,11 +21,11 @@ enum {
     MUTEX_OWNER_WORD = 2,
 };
 
-void look_deinit(struct look *look)
+void thread_snapshot_deinit(struct thread_snapshot *snapshot)
 {
-    buffer_deinit(&look->stack);
-    buffer_deinit(&look->path);
-    task_files_deinit(&look->call_files);
+    buffer_deinit(&snapshot->stack);
+    buffer_deinit(&snapshot->path);
+    task_files_deinit(&snapshot->call_files);
 }
 
 /* Returns how much there was before the first page that cannot be read. */
@@ -55,35 +55,36 @@ static bool marks_control_block(const uint64_t words[3], uint64_t address)
 #endif
 
 /* Above a thread's stack lies its control block. 0 if the copy has none. */
-static uint64_t find_control_block(const struct look *look, size_t from)
+static uint64_t find_control_block(const struct thread_snapshot *snapshot, size_t from)
 {
-    for (size_t at = from + -(look->sp + from) % CONTROL_BLOCK_ALIGNMENT; at + 3 * sizeof(uint64_t) <= look->stack.size;
-         at += CONTROL_BLOCK_ALIGNMENT) {
+    for (size_t at = from + -(snapshot->sp + from) % CONTROL_BLOCK_ALIGNMENT;
+         at + 3 * sizeof(uint64_t) <= snapshot->stack.size; at += CONTROL_BLOCK_ALIGNMENT) {
         uint64_t words[3];
-        memcpy(words, look->stack.data + at, sizeof words);
-        if (marks_control_block(words, look->sp + at))
+        memcpy(words, snapshot->stack.data + at, sizeof words);
+        if (marks_control_block(words, snapshot->sp + at))
             return words[0];
     }
     return 0;
 }
 
-static void copy_stack(struct look *look, uint32_t tid, bool is_first_thread, struct stack_hint *hint)
+static void copy_stack(struct thread_snapshot *snapshot, uint32_t tid, bool is_first_thread, struct stack_hint *hint)
 {
-    struct buffer *stack = &look->stack;
+    struct buffer *stack = &snapshot->stack;
     stack->size = 0;
-    if (hint->top - look->sp <= STACK_LIMIT) {
-        size_t size = hint->top - look->sp;
-        stack->size = read_memory(tid, look->sp, buffer_reserve(stack, size), size);
+    if (hint->top - snapshot->sp <= STACK_LIMIT) {
+        size_t size = hint->top - snapshot->sp;
+        stack->size = read_memory(tid, snapshot->sp, buffer_reserve(stack, size), size);
         return;
     }
     size_t limit = hint->is_endless ? FIBER_STACK_LIMIT : STACK_LIMIT;
     while (stack->size < limit) {
         size_t before = stack->size, size = MAX(before, (size_t)FIRST_READ_SIZE);
-        stack->size += read_memory(tid, look->sp + before, buffer_reserve(stack, size), size);
-        uint64_t top = is_first_thread ? 0 : find_control_block(look, before - MIN(before, CONTROL_BLOCK_ALIGNMENT));
+        stack->size += read_memory(tid, snapshot->sp + before, buffer_reserve(stack, size), size);
+        uint64_t top =
+            is_first_thread ? 0 : find_control_block(snapshot, before - MIN(before, CONTROL_BLOCK_ALIGNMENT));
         if (top || stack->size < before + size) {
-            hint->top = top ? top : look->sp + stack->size;
-            stack->size = hint->top - look->sp;
+            hint->top = top ? top : snapshot->sp + stack->size;
+            stack->size = hint->top - snapshot->sp;
             return;
         }
     }
@@ -91,7 +92,7 @@ static void copy_stack(struct look *look, uint32_t tid, bool is_first_thread, st
 }
 
 /* "NUMBER ARGUMENTS... SP PC", with no arguments outside a system call. */
-static bool parse_call(struct look *look, struct slice text)
+static bool parse_call(struct thread_snapshot *snapshot, struct slice text)
 {
     uint64_t number = 0, words[SYSCALL_ARGUMENTS + 2] = {0};
     struct slice word;
@@ -101,38 +102,39 @@ static bool parse_call(struct look *look, struct slice text)
     for (size_t i = is_call ? 0 : SYSCALL_ARGUMENTS; i < ARRAY_COUNT(words); i++)
         if (!slice_split(&text, ' ', &word) || !slice_to_u64(slice_skip(word, strlen("0x")), 16, &words[i]))
             return false;
-    look->call = (struct blocked_call){.number = is_call ? (int32_t)number : SYSCALL_FAULT};
-    memcpy(look->call.arguments, words, sizeof look->call.arguments);
-    look->sp = words[SYSCALL_ARGUMENTS];
-    look->pc = words[SYSCALL_ARGUMENTS + 1];
-    return look->sp;
+    snapshot->call = (struct blocked_call){.number = is_call ? (int32_t)number : SYSCALL_FAULT};
+    memcpy(snapshot->call.arguments, words, sizeof snapshot->call.arguments);
+    snapshot->sp = words[SYSCALL_ARGUMENTS];
+    snapshot->pc = words[SYSCALL_ARGUMENTS + 1];
+    return snapshot->sp;
 }
 
-void look_for_stop(struct look *look, uint32_t pid, uint32_t tid)
+void thread_snapshot_check_stop(struct thread_snapshot *snapshot, uint32_t pid, uint32_t tid)
 {
     struct task_status status;
     if (procfs_task_status(pid, tid, &status) && (status.state == 'T' || status.state == 't'))
-        look->call = (struct blocked_call){SYSCALL_STOPPED};
+        snapshot->call = (struct blocked_call){SYSCALL_STOPPED};
 }
 
-enum look_outcome look_at_thread(struct look *look, uint32_t pid, uint32_t tid, struct stack_hint *hint)
+enum snapshot_outcome thread_snapshot_take(struct thread_snapshot *snapshot, uint32_t pid, uint32_t tid,
+                                           struct stack_hint *hint)
 {
     char text[256];
-    ssize_t size = task_files_read(&look->call_files, "syscall", pid, tid, text, sizeof text);
+    ssize_t size = task_files_read(&snapshot->call_files, "syscall", pid, tid, text, sizeof text);
     if (size < 0)
-        return errno == EACCES || errno == EPERM ? LOOK_DENIED : LOOK_FAILED;
+        return errno == EACCES || errno == EPERM ? SNAPSHOT_DENIED : SNAPSHOT_FAILED;
     if (slice_starts_with((struct slice){text, (size_t)size}, "running"))
-        return LOOK_RUNNING;
-    if (!parse_call(look, slice_trim((struct slice){text, (size_t)size})))
-        return LOOK_FAILED;
+        return SNAPSHOT_RUNNING;
+    if (!parse_call(snapshot, slice_trim((struct slice){text, (size_t)size})))
+        return SNAPSHOT_FAILED;
 
-    copy_stack(look, tid, pid == tid, hint);
-    if (look->call.number == SYSCALL_FAULT)
-        look_for_stop(look, pid, tid);
-    look->path.size = 0;
-    if (waiting_call_of(&look->call).has_fd)
-        look->call.file_kind = look_at_file(tid, (int)look->call.arguments[0], &look->path, NULL);
-    return LOOK_BLOCKED;
+    copy_stack(snapshot, tid, pid == tid, hint);
+    if (snapshot->call.number == SYSCALL_FAULT)
+        thread_snapshot_check_stop(snapshot, pid, tid);
+    snapshot->path.size = 0;
+    if (waiting_call_of(&snapshot->call).has_fd)
+        snapshot->call.file_kind = look_at_file(tid, (int)snapshot->call.arguments[0], &snapshot->path, NULL);
+    return SNAPSHOT_BLOCKED;
 }
 
 static enum file_kind socket_kind(const char *link)
@@ -173,7 +175,7 @@ enum file_kind look_at_file(uint32_t tid, int fd, struct buffer *path, uint64_t 
     return S_ISCHR(status.stx_mode) || S_ISBLK(status.stx_mode) ? FILE_KIND_DEVICE : FILE_KIND_FILE;
 }
 
-uint32_t look_at_mutex(uint32_t tid, uint64_t address, bool owner_is_in_word)
+uint32_t read_mutex_owner(uint32_t tid, uint64_t address, bool owner_is_in_word)
 {
     uint32_t words[MUTEX_OWNER_WORD + 1];
     if (read_memory(tid, address, words, sizeof words) != sizeof words)
@@ -181,7 +183,7 @@ uint32_t look_at_mutex(uint32_t tid, uint64_t address, bool owner_is_in_word)
     return owner_is_in_word ? words[0] & FUTEX_TID_MASK : words[MUTEX_OWNER_WORD];
 }
 
-uint32_t look_up_inner_tid(uint32_t tid)
+uint32_t read_inner_tid(uint32_t tid)
 {
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     return proc_status_last_id(proc_status_read(tid, &storage), "NSpid", tid);

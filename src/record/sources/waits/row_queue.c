@@ -16,12 +16,12 @@ void row_queue_init(struct row_queue *queue, struct profile *profile, uint32_t m
 void row_queue_deinit(struct row_queue *queue)
 {
     classifier_deinit(&queue->classifier);
-    vector_deinit(&queue->drafts);
+    vector_deinit(&queue->pending);
 }
 
-static bool is_ready(const struct row_queue *queue, const struct wait_draft *draft)
+static bool is_ready(const struct row_queue *queue, const struct pending_wait *wait)
 {
-    const struct wait_cause *cause = &draft->cause, *holder = &draft->holding.cause;
+    const struct wait_cause *cause = &wait->cause, *holder = &wait->holding.cause;
     return (!cause->variable || cause->variable->is_resolved) &&
            classifier_is_ready(&queue->classifier, &cause->call, cause->stack) &&
            classifier_is_ready(&queue->classifier, &holder->call, holder->stack);
@@ -65,20 +65,20 @@ static void describe_holder(struct row_queue *queue, const struct holding *holdi
     facts->holder_stack = cause->stack;
     facts->is_deadlocked = holding->is_deadlocked;
     const char *state = holding->is_releaser ? "unlocking" : "running";
-    if (holding->activity == HOLDER_RUNNABLE)
+    if (holding->state == HOLDER_RUNNABLE)
         state = wait_class_name(WAIT_PREEMPTED);
-    else if (holding->activity == HOLDER_BLOCKED)
+    else if (holding->state == HOLDER_BLOCKED)
         state = wait_class_name(classify_wait(&queue->classifier, &cause->call, cause->stack).class);
     facts->holder_state = profile_intern_string(queue->profile, state);
 }
 
-static struct wait_facts find_facts(struct row_queue *queue, const struct wait_draft *draft)
+static struct wait_facts find_facts(struct row_queue *queue, const struct pending_wait *wait)
 {
     static const char *const file_kinds[FILE_KIND_COUNT] = {NULL,   "file",   "pipe",     "tcp",    "udp",
                                                             "unix", "socket", "terminal", "device", "event"};
-    if (draft->is_preempted)
+    if (wait->is_preempted)
         return (struct wait_facts){WAIT_PREEMPTED};
-    const struct wait_cause *cause = &draft->cause;
+    const struct wait_cause *cause = &wait->cause;
     struct wait_kind kind = classify_wait(&queue->classifier, &cause->call, cause->stack);
     struct wait_facts facts = {
         .class = kind.class,
@@ -86,38 +86,38 @@ static struct wait_facts find_facts(struct row_queue *queue, const struct wait_d
         .call = profile_intern_string(queue->profile, waiting_call_of(&cause->call).name),
         .file_kind = profile_intern_string(queue->profile, file_kinds[cause->call.file_kind]),
         .file = cause->file,
-        .waker = draft->waker,
+        .waker = wait->waker,
     };
     if (kind.lock_kind)
         name_lock(queue->profile, cause, kind, &facts);
-    if (draft->holding.thread && (draft->holding.is_releaser ? kind.is_held : kind.has_owner))
-        describe_holder(queue, &draft->holding, &facts);
+    if (wait->holding.thread && (wait->holding.is_releaser ? kind.is_held : kind.has_owner))
+        describe_holder(queue, &wait->holding, &facts);
     return facts;
 }
 
-static void write_row(struct row_queue *queue, const struct wait_draft *draft)
+static void write_row(struct row_queue *queue, const struct pending_wait *wait)
 {
-    struct wait_facts facts = find_facts(queue, draft);
-    struct row row = draft->row;
-    row.stack = draft->cause.stack;
+    struct wait_facts facts = find_facts(queue, wait);
+    struct row row = wait->row;
+    row.stack = wait->cause.stack;
     row.labels = wait_facts_intern(queue->profile, &facts);
     error_destroy(metric_append(queue->metric, row)); /* fails only past 292 years */
 }
 
-void row_queue_add(struct row_queue *queue, const struct wait_draft *draft)
+void row_queue_add(struct row_queue *queue, const struct pending_wait *wait)
 {
-    if (draft->row.value <= 0)
+    if (wait->row.value <= 0)
         return;
-    if (!queue->drafts.count && is_ready(queue, draft))
-        write_row(queue, draft);
+    if (!queue->pending.count && is_ready(queue, wait))
+        write_row(queue, wait);
     else
-        vector_push(&queue->drafts, *draft);
+        vector_push(&queue->pending, *wait);
 }
 
 void row_queue_flush(struct row_queue *queue)
 {
     size_t done = 0;
-    while (done < queue->drafts.count && is_ready(queue, &queue->drafts.items[done]))
-        write_row(queue, &queue->drafts.items[done++]);
-    vector_remove(&queue->drafts, 0, done);
+    while (done < queue->pending.count && is_ready(queue, &queue->pending.items[done]))
+        write_row(queue, &queue->pending.items[done++]);
+    vector_remove(&queue->pending, 0, done);
 }

@@ -16,13 +16,13 @@ struct wait_cause {
 /* All zeros if the holder is unknown. */
 struct holding {
     thread_id thread;
-    enum holder_activity activity;
+    enum holder_state state;
     bool is_deadlocked;
     bool is_releaser;        /* not read from a mutex: it woke the waiter, and this is where */
     struct wait_cause cause; /* of its own wait; only the stack, if it is not blocked. The stack may be 0 */
 };
 
-struct wait_draft {
+struct pending_wait {
     struct row row; /* without its stack and labels */
     bool is_preempted;
     struct wait_cause cause;
@@ -34,13 +34,13 @@ struct row_queue {
     struct profile *profile;
     struct metric *metric;
     struct classifier classifier;
-    VECTOR(struct wait_draft) drafts;
+    VECTOR(struct pending_wait) pending;
 };
 
 void row_queue_init(struct row_queue *queue, struct profile *profile, uint32_t metric_flags);
 void row_queue_deinit(struct row_queue *queue);
 
-void row_queue_add(struct row_queue *queue, const struct wait_draft *draft);
+void row_queue_add(struct row_queue *queue, const struct pending_wait *wait);
 
 /* Writes the rows whose names have arrived. */
 void row_queue_flush(struct row_queue *queue);

@@ -1,22 +1,22 @@
 /* Stacks for one thread's short waits. Their sum is known, but only some are seen, each with a chance in proportion to
- * its length. One that is seen therefore claims a share of the sum, as a sample of CPU time stands for a period. What
- * nobody claims keeps FRAME_SHORT_WAITS, and claims never add time. */
+ * its length. One that is seen therefore gets a weight, the time of the like waits that were not, as a sample of CPU
+ * time stands for a period. Weights take time out of the sum, and never add any. The rest keeps FRAME_SHORT_WAITS. */
 #pragma once
 
 #include "record/sources/waits/row_queue.h"
 
-struct claim {
-    struct wait_draft draft; /* its row is the wait that was seen */
-    int64_t owed_ns;
+struct weighted_wait {
+    struct pending_wait wait;
+    int64_t weight_ns; /* what it has not taken yet */
 };
 
-typedef VECTOR(struct claim) claim_list;
+typedef VECTOR(struct weighted_wait) weighted_waits;
 
-/* How much waiting a wait of this length stands for, if a look has seen it. */
-int64_t look_weight(struct look_odds odds, int64_t length_ns);
+/* How much waiting a wait of this length stands for, if a snapshot has seen it. */
+int64_t snapshot_weight(struct snapshot_odds odds, int64_t length_ns);
 
-/* `seen` stands for `owed_ns` of other waits. */
-void claims_add(claim_list *claims, const struct wait_draft *seen, int64_t owed_ns);
+/* `seen` stands for `weight_ns` of other waits. */
+void short_waits_add_seen(weighted_waits *list, const struct pending_wait *seen, int64_t weight_ns);
 
-/* Writes the time of `unseen`, for the claims as far as they go. */
-void claims_pay(claim_list *claims, struct row_queue *queue, struct wait_draft unseen);
+/* Writes the time of `unseen`, under the stacks of the list as far as their weights go. */
+void short_waits_write(weighted_waits *list, struct row_queue *queue, struct pending_wait unseen);

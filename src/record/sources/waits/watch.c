@@ -1,3 +1,5 @@
+#include "record/sources/waits/watch.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -8,63 +10,87 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/thread.h"
-#include "record/sources/waits/watch_state.h"
+#include "record/sources/waits/schedstat_poller.h"
+#include "record/sources/waits/stack_sampler.h"
 
-/* Each round costs a busy target some microseconds. So the pace is quick only while short waits take up a share of one
- * thread's time, and slow once there have been none for a while. Where BPF gives each wait its stack as it ends, looks
- * are then needed only for mutexes and for waits that go on. */
-#define QUICK_PACE_NS NS_PER_MS
-#define USUAL_PACE_NS (4 * NS_PER_MS)
-#define SLOW_PACE_NS (10 * NS_PER_MS)
-#define IDLE_PACE_NS (50 * NS_PER_MS)
-#define PACE_REVIEW_NS (30 * NS_PER_MS)
+/* Each tick costs a busy target some microseconds. So they are quick only while short waits take up a share of one
+ * thread's time, and slow once there have been none for a while. Where BPF gives each wait its stack as it ends,
+ * snapshots are then needed only for mutexes and for waits that go on. */
+#define QUICK_TICK_NS NS_PER_MS
+#define USUAL_TICK_NS (4 * NS_PER_MS)
+#define SLOW_TICK_NS (10 * NS_PER_MS)
+#define IDLE_TICK_NS (50 * NS_PER_MS)
+#define REVIEW_INTERVAL_NS (30 * NS_PER_MS)
 #define CALM_NS (250 * NS_PER_MS)
-enum { QUICK_PACE_PERCENT = 5 };
+enum { QUICK_TICK_PERCENT = 5 };
 
-/* A look stands for the time since the last round. After a stall, one wait would take the stacks of hundreds. */
-#define LONGEST_ROUND_INTERVAL_NS (20 * NS_PER_MS)
+/* A snapshot stands for the time since the last tick. After a stall, one wait would take the stacks of hundreds. */
+#define LONGEST_TICK_NS (20 * NS_PER_MS)
+
+struct watch {
+    /* The recording thread's. The descriptors stay as they are while the monitor's thread runs. */
+    wait_event_handler *handler;
+    void *context;
+    struct feed feed;
+    pthread_t thread;
+    bool is_running;
+    int epoll_fd, stop_fd;
+
+    struct sched_table table; /* shared, under its own lock */
+
+    /* The monitor's thread uses one of the first two, and then the third. */
+    struct stack_sampler sampler;
+    struct schedstat_poller poller;
+    struct mutex_owners owners;
+};
+
+/* It reads the switches first, so that a delivery has the end of every wait that ended before it. */
+static void drain(void *context, struct collector *collector)
+{
+    struct watch *monitor = context;
+
+    /* The collector's own thread has samples to move, and must not wait for the lock. */
+    if (collector_horizon(collector) == INT64_MIN)
+        return;
+    SCHED_TABLE_LOCKED(&monitor->table);
+    sched_table_catch_up(&monitor->table);
+    wait_event_queue_drain(&monitor->table.events, collector, &monitor->feed);
+}
+
+static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
+{
+    struct watch *monitor = context;
+    monitor->handler(monitor->context, (const void *)bytes.data, slice_skip(bytes, sizeof(struct wait_event)));
+}
 
 struct watch *watch_create(wait_event_handler *handler, void *context, bool paused)
 {
-    struct watch *watch = memory_new(struct watch);
-    *watch = (struct watch){handler,
-                            context,
-                            .epoll_fd = -1,
-                            .stop_fd = -1,
-                            .is_paused = paused,
-                            .long_wait_ns = LONG_WAIT_NS,
-                            .look_credit_ns = NS_PER_SECOND};
-    watch->last_brief_wait_ns = clock_now_ns();
-    pthread_mutex_init(&watch->lock, NULL);
-    return watch;
+    struct watch *monitor = memory_new(struct watch);
+    *monitor = (struct watch){handler, context, {drain, handle, monitor}, .epoll_fd = -1, .stop_fd = -1};
+    sched_table_init(&monitor->table, paused);
+    monitor->sampler = (struct stack_sampler){&monitor->table, &monitor->owners};
+    monitor->poller = (struct schedstat_poller){&monitor->table, &monitor->owners};
+    monitor->owners = (struct mutex_owners){&monitor->table};
+    return monitor;
 }
 
-void watch_destroy(struct watch *watch)
+void watch_destroy(struct watch *monitor)
 {
-    if (watch->is_running) {
-        eventfd_write(watch->stop_fd, 1);
-        pthread_join(watch->thread, NULL);
+    if (monitor->is_running) {
+        eventfd_write(monitor->stop_fd, 1);
+        pthread_join(monitor->thread, NULL);
     }
-    fd_close(&watch->epoll_fd);
-    fd_close(&watch->stop_fd);
-    u64_map_for_each (entry, &watch->threads)
-        memory_free(entry->pointer);
-    u64_map_deinit(&watch->threads);
-    memory_free(watch->ring_readers);
-    time_queue_deinit(&watch->ring_order);
-    vector_deinit(&watch->unseen);
-    vector_deinit(&watch->lock_waiters);
-    vector_deinit(&watch->summed);
-    vector_deinit(&watch->polled);
-    buffer_deinit(&watch->outbox);
-    look_deinit(&watch->look);
-    task_files_deinit(&watch->count_files);
-    pthread_mutex_destroy(&watch->lock);
-    memory_free(watch);
+    fd_close(&monitor->epoll_fd);
+    fd_close(&monitor->stop_fd);
+    sched_table_deinit(&monitor->table);
+    thread_snapshot_deinit(&monitor->sampler.snapshot);
+    schedstat_poller_deinit(&monitor->poller);
+    vector_deinit(&monitor->owners.waiters);
+    memory_free(monitor);
 }
 
-/* Since Linux 6.12, a thread that asks for short turns gets the CPU sooner when it wakes. It needs no privilege. */
-static void ask_for_short_turns(void)
+/* Since Linux 6.12, a thread that asks for short slices gets the CPU sooner when it wakes. It needs no privilege. */
+static void ask_for_short_slices(void)
 {
     struct {
         uint32_t size, policy;
@@ -79,132 +105,141 @@ static void ask_for_short_turns(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/* A ring that fills up is emptied meanwhile, but does not move the round: that would favour some waits. */
-static bool sleep_until(struct watch *watch, int64_t due_ns)
+/* A ring that fills up is emptied meanwhile, but does not move the tick: that would favour some waits. */
+static bool sleep_until(struct watch *monitor, int64_t due_ns)
 {
     for (int64_t left_ns; (left_ns = due_ns - clock_now_ns()) > 0;) {
-        struct pollfd watched = {watch->epoll_fd, POLLIN};
+        struct pollfd watched = {monitor->epoll_fd, POLLIN};
         if (ppoll(&watched, 1, &(struct timespec){.tv_nsec = left_ns}, NULL) <= 0)
             continue;
         struct epoll_event events[16];
-        for (int count = epoll_wait(watch->epoll_fd, events, ARRAY_COUNT(events), 0); count-- > 0;)
-            if (events[count].data.fd == watch->stop_fd)
+        for (int count = epoll_wait(monitor->epoll_fd, events, ARRAY_COUNT(events), 0); count-- > 0;)
+            if (events[count].data.fd == monitor->stop_fd)
                 return false;
-        WATCH_LOCKED(watch);
-        watch_read_switches(watch);
+        SCHED_TABLE_LOCKED(&monitor->table);
+        sched_table_catch_up(&monitor->table);
     }
     return true;
 }
 
-static int64_t review_pace(struct watch *watch, int64_t elapsed_ns)
+static int64_t choose_tick(struct watch *monitor, int64_t elapsed_ns)
 {
-    WATCH_LOCKED(watch);
-    bool is_quick = watch->looks_for_short_waits && watch->missed_waits_ns * 100 >= elapsed_ns * QUICK_PACE_PERCENT;
-    watch->missed_waits_ns = 0;
-    if (!watch->rings)
-        return SLOW_PACE_NS;
+    struct sched_table *table = &monitor->table;
+    if (!table->switches.rings)
+        return SLOW_TICK_NS;
+    SCHED_TABLE_LOCKED(table);
+    bool samples_short_waits = monitor->sampler.samples_short_waits;
+    bool is_quick = samples_short_waits && table->missed_waits_ns * 100 >= elapsed_ns * QUICK_TICK_PERCENT;
+    table->missed_waits_ns = 0;
     int64_t now_ns = clock_now_ns();
-    if (now_ns - watch->last_brief_wait_ns <= CALM_NS)
-        return is_quick ? QUICK_PACE_NS : USUAL_PACE_NS;
-    bool has_work = watch->unseen.count > LOOKS_PER_ROUND || now_ns - watch->last_lock_wait_ns <= CALM_NS;
-    return watch->looks_for_short_waits || has_work ? SLOW_PACE_NS : IDLE_PACE_NS;
+    if (now_ns - table->last_brief_wait_ns <= CALM_NS)
+        return is_quick ? QUICK_TICK_NS : USUAL_TICK_NS;
+    bool has_work = table->unseen.count > SNAPSHOTS_PER_TICK || now_ns - monitor->owners.last_wait_ns <= CALM_NS;
+    return samples_short_waits || has_work ? SLOW_TICK_NS : IDLE_TICK_NS;
 }
 
-static void *keep_watch(void *argument)
+static void *run(void *argument)
 {
-    struct watch *watch = argument;
-    ask_for_short_turns();
-    int64_t last_ns = clock_now_ns(), reviewed_ns = last_ns, pace_ns = QUICK_PACE_NS;
+    struct watch *monitor = argument;
+    ask_for_short_slices();
+    int64_t last_ns = clock_now_ns(), reviewed_ns = last_ns, tick_ns = QUICK_TICK_NS;
+    uint64_t draws = 0;
 
     /* Uneven pauses cannot fall in step with the target. */
-    while (sleep_until(watch, clock_now_ns() + pace_ns * (int64_t)(96 + watch_random(watch) % 64) / 128)) {
+    while (sleep_until(monitor, clock_now_ns() + tick_ns * (int64_t)(96 + hash_u64(++draws) % 64) / 128)) {
         int64_t now_ns = clock_now_ns();
-        if (watch->rings)
-            watch_look_round(watch, MIN(now_ns - last_ns, LONGEST_ROUND_INTERVAL_NS));
+        if (monitor->table.switches.rings)
+            stack_sampler_tick(&monitor->sampler, MIN(now_ns - last_ns, LONGEST_TICK_NS));
         else
-            watch_poll_round(watch);
-        watch_holder_round(watch);
+            schedstat_poller_tick(&monitor->poller);
+        mutex_owners_tick(&monitor->owners);
         last_ns = now_ns;
-        if (now_ns - reviewed_ns >= PACE_REVIEW_NS) {
-            pace_ns = review_pace(watch, now_ns - reviewed_ns);
+        if (now_ns - reviewed_ns >= REVIEW_INTERVAL_NS) {
+            tick_ns = choose_tick(monitor, now_ns - reviewed_ns);
             reviewed_ns = now_ns;
         }
     }
     return NULL;
 }
 
-static bool listen_to(const struct watch *watch, int fd)
+static bool listen_to(const struct watch *monitor, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = fd};
-    return epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+    return epoll_ctl(monitor->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-struct error *watch_start(struct watch *watch, struct collector *collector)
+struct error *watch_start(struct watch *monitor, struct collector *collector)
 {
-    watch->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    watch->stop_fd = eventfd(0, EFD_CLOEXEC);
-    bool listens = watch->epoll_fd >= 0 && watch->stop_fd >= 0 && listen_to(watch, watch->stop_fd);
-    for (size_t i = 0; listens && watch->rings && i < watch->rings->each.count; i++)
-        listens = listen_to(watch, watch->rings->each.items[i].fd);
+    monitor->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    monitor->stop_fd = eventfd(0, EFD_CLOEXEC);
+    bool listens = monitor->epoll_fd >= 0 && monitor->stop_fd >= 0 && listen_to(monitor, monitor->stop_fd);
+    const struct perf_rings *rings = monitor->table.switches.rings;
+    for (size_t i = 0; listens && rings && i < rings->each.count; i++)
+        listens = listen_to(monitor, rings->each.items[i].fd);
     if (!listens)
         return error_from_system(errno, "cannot watch the rings of context switches");
-    watch_feed_start(watch, collector);
+    collector_add_feed(collector, &monitor->feed);
 
-    int failure = thread_start(&watch->thread, "sear-waits", keep_watch, watch);
+    int failure = thread_start(&monitor->thread, "sear-waits", run, monitor);
     if (failure)
-        return error_from_system(failure, "cannot start the thread that looks at waits");
-    watch->is_running = true;
+        return error_from_system(failure, "cannot start the thread that monitors waits");
+    monitor->is_running = true;
     return NULL;
 }
 
-void watch_read_rings(struct watch *watch, const struct perf_rings *rings, bool looks_for_short_waits)
+struct perf_event_attr watch_switch_attributes(void)
 {
-    watch->rings = rings;
-    watch->looks_for_short_waits = looks_for_short_waits;
+    struct perf_event_attr attributes = perf_idle_attributes();
+    attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
+    attributes.sample_id_all = 1;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    return attributes;
 }
 
-void watch_adopt(struct watch *watch, struct task_moment thread)
+void watch_read_rings(struct watch *monitor, const struct perf_rings *rings, bool samples_short_waits)
 {
-    WATCH_LOCKED(watch);
-    if (!watch_find(watch, thread.tid))
-        watch_add_thread(watch, thread, ACTIVITY_UNKNOWN);
+    monitor->table.switches.rings = rings;
+    monitor->sampler.samples_short_waits = samples_short_waits;
 }
 
-void watch_follow(struct watch *watch, struct task_moment thread, bool is_exec)
+void watch_adopt(struct watch *monitor, struct task_moment thread)
 {
-    WATCH_LOCKED(watch);
-    bool is_listed = watch_find(watch, thread.tid);
-    if (is_exec)
-        watch_remove_process(watch, thread.pid, thread.time_ns);
-    else if (is_listed)
-        watch_remove_thread(watch, watch_find(watch, thread.tid), thread.time_ns);
-    watch_add_thread(watch, thread, is_exec || watch->is_paused ? ACTIVITY_UNKNOWN : ACTIVITY_RUNNING);
-    if (!is_listed)
-        vector_push(&watch->polled, thread.tid);
+    SCHED_TABLE_LOCKED(&monitor->table);
+    if (!sched_table_find(&monitor->table, thread.tid))
+        sched_table_add(&monitor->table, thread, STATE_UNKNOWN);
 }
 
-void watch_forget(struct watch *watch, struct task_moment thread)
+void watch_follow(struct watch *monitor, struct task_moment thread, bool is_exec)
 {
-    WATCH_LOCKED(watch);
-    struct watched_thread *watched = watch_find(watch, thread.tid);
-    if (watched)
-        watch_remove_thread(watch, watched, thread.time_ns);
+    schedstat_poller_follow(&monitor->poller, thread, is_exec);
 }
 
-void watch_itemize_when(struct watch *watch, const uint32_t *switch_on)
+void watch_forget(struct watch *monitor, struct task_moment thread)
 {
-    watch->itemizes = switch_on;
+    SCHED_TABLE_LOCKED(&monitor->table);
+    sched_table_remove(&monitor->table, thread.tid, thread.time_ns);
 }
 
-void watch_set_paused(struct watch *watch, bool paused)
+void watch_itemize_when(struct watch *monitor, const uint32_t *has_zones)
 {
-    WATCH_LOCKED(watch);
-    watch_cut_all(watch, watch_read_switches(watch), !watch->rings);
-    watch->is_paused = paused;
+    monitor->table.sums.has_zones = has_zones;
 }
 
-struct watch_troubles watch_troubles(struct watch *watch)
+void watch_set_paused(struct watch *monitor, bool paused)
 {
-    WATCH_LOCKED(watch);
-    return watch->troubles;
+    SCHED_TABLE_LOCKED(&monitor->table);
+    sched_table_split_waits(&monitor->table, sched_table_catch_up(&monitor->table), !monitor->table.switches.rings);
+    monitor->table.is_paused = paused;
+}
+
+int64_t watch_reported_until(struct watch *monitor)
+{
+    SCHED_TABLE_LOCKED(&monitor->table);
+    return wait_event_queue_first_time(&monitor->table.events);
+}
+
+struct watch_troubles watch_troubles(struct watch *monitor)
+{
+    SCHED_TABLE_LOCKED(&monitor->table);
+    return (struct watch_troubles){monitor->table.was_denied, monitor->table.has_lost_records};
 }

@@ -1,4 +1,4 @@
-#include "record/sources/waits/task_files.h"
+#include "linux/procfs/task_files.h"
 
 #include <fcntl.h>
 #include <stdio.h>

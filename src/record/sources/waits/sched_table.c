@@ -1,0 +1,273 @@
+#include "record/sources/waits/sched_table.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Shorter waits are summed, unless a snapshot has seen them. The limit grows with the interval of the sums. */
+#define LONG_WAIT_NS NS_PER_MS
+
+/* Sums are sent this often, or less so that all threads together send no more than one in SUM_COST_NS. */
+#define SUMS_INTERVAL_NS (10 * LONG_WAIT_NS)
+#define SUM_COST_NS (200 * NS_PER_US)
+
+/* A snapshot takes about the first. The usual rate sees all waits longer than the second, and any rate the third. */
+#define SHORTEST_VISIBLE_NS (25 * NS_PER_US)
+#define USUALLY_SEEN_NS (5 * NS_PER_MS)
+#define SURELY_SEEN_NS (15 * NS_PER_MS)
+
+/* Short waits are sent one by one at up to one in the first, after a burst that is worth the second. */
+#define SHORT_WAIT_COST_NS (20 * NS_PER_US)
+#define SHORT_WAIT_BURST_NS NS_PER_SECOND
+
+void sched_table_init(struct sched_table *table, bool paused)
+{
+    *table = (struct sched_table){
+        .is_paused = paused, .sums.long_wait_ns = LONG_WAIT_NS, .last_brief_wait_ns = clock_now_ns()};
+    pthread_mutex_init(&table->lock, NULL);
+}
+
+void sched_table_deinit(struct sched_table *table)
+{
+    u64_map_for_each (entry, &table->threads)
+        memory_free(entry->pointer);
+    u64_map_deinit(&table->threads);
+    vector_deinit(&table->unseen);
+    vector_deinit(&table->sums.tids);
+    ring_merge_deinit(&table->switches);
+    buffer_deinit(&table->events.bytes);
+    pthread_mutex_destroy(&table->lock);
+}
+
+struct sched_thread *sched_table_find_unchanged(const struct sched_table *table, uint32_t tid, uint64_t generation)
+{
+    struct sched_thread *thread = sched_table_find(table, tid);
+    return thread && thread->generation == generation ? thread : NULL;
+}
+
+void sched_table_send(struct sched_table *table, const struct wait_event *event)
+{
+    table->has_lost_records |= !wait_event_queue_push(&table->events, event, SLICE(""), SLICE(""));
+}
+
+static void send_plain(struct sched_table *table, const struct sched_thread *thread, enum wait_event_type type,
+                       int64_t time_ns)
+{
+    sched_table_send(table, &(struct wait_event){type, {thread->pid, thread->tid, time_ns}, thread->since_ns});
+}
+
+/* They get the time of the thread's last switch, which comes before its exit or exec. */
+static void send_sums(struct sched_table *table, struct sched_thread *thread)
+{
+    if (!thread->sums_start_ns)
+        return;
+    struct wait_event event = {WAIT_EVENT_SUMS,
+                               {thread->pid, thread->tid, thread->since_ns},
+                               thread->sums_start_ns,
+                               .sums = {thread->blocked, thread->preempted}};
+    sched_table_send(table, &event);
+    thread->blocked = thread->preempted = (struct wait_sum){0};
+    thread->sums_start_ns = 0;
+}
+
+void sched_table_add_to_sum(struct sched_table *table, struct sched_thread *thread, struct wait_sum *sum,
+                            int64_t start_ns, struct wait_sum more)
+{
+    if (!thread->sums_start_ns) {
+        thread->sums_start_ns = start_ns;
+        vector_push(&table->sums.tids, thread->tid);
+    }
+    sum->total_ns += more.total_ns;
+    sum->count += more.count;
+}
+
+void sched_table_send_sums(struct sched_table *table, int64_t now_ns)
+{
+    vector_for_each (tid, &table->sums.tids) {
+        struct sched_thread *thread = sched_table_find(table, *tid);
+        if (thread)
+            send_sums(table, thread);
+    }
+    int64_t interval_ns = MAX(SUMS_INTERVAL_NS, (int64_t)table->sums.tids.count * SUM_COST_NS);
+    table->sums.due_ns = now_ns + interval_ns;
+    table->sums.long_wait_ns = interval_ns / (SUMS_INTERVAL_NS / LONG_WAIT_NS);
+    table->sums.tids.count = 0;
+}
+
+/* A sum would spread a wait over the zones around it. */
+static bool may_send_short_wait(struct sched_table *table, int64_t time_ns)
+{
+    if (!table->sums.has_zones || !__atomic_load_n(table->sums.has_zones, __ATOMIC_RELAXED) ||
+        table->sums.limited_until_ns > time_ns)
+        return false;
+    table->sums.limited_until_ns =
+        MAX(table->sums.limited_until_ns, time_ns - SHORT_WAIT_BURST_NS) + SHORT_WAIT_COST_NS;
+    return true;
+}
+
+static void end_wait(struct sched_table *table, struct sched_thread *thread, int64_t time_ns)
+{
+    bool is_blocked = thread->state == STATE_BLOCKED;
+    int64_t length_ns = time_ns - thread->since_ns;
+    if (is_blocked && length_ns >= SHORTEST_VISIBLE_NS && length_ns < SURELY_SEEN_NS) {
+        table->missed_waits_ns += length_ns < USUALLY_SEEN_NS ? length_ns : 0;
+        table->last_brief_wait_ns = time_ns;
+    }
+    if (thread->is_reported || length_ns >= table->sums.long_wait_ns ||
+        (length_ns > 0 && may_send_short_wait(table, time_ns)))
+        send_plain(table, thread, is_blocked ? WAIT_EVENT_END : WAIT_EVENT_PREEMPTED, time_ns);
+    else if (length_ns > 0)
+        sched_table_add_to_sum(table, thread, is_blocked ? &thread->blocked : &thread->preempted, thread->since_ns,
+                               (struct wait_sum){length_ns, 1});
+}
+
+void sched_table_change(struct sched_table *table, struct sched_thread *thread, enum sched_state state, int64_t time_ns)
+{
+    time_ns = MAX(time_ns, thread->since_ns);
+    if (thread->state >= STATE_RUNNABLE && !table->is_paused)
+        end_wait(table, thread, time_ns);
+    thread->state = state;
+    thread->since_ns = time_ns;
+    thread->generation = ++table->last_generation;
+    thread->is_reported = false;
+    thread->mutex.address = 0;
+    if ((state == STATE_BLOCKED || state == STATE_UNKNOWN) && !thread->is_listed_as_unseen && table->switches.rings) {
+        thread->is_listed_as_unseen = true;
+        vector_push(&table->unseen, thread->tid);
+    }
+}
+
+struct sched_thread *sched_table_add(struct sched_table *table, struct task_moment at, enum sched_state state)
+{
+    struct sched_thread *thread = memory_new(struct sched_thread);
+    *thread = (struct sched_thread){at.pid, at.tid, .polled_ns = at.time_ns};
+    u64_map_insert(&table->threads, at.tid)->pointer = thread;
+    sched_table_change(table, thread, state, at.time_ns);
+    return thread;
+}
+
+/* The sums go out before the change too, while they still get the time of the thread's last switch. */
+void sched_table_remove(struct sched_table *table, uint32_t tid, int64_t time_ns)
+{
+    struct sched_thread *thread = sched_table_find(table, tid);
+    if (!thread)
+        return;
+    send_sums(table, thread);
+    sched_table_change(table, thread, STATE_RUNNING, time_ns);
+    send_sums(table, thread);
+    send_plain(table, thread, WAIT_EVENT_GONE, thread->since_ns);
+    u64_map_remove(&table->threads, thread->tid);
+    memory_free(thread);
+}
+
+void sched_table_remove_process(struct sched_table *table, uint32_t pid, int64_t time_ns)
+{
+    CLEANUP(vector_deinit) u32_vector tids = {0};
+    u64_map_for_each (entry, &table->threads)
+        if (((const struct sched_thread *)entry->pointer)->pid == pid)
+            vector_push(&tids, (uint32_t)entry->key);
+    vector_for_each (tid, &tids)
+        sched_table_remove(table, *tid, time_ns);
+}
+
+void sched_table_split_waits(struct sched_table *table, int64_t time_ns, bool forget_states)
+{
+    u64_map_for_each (entry, &table->threads) {
+        struct sched_thread *thread = entry->pointer;
+        sched_table_change(table, thread, forget_states ? STATE_UNKNOWN : thread->state, time_ns);
+    }
+    sched_table_send_sums(table, time_ns);
+}
+
+static void begin_report(struct sched_table *table, struct sched_thread *thread)
+{
+    send_sums(table, thread);
+    thread->state = STATE_BLOCKED;
+    thread->is_reported = true;
+}
+
+void sched_table_send_unseen(struct sched_table *table, struct sched_thread *thread, int64_t now_ns)
+{
+    begin_report(table, thread);
+    send_plain(table, thread, WAIT_EVENT_UNSEEN, now_ns);
+}
+
+void sched_table_send_snapshot(struct sched_table *table, struct sched_thread *thread,
+                               const struct thread_snapshot *snapshot, struct snapshot_odds odds, int64_t now_ns)
+{
+    begin_report(table, thread);
+    struct slice stack = buffer_slice(&snapshot->stack), path = buffer_slice(&snapshot->path);
+    struct wait_event event = {
+        WAIT_EVENT_SNAPSHOT,
+        {thread->pid, thread->tid, now_ns},
+        thread->since_ns,
+        .snapshot = {snapshot->call, snapshot->sp, snapshot->pc, (uint32_t)stack.size, (uint32_t)path.size, odds},
+    };
+    table->has_lost_records |= !wait_event_queue_push(&table->events, &event, stack, path);
+}
+
+/* A command counts from its exec. */
+static bool is_our_own_fork(const struct ring_record *record)
+{
+    return (pid_t)(ring_record_word(record, sizeof record->header) >> 32) == getpid();
+}
+
+/* A switch out says whether the thread was preempted, and else it has blocked. The wait lasts up to its next switch in:
+ * no record tells of the wake-up between them. If a switch in comes first, the thread has waited ever since its state
+ * became unknown.
+ *
+ * A thread that was born while we attached may write each record twice. The second changes nothing. */
+static void take_switch(struct sched_table *table, struct sched_thread *thread, uint16_t flags, int64_t time_ns)
+{
+    if (!(flags & PERF_RECORD_MISC_SWITCH_OUT)) {
+        if (thread->state < STATE_RUNNING)
+            thread->state = thread->state == STATE_NOT_BLOCKED ? STATE_RUNNABLE : STATE_BLOCKED;
+        sched_table_change(table, thread, STATE_RUNNING, time_ns);
+    } else if (thread->state <= STATE_RUNNING) {
+        sched_table_change(table, thread, flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? STATE_RUNNABLE : STATE_BLOCKED,
+                           time_ns);
+    }
+}
+
+static void note_loss(struct sched_table *table, int64_t time_ns)
+{
+    table->has_lost_records = true;
+    sched_table_split_waits(table, time_ns, true);
+}
+
+static void take_record(void *context, const struct ring_record *record, int64_t time_ns)
+{
+    struct sched_table *table = context;
+    uint32_t type = record->header.type;
+    if (type == PERF_RECORD_LOST) {
+        note_loss(table, time_ns);
+        return;
+    }
+    struct task_moment at = ring_record_subject(record, time_ns);
+    struct sched_thread *thread = sched_table_find(table, at.tid);
+    if (type == PERF_RECORD_SWITCH) {
+        /* Unless a birth was lost, the only thread that is not listed is a command that is yet to call exec. */
+        if (!thread && table->has_lost_records)
+            thread = sched_table_add(table, at, STATE_RUNNING);
+        if (thread)
+            take_switch(table, thread, record->header.misc, time_ns);
+    } else if (type == PERF_RECORD_FORK && !thread && !is_our_own_fork(record)) {
+        sched_table_add(table, at, STATE_RUNNABLE);
+    } else if (type == PERF_RECORD_EXIT) {
+        sched_table_remove(table, at.tid, time_ns);
+    } else if (type == PERF_RECORD_COMM && (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        sched_table_remove_process(table, at.pid, time_ns);
+        sched_table_add(table, at, STATE_RUNNING);
+        sched_table_send(table, &(struct wait_event){WAIT_EVENT_EXEC, at});
+    }
+}
+
+int64_t sched_table_catch_up(struct sched_table *table)
+{
+    int64_t now_ns = clock_now_ns();
+
+    /* The kernel tells of a loss only with the ring's next record, which may never come. */
+    if (table->switches.rings && !ring_merge_read(&table->switches, now_ns, take_record, table))
+        note_loss(table, now_ns);
+    return now_ns;
+}
