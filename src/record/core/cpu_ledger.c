@@ -1,3 +1,26 @@
+/* The kernel's clock of a thread has the right total, and its samples say where that went. They disagree:
+ *
+ * - Samples miss time: in the kernel where that may not be sampled, in threads shorter than a period, and when lost.
+ * - Threads that switch often share a timer, which the kernel passes among them or which is a CPU's. How many samples
+ *   each gets is then a matter of chance, and can be too many as well as too few.
+ * - A sample of cycles has no time at all.
+ *
+ * So each thread has an account: its clock, and how much of that has been charged to rows of the profile. Several times
+ * a second, the recorder reads the clocks, hands over the samples up to then, and reconciles the two:
+ *
+ * 1. The samples that were held back get their time. Those of cycles share what the clock has gained, by their periods.
+ *    Those of a shared timer are scaled to it: down always, and up only as far as chance explains. Those of a thread's
+ *    own timer were charged as they came.
+ * 2. Among the threads that have ended, or all when sampling stops, what some were charged beyond their clocks offsets
+ *    what others lack.
+ * 3. What a thread still lacks goes to [unsampled]. While it runs, a few periods are left for the samples to come.
+ * 4. When sampling stops, what a process's clock has beyond all its threads' goes to the first thread's [unsampled].
+ *
+ * A row cannot be taken back, since it may be in the file already. That is why samples are held until a clock covers
+ * them, and why a surplus can only be offset against later rows.
+ *
+ * A thread's clock is gone with the thread. Its last value is worked out from what the engine reports at the exit: see
+ * final_time(). Where there is no such report, the last samples keep their own time, or for cycles an estimate. */
 #include "record/core/cpu_ledger.h"
 
 #include <math.h>
@@ -9,7 +32,7 @@
 
 enum {
     /* Reading a clock takes some microseconds, so idle threads take turns. */
-    IDLE_CLOCKS_PER_SETTLEMENT = 16,
+    IDLE_CLOCKS_PER_READING = 16,
     /* A thread has a timer on each CPU that it has run on, each part of the way through a period. */
     SLACK_PERIODS = 4,
     /* The count of a shared timer's samples is put down to chance within so many standard deviations. */
@@ -17,7 +40,7 @@ enum {
 };
 
 /* A thread's last figure comes just after its exit. */
-#define CLOSING_TIME_NS (50 * NS_PER_MS)
+#define FINAL_TIME_DELAY_NS (50 * NS_PER_MS)
 
 /* A running thread's clock moves at the scheduler's tick, so a reading may be this much behind. */
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
@@ -27,31 +50,31 @@ enum {
 
 typedef VECTOR(struct row) row_vector;
 
-struct account {
+struct thread_account {
     uint32_t pid, tid;
     thread_id thread;
     struct thread_clock clock;
     int64_t read_at_ns;
     int64_t adopted_at_cpu_ns;
     int64_t clock_lead_ns; /* over the time of its events, as far as is known */
-    int64_t settled_ns;    /* the part of the clock that has been charged, or written off */
+    int64_t charged_ns;    /* the part of the clock that has been charged, or left out for good */
     double user_share;     /* since the reading before; negative if unknown */
-    int64_t closed_at_ns;
+    int64_t exited_at_ns;  /* 0 while it lives; a guess, if its clock is gone and no exit was reported */
     int64_t longest_sample_ns;
     int64_t lossless_limit_ns; /* the most that its final clock can show, unless samples were lost */
     bool is_followed;          /* its clock is known from some start on */
     bool is_final;             /* its clock will not change */
-    bool is_active;
-    bool has_exited;
-    row_vector cycle_rows; /* that wait for their share */
-    row_vector timer_rows; /* of a shared timer, that wait to be fitted */
-    uint64_t fitted_runs;  /* its clock's, when rows were last fitted */
-    uint64_t earlier_runs; /* between that time and the one before */
+    bool is_active;            /* it has run lately */
+    bool has_exited;           /* as was reported */
+    row_vector cycle_rows;     /* that wait for their share */
+    row_vector timer_rows;     /* of a shared timer, that wait to be fitted */
+    uint64_t fitted_runs;      /* its clock's, when rows were last fitted */
+    uint64_t earlier_runs;     /* between that time and the one before */
 };
 
 struct process_account {
     uint32_t pid;
-    int64_t cpu_ns, settled_ns;
+    int64_t cpu_ns, charged_ns;
     bool is_gone; /* so its pid may be another's */
 };
 
@@ -59,13 +82,13 @@ struct cpu_ledger {
     struct profile *profile;
     struct cpu_ledger_options options;
     struct metric *metric; /* NULL until it is opened */
-    VECTOR(struct account *) accounts;
+    VECTOR(struct thread_account *) accounts;
     struct u64_map by_tid;
     VECTOR(struct process_account) processes;
     uint64_t runs;
     size_t next_idle;
-    int64_t surplus_ns; /* what samples have charged to threads beyond their clocks */
-    double shared_ns, shared_cycles;
+    int64_t surplus_ns;              /* what samples have charged to threads beyond their clocks */
+    double shared_ns, shared_cycles; /* so far, in all threads: gives the time of a cycle where no clock does */
     bool has_lost_samples;
 };
 
@@ -84,67 +107,68 @@ static bool read_clock_from_proc(UNUSED void *context, uint32_t pid, uint32_t ti
 
 struct cpu_ledger *cpu_ledger_create(struct profile *profile)
 {
-    struct cpu_ledger *ledger = memory_new(struct cpu_ledger);
-    ledger->profile = profile;
-    return ledger;
+    struct cpu_ledger *accounting = memory_new(struct cpu_ledger);
+    accounting->profile = profile;
+    return accounting;
 }
 
-static void destroy_account(struct account *account)
+static void destroy_account(struct thread_account *account)
 {
     vector_deinit(&account->cycle_rows);
     vector_deinit(&account->timer_rows);
     memory_free(account);
 }
 
-void cpu_ledger_destroy(struct cpu_ledger *ledger)
+void cpu_ledger_destroy(struct cpu_ledger *accounting)
 {
-    if (!ledger)
+    if (!accounting)
         return;
-    vector_for_each (account, &ledger->accounts)
+    vector_for_each (account, &accounting->accounts)
         destroy_account(*account);
-    vector_deinit(&ledger->accounts);
-    vector_deinit(&ledger->processes);
-    u64_map_deinit(&ledger->by_tid);
-    memory_free(ledger);
+    vector_deinit(&accounting->accounts);
+    vector_deinit(&accounting->processes);
+    u64_map_deinit(&accounting->by_tid);
+    memory_free(accounting);
 }
 
-void cpu_ledger_open(struct cpu_ledger *ledger, const struct cpu_ledger_options *options)
+void cpu_ledger_open(struct cpu_ledger *accounting, const struct cpu_ledger_options *options)
 {
-    ledger->options = *options;
+    accounting->options = *options;
     if (!options->read_clock)
-        ledger->options.read_clock = read_clock_from_proc;
+        accounting->options.read_clock = read_clock_from_proc;
     uint32_t flags = METRIC_TIMED | METRIC_CPU_TIME;
-    const struct metric *chosen = profile_default_metric(ledger->profile);
+    const struct metric *chosen = profile_default_metric(accounting->profile);
     if (!chosen || !(chosen->flags & METRIC_DEFAULT))
         flags |= METRIC_DEFAULT;
-    ledger->metric = profile_intern_metric(ledger->profile, SLICE("cpu"), SLICE(UNIT_NANOSECONDS), flags);
+    accounting->metric = profile_intern_metric(accounting->profile, SLICE("cpu"), SLICE(UNIT_NANOSECONDS), flags);
 }
 
-static struct account *find_account(const struct cpu_ledger *ledger, uint32_t tid)
+static struct thread_account *find_account(const struct cpu_ledger *accounting, uint32_t tid)
 {
-    const struct u64_entry *entry = u64_map_find(&ledger->by_tid, tid);
+    const struct u64_entry *entry = u64_map_find(&accounting->by_tid, tid);
     return entry ? entry->pointer : NULL;
 }
 
-/* An earlier account of this tid stays in the list until it is settled. */
-static struct account *add_account(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread)
+/* An earlier account of this tid stays in the list until it is reconciled. */
+static struct thread_account *add_account(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
-    struct account *account = memory_new(struct account);
-    *account = (struct account){.pid = pid, .tid = tid, .thread = thread, .user_share = -1, .earlier_runs = UINT64_MAX};
-    vector_push(&ledger->accounts, account);
-    u64_map_insert(&ledger->by_tid, tid)->pointer = account;
+    struct thread_account *account = memory_new(struct thread_account);
+    *account =
+        (struct thread_account){.pid = pid, .tid = tid, .thread = thread, .user_share = -1, .earlier_runs = UINT64_MAX};
+    vector_push(&accounting->accounts, account);
+    u64_map_insert(&accounting->by_tid, tid)->pointer = account;
     return account;
 }
 
-static void read_clock(struct cpu_ledger *ledger, struct account *account)
+static void read_clock(struct cpu_ledger *accounting, struct thread_account *account)
 {
     int64_t now_ns = clock_now_ns();
     struct thread_clock clock = account->clock;
-    if (!ledger->options.read_clock(ledger->options.context, account->pid, account->tid, ledger->options.user_mode_only,
-                                    &clock)) {
+    if (!accounting->options.read_clock(accounting->options.context, account->pid, account->tid,
+                                        accounting->options.user_mode_only, &clock)) {
         /* Its exit may have been lost. */
-        if (!account->closed_at_ns)
-            account->closed_at_ns = now_ns + NS_PER_SECOND;
+        if (!account->exited_at_ns)
+            account->exited_at_ns = now_ns + NS_PER_SECOND;
         return;
     }
     int64_t user_ns = clock.user_ns - account->clock.user_ns, system_ns = clock.system_ns - account->clock.system_ns;
@@ -154,73 +178,75 @@ static void read_clock(struct cpu_ledger *ledger, struct account *account)
     account->clock = clock;
     account->read_at_ns = now_ns;
 
-    int64_t so_far_ns = account->is_active && ledger->options.read_time_so_far
-                            ? ledger->options.read_time_so_far(ledger->options.context, account->tid)
+    int64_t so_far_ns = account->is_active && accounting->options.read_time_so_far
+                            ? accounting->options.read_time_so_far(accounting->options.context, account->tid)
                             : -1;
+
+    /* Kept for the exit, when only the events' time will be known. */
     if (so_far_ns >= 0)
         account->clock_lead_ns = MAX(account->clock_lead_ns, clock.cpu_ns - so_far_ns);
 }
 
-void cpu_ledger_adopt(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread)
+void cpu_ledger_adopt(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
-    if (!ledger->metric)
+    if (!accounting->metric)
         return;
-    struct account *account = add_account(ledger, pid, tid, thread);
-    read_clock(ledger, account);
-    account->adopted_at_cpu_ns = account->clock_lead_ns = account->settled_ns = account->clock.cpu_ns;
+    struct thread_account *account = add_account(accounting, pid, tid, thread);
+    read_clock(accounting, account);
+    account->adopted_at_cpu_ns = account->clock_lead_ns = account->charged_ns = account->clock.cpu_ns;
     account->fitted_runs = account->clock.runs;
     account->is_followed = true;
 }
 
-static void read_process_clocks(struct cpu_ledger *ledger)
+static void read_process_clocks(struct cpu_ledger *accounting)
 {
-    vector_for_each (process, &ledger->processes) {
+    vector_for_each (process, &accounting->processes) {
         struct thread_clock clock;
-        process->is_gone =
-            process->is_gone || !ledger->options.read_clock(ledger->options.context, process->pid, 0, false, &clock);
+        process->is_gone = process->is_gone ||
+                           !accounting->options.read_clock(accounting->options.context, process->pid, 0, false, &clock);
         if (!process->is_gone)
             process->cpu_ns = clock.cpu_ns;
     }
 }
 
-void cpu_ledger_adopt_process(struct cpu_ledger *ledger, uint32_t pid)
+void cpu_ledger_adopt_process(struct cpu_ledger *accounting, uint32_t pid)
 {
     struct thread_clock clock;
-    if (ledger->metric && ledger->options.read_clock(ledger->options.context, pid, 0, false, &clock))
-        vector_push(&ledger->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
+    if (accounting->metric && accounting->options.read_clock(accounting->options.context, pid, 0, false, &clock))
+        vector_push(&accounting->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
 }
 
-void cpu_ledger_follow(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread)
+void cpu_ledger_follow(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
-    if (!ledger->metric)
+    if (!accounting->metric)
         return;
-    struct account *account = find_account(ledger, tid);
+    struct thread_account *account = find_account(accounting, tid);
     if (!account || account->is_final)
-        account = add_account(ledger, pid, tid, thread);
+        account = add_account(accounting, pid, tid, thread);
     account->thread = thread;
     account->is_followed = account->is_active = true;
 }
 
-void cpu_ledger_exec(struct cpu_ledger *ledger, uint32_t pid, thread_id thread)
+void cpu_ledger_exec(struct cpu_ledger *accounting, uint32_t pid, thread_id thread)
 {
-    struct account *account = find_account(ledger, pid);
+    struct thread_account *account = find_account(accounting, pid);
 
     /* If a thread other than the first calls exec, all the others exit, and it takes over the first one's tid. */
     if (!account || account->has_exited) {
         /* Its last reading may have been of the other thread. */
         if (account && !account->is_final) {
-            account->clock.cpu_ns = account->settled_ns;
+            account->clock.cpu_ns = account->charged_ns;
             account->lossless_limit_ns = INT64_MAX;
             account->is_followed = false;
             account->is_final = true;
         }
-        vector_for_each (other, &ledger->accounts) {
+        vector_for_each (other, &accounting->accounts) {
             if ((*other)->pid == pid && !(*other)->has_exited) {
                 account = *other;
-                u64_map_remove(&ledger->by_tid, account->tid);
-                u64_map_insert(&ledger->by_tid, pid)->pointer = account;
+                u64_map_remove(&accounting->by_tid, account->tid);
+                u64_map_insert(&accounting->by_tid, pid)->pointer = account;
                 account->tid = pid;
-                account->closed_at_ns = 0;
+                account->exited_at_ns = 0;
             }
         }
     }
@@ -229,7 +255,7 @@ void cpu_ledger_exec(struct cpu_ledger *ledger, uint32_t pid, thread_id thread)
 }
 
 /* Of the rows that wait to be fitted. */
-static int64_t timer_time_after(const struct account *account, int64_t time_ns)
+static int64_t timer_time_after(const struct thread_account *account, int64_t time_ns)
 {
     int64_t sum_ns = 0;
     vector_for_each (row, &account->timer_rows)
@@ -237,13 +263,13 @@ static int64_t timer_time_after(const struct account *account, int64_t time_ns)
     return sum_ns;
 }
 
-static int64_t timer_time(const struct account *account)
+static int64_t timer_time(const struct thread_account *account)
 {
     return timer_time_after(account, INT64_MIN);
 }
 
 /* The part that the last reading of the clock may not show yet. */
-static int64_t latest_timer_time(const struct account *account)
+static int64_t latest_timer_time(const struct thread_account *account)
 {
     return timer_time_after(account, account->read_at_ns - LONGEST_TICK_NS);
 }
@@ -251,27 +277,27 @@ static int64_t latest_timer_time(const struct account *account)
 /* By how much those rows may fall short by chance. Each run on a CPU may gain or lose part of a period, so their count
  * varies as in a Poisson process, or less if the thread has had fewer runs than samples. The last runs of a thread that
  * has exited are not known, and are taken to be as many as before. */
-static int64_t chance_time(const struct cpu_ledger *ledger, const struct account *account)
+static int64_t chance_time(const struct cpu_ledger *accounting, const struct thread_account *account)
 {
     uint64_t runs = account->has_exited ? account->earlier_runs : account->clock.runs - account->fitted_runs;
     uint64_t count = MIN(account->timer_rows.count, runs);
-    return (int64_t)(CHANCE_DEVIATIONS * sqrt((double)count) * (double)ledger->options.period_ns);
+    return (int64_t)(CHANCE_DEVIATIONS * sqrt((double)count) * (double)accounting->options.period_ns);
 }
 
 /* A hypervisor's pause yields one sample however long it is. But a thread that runs gets one for each period, so since
  * the last reading it has no more time unsampled than the periods that its timers have begun. */
-static int64_t lossless_limit(const struct cpu_ledger *ledger, const struct account *account)
+static int64_t lossless_limit(const struct cpu_ledger *accounting, const struct thread_account *account)
 {
-    if (!ledger->options.sampled_cpus)
+    if (!accounting->options.sampled_cpus)
         return INT64_MAX;
-    int64_t periods = MAX((int64_t)ledger->options.sampled_cpus, SLACK_PERIODS);
-    return MAX(account->clock.cpu_ns, account->settled_ns + timer_time(account)) + periods * ledger->options.period_ns +
-           account->longest_sample_ns + chance_time(ledger, account);
+    int64_t periods = MAX((int64_t)accounting->options.sampled_cpus, SLACK_PERIODS);
+    return MAX(account->clock.cpu_ns, account->charged_ns + timer_time(account)) +
+           periods * accounting->options.period_ns + account->longest_sample_ns + chance_time(accounting, account);
 }
 
 /* The thread's clock at its exit, from the time of its events and the last reading. That of a zombie is exact, but
  * after an exec the tid is another thread's. */
-static int64_t final_time(const struct account *account, int64_t time_ns, int64_t events_ns)
+static int64_t final_time(const struct thread_account *account, int64_t time_ns, int64_t events_ns)
 {
     bool was_read_alive = account->read_at_ns < time_ns;
     int64_t least_ns = events_ns + (was_read_alive ? account->clock_lead_ns : account->adopted_at_cpu_ns);
@@ -286,12 +312,12 @@ static int64_t final_time(const struct account *account, int64_t time_ns, int64_
     return MIN(final_ns, account->clock.cpu_ns + since_reading_ns);
 }
 
-void cpu_ledger_close(struct cpu_ledger *ledger, uint32_t tid, int64_t time_ns, int64_t cpu_ns)
+void cpu_ledger_close(struct cpu_ledger *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns)
 {
-    struct account *account = find_account(ledger, tid);
+    struct thread_account *account = find_account(accounting, tid);
     if (!account || account->is_final)
         return;
-    account->closed_at_ns = time_ns;
+    account->exited_at_ns = time_ns;
     account->has_exited = true;
     account->is_final = cpu_ns >= 0;
 
@@ -300,131 +326,133 @@ void cpu_ledger_close(struct cpu_ledger *ledger, uint32_t tid, int64_t time_ns, 
     if (cpu_ns < 0)
         return;
 
-    account->lossless_limit_ns = lossless_limit(ledger, account);
+    account->lossless_limit_ns = lossless_limit(accounting, account);
     account->clock.cpu_ns = final_time(account, time_ns, cpu_ns);
 }
 
-void cpu_ledger_note_loss(struct cpu_ledger *ledger)
+void cpu_ledger_note_loss(struct cpu_ledger *accounting)
 {
-    ledger->has_lost_samples = true;
+    accounting->has_lost_samples = true;
 }
 
-uint64_t cpu_ledger_count_runs(const struct cpu_ledger *ledger)
+uint64_t cpu_ledger_count_runs(const struct cpu_ledger *accounting)
 {
-    return ledger->runs;
+    return accounting->runs;
 }
 
 /* Fails only past 292 years of CPU time. */
-static void append_row(struct cpu_ledger *ledger, struct row row)
+static void append_row(struct cpu_ledger *accounting, struct row row)
 {
-    error_destroy(metric_append(ledger->metric, row));
-    vector_for_each (process, &ledger->processes)
-        if (process->pid == ledger->profile->threads.items[row.thread].pid)
-            process->settled_ns += row.value;
+    error_destroy(metric_append(accounting->metric, row));
+    vector_for_each (process, &accounting->processes)
+        if (process->pid == accounting->profile->threads.items[row.thread].pid)
+            process->charged_ns += row.value;
 }
 
-void cpu_ledger_add_time(struct cpu_ledger *ledger, struct row row)
+void cpu_ledger_add_time(struct cpu_ledger *accounting, struct row row)
 {
-    struct account *account = find_account(ledger, ledger->profile->threads.items[row.thread].tid);
+    struct thread_account *account = find_account(accounting, accounting->profile->threads.items[row.thread].tid);
     if (!account) {
-        append_row(ledger, row);
+        append_row(accounting, row);
         return;
     }
     account->thread = row.thread;
     account->longest_sample_ns = MAX(account->longest_sample_ns, row.value);
     account->is_active = true;
-    if (ledger->options.shares_timers) {
+    if (accounting->options.shares_timers) {
         vector_push(&account->timer_rows, row);
     } else {
-        append_row(ledger, row);
-        account->settled_ns += row.value;
+        append_row(accounting, row);
+        account->charged_ns += row.value;
     }
 }
 
-void cpu_ledger_add_cycles(struct cpu_ledger *ledger, struct row row)
+void cpu_ledger_add_cycles(struct cpu_ledger *accounting, struct row row)
 {
-    const struct thread *thread = &ledger->profile->threads.items[row.thread];
-    struct account *account = find_account(ledger, thread->tid);
+    const struct thread *thread = &accounting->profile->threads.items[row.thread];
+    struct thread_account *account = find_account(accounting, thread->tid);
     if (!account)
-        account = add_account(ledger, thread->pid, thread->tid, row.thread);
+        account = add_account(accounting, thread->pid, thread->tid, row.thread);
     vector_push(&account->cycle_rows, row);
     account->is_active = true;
 }
 
-void cpu_ledger_read_clocks(struct cpu_ledger *ledger, enum settlement settlement)
+void cpu_ledger_read_clocks(struct cpu_ledger *accounting, enum settlement mode)
 {
     /* In this order, what runs between the readings is not counted for the process alone. */
-    if (settlement != SETTLE_PAUSE)
-        read_process_clocks(ledger);
-    size_t count = ledger->accounts.count, first = ledger->next_idle, idle_left = IDLE_CLOCKS_PER_SETTLEMENT;
+    if (mode != SETTLE_PAUSE)
+        read_process_clocks(accounting);
+    size_t count = accounting->accounts.count, first = accounting->next_idle, idle_left = IDLE_CLOCKS_PER_READING;
     for (size_t i = first; i < first + count; i++) {
-        struct account *account = ledger->accounts.items[i % count];
+        struct thread_account *account = accounting->accounts.items[i % count];
         if (account->is_final)
             continue;
-        if (settlement == SETTLE_RUNNING && !account->is_active) {
+        if (mode == SETTLE_RUNNING && !account->is_active) {
             if (!idle_left)
                 continue;
             idle_left--;
-            ledger->next_idle = (i + 1) % count;
+            accounting->next_idle = (i + 1) % count;
         }
         uint64_t runs = account->clock.runs;
-        read_clock(ledger, account);
-        if (settlement != SETTLE_PAUSE && account->clock.runs > runs)
-            ledger->runs += account->clock.runs - runs;
+        read_clock(accounting, account);
+        if (mode != SETTLE_PAUSE && account->clock.runs > runs)
+            accounting->runs += account->clock.runs - runs;
     }
-    if (settlement == SETTLE_PAUSE)
-        read_process_clocks(ledger);
+    if (mode == SETTLE_PAUSE)
+        read_process_clocks(accounting);
 }
 
-static int64_t unsettled_time(const struct account *account)
+static int64_t uncharged_time(const struct thread_account *account)
 {
-    return account->clock.cpu_ns - account->settled_ns;
+    return account->clock.cpu_ns - account->charged_ns;
 }
 
-static void add_unsampled_row(struct cpu_ledger *ledger, thread_id thread, int64_t amount_ns, int64_t time_ns)
+static void add_unsampled_row(struct cpu_ledger *accounting, thread_id thread, int64_t amount_ns, int64_t time_ns)
 {
-    struct profile *profile = ledger->profile;
+    struct profile *profile = accounting->profile;
     stack_id stack = profile_intern_stack(profile, 0, profile_intern_synthetic_frame(profile, FRAME_UNSAMPLED));
-    append_row(ledger, (struct row){time_ns, thread, stack, amount_ns, .samples = 0});
+    append_row(accounting, (struct row){time_ns, thread, stack, amount_ns, .samples = 0});
 }
 
-static void charge_unsampled(struct cpu_ledger *ledger, struct account *account, int64_t amount_ns, int64_t time_ns)
+static void charge_unsampled(struct cpu_ledger *accounting, struct thread_account *account, int64_t amount_ns,
+                             int64_t time_ns)
 {
-    if (amount_ns <= 0 || !ledger->options.charge_unsampled || !account->is_followed)
+    if (amount_ns <= 0 || !accounting->options.charge_unsampled || !account->is_followed)
         return;
-    if (account->closed_at_ns)
-        time_ns = MIN(time_ns, account->closed_at_ns);
-    add_unsampled_row(ledger, account->thread, amount_ns, time_ns);
-    account->settled_ns += amount_ns;
+    if (account->exited_at_ns)
+        time_ns = MIN(time_ns, account->exited_at_ns);
+    add_unsampled_row(accounting, account->thread, amount_ns, time_ns);
+    account->charged_ns += amount_ns;
 }
 
-/* The most that a thread can be owed if it has ended without a final time, which Linux 6.1, for one, does not send. */
-static int64_t most_time_left(const struct cpu_ledger *ledger, const struct account *account)
+/* The most that a thread can lack if it has ended without a final time, which Linux 6.1, for one, does not send. */
+static int64_t most_time_left(const struct cpu_ledger *accounting, const struct thread_account *account)
 {
     if (account->read_at_ns)
-        return MAX(unsettled_time(account), 0) + MAX(account->closed_at_ns - account->read_at_ns, 0) + LONGEST_TICK_NS;
+        return MAX(uncharged_time(account), 0) + MAX(account->exited_at_ns - account->read_at_ns, 0) + LONGEST_TICK_NS;
     thread_id first = account->cycle_rows.items[0].thread; /* which may be from before an exec */
-    return MAX(account->closed_at_ns - ledger->profile->threads.items[first].start_ns, 0);
+    return MAX(account->exited_at_ns - accounting->profile->threads.items[first].start_ns, 0);
 }
 
-/* The time that a thread's waiting samples stand for. */
-static double time_of_cycles(struct cpu_ledger *ledger, const struct account *account, double cycles)
+/* The time that a thread's waiting samples of cycles stand for: what its clock has gained, or the part of that in user
+ * mode if only that is sampled. Without a clock to go by, it is what as many cycles have taken in all threads. */
+static double time_of_cycles(struct cpu_ledger *accounting, const struct thread_account *account, double cycles)
 {
-    double estimate_ns = ledger->shared_cycles > 0
-                             ? cycles * ledger->shared_ns / ledger->shared_cycles
-                             : (double)account->cycle_rows.count * (double)ledger->options.period_ns;
-    double measured_ns = (double)unsettled_time(account);
-    if (account->is_followed && account->closed_at_ns && !account->is_final)
-        return MIN(estimate_ns, (double)most_time_left(ledger, account));
+    double estimate_ns = accounting->shared_cycles > 0
+                             ? cycles * accounting->shared_ns / accounting->shared_cycles
+                             : (double)account->cycle_rows.count * (double)accounting->options.period_ns;
+    double measured_ns = (double)uncharged_time(account);
+    if (account->is_followed && account->exited_at_ns && !account->is_final)
+        return MIN(estimate_ns, (double)most_time_left(accounting, account));
     if (!account->is_followed || measured_ns <= 0)
         return estimate_ns;
-    if (ledger->options.user_mode_only) {
+    if (accounting->options.user_mode_only) {
         if (account->user_share <= 0)
             return MIN(estimate_ns, measured_ns);
         measured_ns *= account->user_share;
     }
-    ledger->shared_ns += measured_ns;
-    ledger->shared_cycles += cycles;
+    accounting->shared_ns += measured_ns;
+    accounting->shared_cycles += cycles;
     return measured_ns;
 }
 
@@ -437,7 +465,7 @@ static double sum_weights(const row_vector *rows)
 }
 
 /* Appends the rows, with `total_ns` shared among them in proportion to their values, and empties the list. */
-static void share_time(struct cpu_ledger *ledger, struct account *account, row_vector *rows, double total_ns)
+static void share_time(struct cpu_ledger *accounting, struct thread_account *account, row_vector *rows, double total_ns)
 {
     double weights = sum_weights(rows), weights_so_far = 0;
     int64_t given_ns = 0;
@@ -445,153 +473,160 @@ static void share_time(struct cpu_ledger *ledger, struct account *account, row_v
         weights_so_far += (double)MAX(row->value, 1);
         row->value = (int64_t)(total_ns / weights * weights_so_far + 0.5) - given_ns;
         given_ns += row->value;
-        append_row(ledger, *row);
+        append_row(accounting, *row);
     }
     rows->count = 0;
-    account->settled_ns += given_ns;
+    account->charged_ns += given_ns;
 }
 
 /* The time that the waiting samples of a shared timer stand for: their own, as far as that agrees with the clock. They
  * never get more than it allows. They get more than their own only where chance is the one thing that can have kept
  * samples from the thread. */
-static int64_t time_of_timer_rows(const struct cpu_ledger *ledger, const struct account *account)
+static int64_t time_of_timer_rows(const struct cpu_ledger *accounting, const struct thread_account *account)
 {
-    int64_t own_ns = timer_time(account), owed_ns = MAX(unsettled_time(account), 0);
-    if (!account->is_followed || (account->closed_at_ns && !account->is_final))
+    int64_t own_ns = timer_time(account), uncharged_ns = MAX(uncharged_time(account), 0);
+    if (!account->is_followed || (account->exited_at_ns && !account->is_final))
         return own_ns;
 
     /* If there are recent samples, the thread has also begun another period. */
     int64_t latest_ns = account->is_final ? 0 : latest_timer_time(account);
-    int64_t least_ns = owed_ns - MIN(latest_ns, SLACK_PERIODS * ledger->options.period_ns);
-    if (own_ns < least_ns && ledger->options.sampled_cpus && !ledger->has_lost_samples)
-        return MIN(least_ns, own_ns + chance_time(ledger, account));
-    return MIN(own_ns, owed_ns + latest_ns);
+    int64_t least_ns = uncharged_ns - MIN(latest_ns, SLACK_PERIODS * accounting->options.period_ns);
+    if (own_ns < least_ns && accounting->options.sampled_cpus && !accounting->has_lost_samples)
+        return MIN(least_ns, own_ns + chance_time(accounting, account));
+    return MIN(own_ns, uncharged_ns + latest_ns);
 }
 
-static void fit_timer_rows(struct cpu_ledger *ledger, struct account *account, enum settlement settlement)
+static void fit_timer_rows(struct cpu_ledger *accounting, struct thread_account *account, enum settlement mode)
 {
-    int64_t total_ns = settlement == SETTLE_PAUSE ? timer_time(account) : time_of_timer_rows(ledger, account);
-    share_time(ledger, account, &account->timer_rows, (double)total_ns);
+    int64_t total_ns = mode == SETTLE_PAUSE ? timer_time(account) : time_of_timer_rows(accounting, account);
+    share_time(accounting, account, &account->timer_rows, (double)total_ns);
     account->earlier_runs = account->clock.runs - account->fitted_runs;
     account->fitted_runs = account->clock.runs;
 }
 
-static void share_among_cycles(struct cpu_ledger *ledger, struct account *account, int64_t time_ns)
+static void share_among_cycles(struct cpu_ledger *accounting, struct thread_account *account, int64_t time_ns)
 {
-    share_time(ledger, account, &account->cycle_rows,
-               time_of_cycles(ledger, account, sum_weights(&account->cycle_rows)));
-    charge_unsampled(ledger, account, unsettled_time(account), time_ns);
+    share_time(accounting, account, &account->cycle_rows,
+               time_of_cycles(accounting, account, sum_weights(&account->cycle_rows)));
+    charge_unsampled(accounting, account, uncharged_time(account), time_ns);
 
+    /* A thread that was first met in a sample has had an estimate. Its clock counts from here. */
     if (!account->is_followed && account->read_at_ns) {
-        account->settled_ns = account->clock.cpu_ns;
+        account->charged_ns = account->clock.cpu_ns;
         account->is_followed = true;
     }
 }
 
-static bool is_over(const struct account *account, enum settlement settlement, int64_t time_ns)
+/* Whether the thread has ended, and nothing more will be learnt about it. */
+static bool is_over(const struct thread_account *account, enum settlement mode, int64_t time_ns)
 {
-    if (account->is_final || (account->closed_at_ns && settlement != SETTLE_RUNNING))
+    if (account->is_final || (account->exited_at_ns && mode != SETTLE_RUNNING))
         return true;
-    return account->closed_at_ns && account->closed_at_ns + CLOSING_TIME_NS < time_ns;
+    return account->exited_at_ns && account->exited_at_ns + FINAL_TIME_DELAY_NS < time_ns;
 }
 
 /* The kernel lets related threads pass one timer among them, so a short one may get a sample that is longer than its
  * life, and the next few none. Charging those in full would count the time twice. Returns the part to charge. */
-static double offset_surplus(struct cpu_ledger *ledger, enum settlement settlement, int64_t time_ns)
+static double offset_surplus(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
 {
-    int64_t owed_ns = 0;
-    vector_for_each (entry, &ledger->accounts) {
-        const struct account *account = *entry;
-        if (settlement == SETTLE_RUNNING && !is_over(account, settlement, time_ns))
+    int64_t uncharged_ns = 0;
+    vector_for_each (entry, &accounting->accounts) {
+        const struct thread_account *account = *entry;
+        if (mode == SETTLE_RUNNING && !is_over(account, mode, time_ns))
             continue;
-        if (unsettled_time(account) > 0)
-            owed_ns += unsettled_time(account);
-        else if (account->is_final || !account->closed_at_ns)
-            ledger->surplus_ns += MIN(-unsettled_time(account), SLACK_PERIODS * ledger->options.period_ns);
+        if (uncharged_time(account) > 0)
+            uncharged_ns += uncharged_time(account);
+        else if (account->is_final || !account->exited_at_ns)
+            accounting->surplus_ns += MIN(-uncharged_time(account), SLACK_PERIODS * accounting->options.period_ns);
     }
-    int64_t offset_ns = MIN(owed_ns, ledger->surplus_ns);
-    ledger->surplus_ns -= offset_ns;
-    return offset_ns ? 1 - (double)offset_ns / (double)owed_ns : 1;
+    int64_t offset_ns = MIN(uncharged_ns, accounting->surplus_ns);
+    accounting->surplus_ns -= offset_ns;
+    return offset_ns ? 1 - (double)offset_ns / (double)uncharged_ns : 1;
 }
 
 /* What the total of the process `pid` lacks goes to its first thread. */
-static void make_up(struct cpu_ledger *ledger, uint32_t pid, int64_t lacking_ns, int64_t time_ns)
+static void charge_process(struct cpu_ledger *accounting, uint32_t pid, int64_t lacking_ns, int64_t time_ns)
 {
-    const struct profile *profile = ledger->profile;
-    if (lacking_ns <= SLACK_PERIODS * ledger->options.period_ns)
+    const struct profile *profile = accounting->profile;
+    if (lacking_ns <= SLACK_PERIODS * accounting->options.period_ns)
         return;
     thread_id thread = (thread_id)profile->threads.count - 1;
     while (thread && profile->threads.items[thread].tid != pid)
         thread--;
-    add_unsampled_row(ledger, thread, lacking_ns, time_ns);
+    add_unsampled_row(accounting, thread, lacking_ns, time_ns);
 }
 
-static void settle_processes(struct cpu_ledger *ledger, enum settlement settlement, int64_t time_ns)
+static void reconcile_processes(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
 {
-    vector_for_each (process, &ledger->processes) {
-        if (settlement == SETTLE_FULLY)
-            make_up(ledger, process->pid, process->cpu_ns - process->settled_ns, time_ns);
-        process->settled_ns = process->cpu_ns;
+    vector_for_each (process, &accounting->processes) {
+        if (mode == SETTLE_FULLY)
+            charge_process(accounting, process->pid, process->cpu_ns - process->charged_ns, time_ns);
+        process->charged_ns = process->cpu_ns;
     }
 }
 
 /* A few samples, for more time than the clock has shown yet. Charged in full, they could be several times the thread's
  * whole life, so they wait for the next reading. */
-static bool is_ahead_of_clock(const struct account *account)
+static bool is_ahead_of_clock(const struct thread_account *account)
 {
-    return account->timer_rows.count <= SLACK_PERIODS && timer_time(account) > unsettled_time(account) &&
+    return account->timer_rows.count <= SLACK_PERIODS && timer_time(account) > uncharged_time(account) &&
            latest_timer_time(account);
 }
 
-static void release_rows(struct cpu_ledger *ledger, struct account *account, enum settlement settlement,
-                         int64_t time_ns)
+/* Unless it is their last chance, rows wait for a reading of the clock that covers them. */
+static void charge_held_rows(struct cpu_ledger *accounting, struct thread_account *account, enum settlement mode,
+                             int64_t time_ns)
 {
-    bool is_due = settlement != SETTLE_RUNNING || is_over(account, settlement, time_ns);
-    bool has_clock = account->read_at_ns && (!account->is_followed || unsettled_time(account) > 0);
+    bool is_due = mode != SETTLE_RUNNING || is_over(account, mode, time_ns);
+    bool has_clock = account->read_at_ns && (!account->is_followed || uncharged_time(account) > 0);
     if (account->cycle_rows.count && (is_due || has_clock))
-        share_among_cycles(ledger, account, time_ns);
+        share_among_cycles(accounting, account, time_ns);
     if (account->timer_rows.count &&
         (is_due || (account->timer_rows.items[0].time_ns < account->read_at_ns && !is_ahead_of_clock(account))))
-        fit_timer_rows(ledger, account, settlement);
+        fit_timer_rows(accounting, account, mode);
 }
 
-void cpu_ledger_settle(struct cpu_ledger *ledger, enum settlement settlement, int64_t time_ns)
+void cpu_ledger_settle(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
 {
-    vector_for_each (account, &ledger->accounts) {
-        if ((*account)->is_final && !ledger->has_lost_samples)
+    vector_for_each (account, &accounting->accounts) {
+        /* Only now is it known whether samples up to the exit were lost. */
+        if ((*account)->is_final && !accounting->has_lost_samples)
             (*account)->clock.cpu_ns = MIN((*account)->clock.cpu_ns, (*account)->lossless_limit_ns);
-        release_rows(ledger, *account, settlement, time_ns);
+        charge_held_rows(accounting, *account, mode, time_ns);
     }
 
-    double part = settlement == SETTLE_PAUSE ? 0 : offset_surplus(ledger, settlement, time_ns);
-    int64_t slack_ns = SLACK_PERIODS * ledger->options.period_ns;
+    /* Of the time that threads lack, the part to charge: none of a pause. */
+    double part = mode == SETTLE_PAUSE ? 0 : offset_surplus(accounting, mode, time_ns);
+    int64_t slack_ns = SLACK_PERIODS * accounting->options.period_ns;
     size_t kept = 0;
-    vector_for_each (entry, &ledger->accounts) {
-        struct account *account = *entry;
-        bool has_ended = is_over(account, settlement, time_ns);
-        if (has_ended || settlement != SETTLE_RUNNING) {
-            charge_unsampled(ledger, account, (int64_t)((double)unsettled_time(account) * part), time_ns);
-            account->settled_ns = account->clock.cpu_ns;
-        } else if (unsettled_time(account) > 2 * slack_ns) {
-            charge_unsampled(ledger, account, unsettled_time(account) - slack_ns, time_ns);
+    vector_for_each (entry, &accounting->accounts) {
+        struct thread_account *account = *entry;
+        bool has_ended = is_over(account, mode, time_ns);
+        if (has_ended || mode != SETTLE_RUNNING) {
+            charge_unsampled(accounting, account, (int64_t)((double)uncharged_time(account) * part), time_ns);
+            account->charged_ns = account->clock.cpu_ns;
+        } else if (uncharged_time(account) > 2 * slack_ns) {
+            /* Twice the slack, so that a thread gets a row now and then, and not each time. */
+            charge_unsampled(accounting, account, uncharged_time(account) - slack_ns, time_ns);
         }
 
-        bool is_wanted = ledger->options.charge_unsampled || account->is_active || account->cycle_rows.count;
+        /* Where no time goes to [unsampled], an idle thread's clock is of no use. */
+        bool is_wanted = accounting->options.charge_unsampled || account->is_active || account->cycle_rows.count;
         if (!has_ended && is_wanted) {
-            ledger->accounts.items[kept++] = account;
+            accounting->accounts.items[kept++] = account;
             continue;
         }
-        if (find_account(ledger, account->tid) == account)
-            u64_map_remove(&ledger->by_tid, account->tid);
+        if (find_account(accounting, account->tid) == account)
+            u64_map_remove(&accounting->by_tid, account->tid);
         destroy_account(account);
     }
-    ledger->accounts.count = kept;
-    if (settlement != SETTLE_RUNNING)
-        settle_processes(ledger, settlement, time_ns);
+    accounting->accounts.count = kept;
+    if (mode != SETTLE_RUNNING)
+        reconcile_processes(accounting, mode, time_ns);
 }
 
-void cpu_ledger_make_up(struct cpu_ledger *ledger, uint32_t pid, int64_t total_ns)
+void cpu_ledger_make_up(struct cpu_ledger *accounting, uint32_t pid, int64_t total_ns)
 {
-    if (ledger->metric)
-        make_up(ledger, pid, total_ns - ledger->metric->total, ledger->profile->run.end_ns - 1);
+    if (accounting->metric)
+        charge_process(accounting, pid, total_ns - accounting->metric->total, accounting->profile->run.end_ns - 1);
 }

@@ -1,11 +1,5 @@
-/* Keeps the `cpu` metric equal to the CPU time that the kernel has accounted to each thread.
- *
- * Samples miss some of it: time in the kernel where that may not be sampled, threads shorter than a period, and lost
- * samples. The ledger compares each thread's samples with its clock, and charges the rest to [unsampled]. Samples of
- * cycles have no time of their own, and share their thread's in proportion to their periods.
- *
- * Threads that switch often may share a timer: one that the kernel passes among them, or that of a CPU. How many
- * samples each gets is then a matter of chance, and the ledger fits their values to its clock. */
+/* Keeps the `cpu` metric equal to the CPU time that the kernel has accounted to each thread, by reconciling its samples
+ * with its clock. What they do not cover goes to [unsampled]. For the recording thread alone. */
 #pragma once
 
 #include "profile/profile.h"
@@ -35,49 +29,49 @@ struct cpu_ledger_options {
 
 struct cpu_ledger;
 
-/* An engine's calls. It opens the ledger, which adds the metric, before any other. Unopened, it follows no thread. */
-void cpu_ledger_open(struct cpu_ledger *ledger, const struct cpu_ledger_options *options);
+/* An engine's calls. Opening, which adds the metric, comes before any other. Unopened, it follows no thread. */
+void cpu_ledger_open(struct cpu_ledger *accounting, const struct cpu_ledger_options *options);
 
 /* A thread that exists already, whose time counts from now. */
-void cpu_ledger_adopt(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread);
+void cpu_ledger_adopt(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread);
 
 /* A process that exists already. What its clock gains beyond its threads', as by their exits, goes to its first. */
-void cpu_ledger_adopt_process(struct cpu_ledger *ledger, uint32_t pid);
+void cpu_ledger_adopt_process(struct cpu_ledger *accounting, uint32_t pid);
 
 /* A thread was born. */
-void cpu_ledger_follow(struct cpu_ledger *ledger, uint32_t pid, uint32_t tid, thread_id thread);
+void cpu_ledger_follow(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread);
 
 /* After an exec, a process's one thread is another thread of the profile. */
-void cpu_ledger_exec(struct cpu_ledger *ledger, uint32_t pid, thread_id thread);
+void cpu_ledger_exec(struct cpu_ledger *accounting, uint32_t pid, thread_id thread);
 
 /* A thread has ended, having been on a CPU for `cpu_ns` since its birth or adoption; negative if that is unknown.
- * Unlike the thread's clock, this may include time that a hypervisor took, which the ledger leaves out where it can.
+ * Unlike the thread's clock, this may include time that a hypervisor took, which is left out where it can be.
  * It may also lack a part of each context switch, during which the thread's events are stopped. */
-void cpu_ledger_close(struct cpu_ledger *ledger, uint32_t tid, int64_t time_ns, int64_t cpu_ns);
+void cpu_ledger_close(struct cpu_ledger *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns);
 
 /* A sample whose value is in nanoseconds, and one whose value is in cycles. */
-void cpu_ledger_add_time(struct cpu_ledger *ledger, struct row row);
-void cpu_ledger_add_cycles(struct cpu_ledger *ledger, struct row row);
+void cpu_ledger_add_time(struct cpu_ledger *accounting, struct row row);
+void cpu_ledger_add_cycles(struct cpu_ledger *accounting, struct row row);
 
-/* Samples were lost, or may have been. Call it before the settlement that follows their time. */
-void cpu_ledger_note_loss(struct cpu_ledger *ledger);
+/* Samples were lost, or may have been. Call it before the reconciliation that follows their time. */
+void cpu_ledger_note_loss(struct cpu_ledger *accounting);
 
 /* How often the threads were given a CPU while they were sampled, up to the last reading of each. */
-uint64_t cpu_ledger_count_runs(const struct cpu_ledger *ledger);
+uint64_t cpu_ledger_count_runs(const struct cpu_ledger *accounting);
 
 /* The recorder's calls. */
 struct cpu_ledger *cpu_ledger_create(struct profile *profile);
-void cpu_ledger_destroy(struct cpu_ledger *ledger);
+void cpu_ledger_destroy(struct cpu_ledger *accounting);
 
 enum settlement {
     SETTLE_RUNNING, /* more samples will come, so a few periods may stay unaccounted for */
     SETTLE_FULLY,   /* sampling has just stopped */
-    SETTLE_PAUSE,   /* sampling was paused since the last settlement: that time counts for nothing */
+    SETTLE_PAUSE,   /* sampling was paused since the last reconciliation: that time counts for nothing */
 };
 
-/* Read the clocks, hand over the samples up to then, and settle. */
-void cpu_ledger_read_clocks(struct cpu_ledger *ledger, enum settlement settlement);
-void cpu_ledger_settle(struct cpu_ledger *ledger, enum settlement settlement, int64_t time_ns);
+/* Read the clocks, hand over the samples up to then, and reconcile. */
+void cpu_ledger_read_clocks(struct cpu_ledger *accounting, enum settlement mode);
+void cpu_ledger_settle(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns);
 
-/* After the last settlement: charges to the process `pid` what the metric lacks of `total_ns`. */
-void cpu_ledger_make_up(struct cpu_ledger *ledger, uint32_t pid, int64_t total_ns);
+/* After the last reconciliation: charges to the process `pid` what the metric lacks of `total_ns`. */
+void cpu_ledger_make_up(struct cpu_ledger *accounting, uint32_t pid, int64_t total_ns);

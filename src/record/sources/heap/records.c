@@ -14,13 +14,13 @@ enum { WORD = sizeof(uint64_t), HEADER_SIZE = HEAP_HEADER_WORDS * WORD };
 enum { LONGEST_RUN = 1 << 10, RUNS_FOR_PROGRESS = 16 };
 
 /* A stack that a lane has numbered, with the site that it was for the thread that used it last. */
-struct numbered_stack {
+struct known_stack {
     stack_id stack;
     thread_id thread;
     uint32_t site;
 };
 
-typedef VECTOR(struct numbered_stack) stack_numbering;
+typedef VECTOR(struct known_stack) stack_numbering;
 
 struct undoable_free {
     uint64_t address;
@@ -39,7 +39,7 @@ struct heap_process {
     struct u64_map realloc_by_tid;         /* its index there, plus 1 */
 };
 
-struct reader {
+struct channel_reader {
     struct pool_reader channel;
     int64_t time_ns; /* of the next record */
     bool is_queued;
@@ -53,27 +53,27 @@ struct reader {
 struct heap_records {
     struct pool *pool;
     struct tracker *tracker;
-    struct heap_ledger *ledger;
+    struct heap_ledger *accounting;
     struct heap_tally tally;
-    struct time_queue order;   /* the readers that have records in sight */
+    struct time_queue order;   /* the readers that have a record */
     struct time_queue endings; /* the processes that are gone, by the time of their last record */
-    int64_t in_sight_ns;       /* every record up to here is */
+    int64_t polled_ns;         /* every record up to here has been found */
     int64_t latest_ns;         /* and none is later than this */
     uint64_t runs;
     int64_t start_ns;
-    int64_t stand_in_ns; /* for a time that cannot be right */
+    int64_t fallback_ns; /* for a time that cannot be right */
     struct u64_map processes;
     uint64_t addresses[WALK_MAX_FRAMES];
-    struct reader readers[POOL_CHANNELS];
+    struct channel_reader readers[POOL_CHANNELS];
 };
 
-struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *ledger)
+struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *accounting)
 {
     struct heap_records *records = memory_new(struct heap_records);
     records->pool = pool;
     records->tracker = tracker;
-    records->ledger = ledger;
-    records->start_ns = records->in_sight_ns = clock_now_ns();
+    records->accounting = accounting;
+    records->start_ns = records->polled_ns = clock_now_ns();
     for (size_t i = 0; i < POOL_CHANNELS; i++)
         records->readers[i].channel = (struct pool_reader){pool, &pool->channels[i]};
     return records;
@@ -111,53 +111,53 @@ struct heap_tally heap_records_tally(const struct heap_records *records)
 static void end_program(struct heap_records *records, struct heap_process *process, enum heap_ending ending,
                         int64_t time_ns)
 {
-    heap_ledger_end_process(records->ledger, &process->blocks, ending, time_ns);
+    heap_ledger_end_process(records->accounting, &process->blocks, ending, time_ns);
     clear_program(process);
-    for (struct reader *reader = records->readers; reader < records->readers + POOL_CHANNELS; reader++)
+    for (struct channel_reader *reader = records->readers; reader < records->readers + POOL_CHANNELS; reader++)
         if (reader->process == process)
             reader->process = NULL;
 }
 
-static void give_up_on(struct heap_records *records, struct reader *reader)
+static void skip_damaged(struct heap_records *records, struct channel_reader *reader)
 {
     records->tally.lost++;
     pool_reader_skip(&reader->channel);
 }
 
 /* A time from another clock, as in a time namespace, must not hold the channel up. */
-static inline bool look_at_next(const struct heap_records *records, struct reader *reader)
+static inline bool peek_time(const struct heap_records *records, struct channel_reader *reader)
 {
     if (pool_reader_left(&reader->channel) < HEADER_SIZE)
         return false;
     int64_t time_ns = (int64_t)pool_reader_peek(&reader->channel);
     if (UNLIKELY(time_ns < records->start_ns || time_ns > records->latest_ns))
-        time_ns = records->stand_in_ns;
+        time_ns = records->fallback_ns;
     reader->time_ns = MAX(reader->time_ns, time_ns);
     return true;
 }
 
-static void queue_or_rest(struct heap_records *records, struct reader *reader)
+static void requeue(struct heap_records *records, struct channel_reader *reader)
 {
-    reader->is_queued = look_at_next(records, reader);
+    reader->is_queued = peek_time(records, reader);
     if (reader->is_queued)
         time_queue_push(&records->order, reader->time_ns, reader);
     else if (pool_reader_left(&reader->channel))
-        give_up_on(records, reader);
+        skip_damaged(records, reader);
 }
 
-static void look_at_channels(struct heap_records *records)
+static void poll_channels(struct heap_records *records)
 {
-    const struct reader *end = records->readers + pool_used_channels(records->pool);
-    for (struct reader *reader = records->readers; reader < end; reader++)
+    const struct channel_reader *end = records->readers + pool_used_channels(records->pool);
+    for (struct channel_reader *reader = records->readers; reader < end; reader++)
         records->tally.lost += !pool_reader_look(&reader->channel);
     records->latest_ns = clock_now_ns();
-    for (struct reader *reader = records->readers; reader < end; reader++)
+    for (struct channel_reader *reader = records->readers; reader < end; reader++)
         if (!reader->is_queued)
-            queue_or_rest(records, reader);
+            requeue(records, reader);
 }
 
 /* What a process held adds to no peak after its last record, however much later we hear that it is gone. */
-static void check_on(struct heap_records *records, struct heap_process *process)
+static void check_for_exit(struct heap_records *records, struct heap_process *process)
 {
     if (process->is_ending || kill((pid_t)process->pid, 0) == 0 || errno != ESRCH)
         return;
@@ -176,7 +176,7 @@ static void end_process(struct heap_records *records)
     memory_free(process);
 }
 
-static bool take_thread(struct heap_records *records, struct reader *reader)
+static bool take_thread(struct heap_records *records, struct channel_reader *reader)
 {
     if (pool_reader_left(&reader->channel) < 2 * WORD)
         return false;
@@ -189,9 +189,9 @@ static bool take_thread(struct heap_records *records, struct reader *reader)
     if (!process) {
         entry->pointer = process = memory_new(struct heap_process);
         process->pid = pid;
-        check_on(records, process);
+        check_for_exit(records, process);
         if (process->is_ending)
-            look_at_channels(records);
+            poll_channels(records);
     } else if (process->image != image) {
         end_program(records, process, HEAP_ENDED_BY_EXEC, reader->time_ns);
     }
@@ -203,12 +203,12 @@ static bool take_thread(struct heap_records *records, struct reader *reader)
     return true;
 }
 
-static struct task_moment moment_of(const struct reader *reader)
+static struct task_moment moment_of(const struct channel_reader *reader)
 {
     return (struct task_moment){reader->process->pid, reader->tid, reader->time_ns};
 }
 
-static bool take_stack(struct heap_records *records, struct reader *reader, uint32_t lane, uint64_t argument,
+static bool take_stack(struct heap_records *records, struct channel_reader *reader, uint32_t lane, uint64_t argument,
                        bool is_truncated)
 {
     uint64_t count = argument >> HEAP_STACK_BITS, number = argument % (1 << HEAP_STACK_BITS);
@@ -221,11 +221,12 @@ static bool take_stack(struct heap_records *records, struct reader *reader, uint
     pool_reader_copy(&reader->channel, records->addresses, count * WORD);
     struct sample sample = {.user_chain = {records->addresses, count}, .user_state_missing = is_truncated};
     stacks->count = number;
-    vector_push(stacks, (struct numbered_stack){tracker_stack(records->tracker, moment_of(reader), &sample).stack});
+    vector_push(stacks, (struct known_stack){tracker_stack(records->tracker, moment_of(reader), &sample).stack});
     return true;
 }
 
-static inline bool take_allocation(struct heap_records *records, struct reader *reader, uint32_t lane, uint64_t address)
+static inline bool take_allocation(struct heap_records *records, struct channel_reader *reader, uint32_t lane,
+                                   uint64_t address)
 {
     struct heap_process *process = reader->process;
     if (!pool_reader_left(&reader->channel) || lane >= process->lanes.count)
@@ -235,18 +236,18 @@ static inline bool take_allocation(struct heap_records *records, struct reader *
         return false;
     if (UNLIKELY(!reader->thread))
         reader->thread = tracker_thread(records->tracker, moment_of(reader));
-    struct numbered_stack *known = &process->lanes.items[lane].items[number];
+    struct known_stack *known = &process->lanes.items[lane].items[number];
     if (UNLIKELY(known->thread != reader->thread))
-        *known = (struct numbered_stack){known->stack, reader->thread,
-                                         heap_ledger_site(records->ledger, reader->thread, known->stack)};
+        *known = (struct known_stack){known->stack, reader->thread,
+                                      heap_ledger_site(records->accounting, reader->thread, known->stack)};
     if (!known->site)
         return false;
-    heap_ledger_allocate(records->ledger, &process->blocks, address, word - number + known->site, reader->time_ns);
+    heap_ledger_allocate(records->accounting, &process->blocks, address, word - number + known->site, reader->time_ns);
     records->tally.allocations++;
     return true;
 }
 
-static struct undoable_free *latest_realloc(const struct reader *reader)
+static struct undoable_free *latest_realloc(const struct channel_reader *reader)
 {
     struct heap_process *process = reader->process;
     struct u64_entry *entry = u64_map_insert(&process->realloc_by_tid, reader->tid);
@@ -257,26 +258,26 @@ static struct undoable_free *latest_realloc(const struct reader *reader)
     return &process->reallocs.items[entry->value - 1];
 }
 
-static inline void take_free(struct heap_records *records, const struct reader *reader, enum heap_free kind,
+static inline void take_free(struct heap_records *records, const struct channel_reader *reader, enum heap_free kind,
                              uint64_t address, bool is_temporary)
 {
     heap_block block =
-        heap_ledger_free(records->ledger, &reader->process->blocks, address, is_temporary, reader->time_ns);
+        heap_ledger_free(records->accounting, &reader->process->blocks, address, is_temporary, reader->time_ns);
     if (kind == HEAP_FREE_BY_REALLOC)
         *latest_realloc(reader) = (struct undoable_free){address, block, is_temporary};
 }
 
-static void take_back_free(struct heap_records *records, const struct reader *reader)
+static void take_back_free(struct heap_records *records, const struct channel_reader *reader)
 {
     struct undoable_free *undone = latest_realloc(reader);
     if (undone->block)
-        heap_ledger_restore(records->ledger, &reader->process->blocks, undone->address, undone->block,
+        heap_ledger_restore(records->accounting, &reader->process->blocks, undone->address, undone->block,
                             undone->was_temporary, reader->time_ns);
     undone->block = 0;
 }
 
 /* False if the record is damaged. */
-static inline bool take_record(struct heap_records *records, struct reader *reader)
+static inline bool take_record(struct heap_records *records, struct channel_reader *reader)
 {
     pool_reader_take(&reader->channel);
     uint64_t head = pool_reader_take(&reader->channel), argument = head >> (HEAP_TYPE_BITS + HEAP_DETAIL_BITS);
@@ -303,17 +304,17 @@ static inline bool take_record(struct heap_records *records, struct reader *read
     }
 }
 
-/* Who is gone is asked first, so that all that they wrote is then in sight. */
-static void bring_into_sight(struct heap_records *records)
+/* Who is gone is asked first, so that all that they wrote is then found. */
+static void poll_pool(struct heap_records *records)
 {
     u64_map_for_each (entry, &records->processes)
-        check_on(records, entry->pointer);
-    records->stand_in_ns = records->in_sight_ns;
-    records->in_sight_ns = clock_now_ns();
+        check_for_exit(records, entry->pointer);
+    records->fallback_ns = records->polled_ns;
+    records->polled_ns = clock_now_ns();
     if (__atomic_load_n(&records->pool->is_stalled, __ATOMIC_RELAXED))
         __atomic_store_n(&records->pool->is_stalled, 0, __ATOMIC_RELAXED);
     records->tally.lost += pool_take_dropped(records->pool);
-    look_at_channels(records);
+    poll_channels(records);
 }
 
 static inline int64_t next_time(const struct heap_records *records)
@@ -323,20 +324,20 @@ static inline int64_t next_time(const struct heap_records *records)
 }
 
 /* Up to the next record of another channel, or the next end of a process. */
-static void read_run(struct heap_records *records, struct reader *reader, int64_t time_ns)
+static void read_run(struct heap_records *records, struct channel_reader *reader, int64_t time_ns)
 {
     for (size_t left = LONGEST_RUN;
-         left && look_at_next(records, reader) && reader->time_ns <= time_ns && reader->time_ns <= next_time(records);
+         left && peek_time(records, reader) && reader->time_ns <= time_ns && reader->time_ns <= next_time(records);
          left--)
         if (!take_record(records, reader))
-            give_up_on(records, reader);
-    queue_or_rest(records, reader);
+            skip_damaged(records, reader);
+    requeue(records, reader);
 }
 
 void heap_records_read(struct heap_records *records, int64_t time_ns)
 {
-    if (time_ns > records->in_sight_ns)
-        bring_into_sight(records);
+    if (time_ns > records->polled_ns)
+        poll_pool(records);
     while (next_time(records) <= time_ns) {
         if (next_time(records) < time_queue_earliest(&records->order))
             end_process(records);

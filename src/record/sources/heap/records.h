@@ -1,4 +1,5 @@
-/* Reads the heap library's records, in order of time across channels, into a ledger. Nothing in them is trusted. */
+/* Reads the heap library's records, in order of time across channels, for the accounting. Nothing in them is trusted.
+ */
 #pragma once
 
 #include "process/tracker.h"
@@ -8,7 +9,7 @@
 struct heap_records;
 
 /* All three must outlast it. */
-struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *ledger);
+struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *accounting);
 void heap_records_destroy(struct heap_records *records);
 
 /* Handles every record up to `time_ns`, which has passed. */
