@@ -1,26 +1,20 @@
 #include "console/web_browser.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/caller.h"
-#include "base/file.h"
+#include "base/environment.h"
+#include "base/subprocess.h"
 #include "query/select/selection.h"
-
-static const char *setting(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 bool web_browser_can_open(void)
 {
-    return isatty(STDERR_FILENO) && (setting("DISPLAY") || setting("WAYLAND_DISPLAY"));
+    return isatty(STDERR_FILENO) && (environment_get("DISPLAY") || environment_get("WAYLAND_DISPLAY"));
 }
 
 /* Those that sudo took away, or set to root's. */
@@ -55,44 +49,21 @@ static void make_environment(const struct caller *caller, owned_strings *environ
     vector_push(environment, NULL);
 }
 
-/* In a session of its own, so that the browser outlives the terminal and Ctrl-C does not reach it. Returns on failure.
- */
-static void become_browser(char *const *arguments, char *const *environment, const struct caller *caller)
+struct browser_command {
+    char *arguments[3];
+    char **environment;
+    const struct caller *caller; /* or NULL */
+};
+
+/* In a session of its own, so that the browser outlives the terminal and Ctrl-C does not reach it. */
+static void exec_browser(const void *context)
 {
+    const struct browser_command *command = context;
+    const struct caller *caller = command->caller;
     setsid();
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (dup2(null_fd, fd) < 0)
-            return;
     if (!caller || (setgroups(caller->groups.count, caller->groups.items) == 0 && setgid(caller->gid) == 0 &&
                     setuid(caller->uid) == 0))
-        execvpe(arguments[0], arguments, environment);
-}
-
-/* Returns 0 or an errno. */
-static int spawn_detached(char *const *arguments, const struct caller *caller)
-{
-    CLEANUP(owned_strings_clear) owned_strings environment = {0};
-    make_environment(caller, &environment);
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return errno;
-    pid_t child = fork();
-    if (child == 0) {
-        become_browser(arguments, environment.items, caller);
-        _exit(fd_write_all(ends[1], &(int){errno}, sizeof(int)));
-    }
-    int code = child < 0 ? errno : 0;
-    close(ends[1]);
-    while (read(ends[0], &code, sizeof code) < 0 && errno == EINTR)
-        continue;
-    close(ends[0]);
-    return code;
+        execvpe(command->arguments[0], command->arguments, command->environment);
 }
 
 struct error *web_browser_open(const char *path_or_url)
@@ -102,13 +73,17 @@ struct error *web_browser_open(const char *path_or_url)
         return error_from_system(errno, "cannot open %s", path_or_url);
 
     /* By custom, $BROWSER lists programs with colons between them. */
-    struct slice choices = slice_from_string(setting("BROWSER")), first = SLICE("xdg-open");
+    struct slice choices = slice_from_string(environment_get("BROWSER")), first = SLICE("xdg-open");
     slice_split(&choices, ':', &first);
     AUTO_FREE char *program = memory_copy_text(first.data, first.size);
     /* A page that stayed root's is of no use to the caller's browser. */
     struct stat page;
     bool is_roots = target[0] == '/' && stat(target, &page) == 0 && page.st_uid == 0;
-    int code = spawn_detached((char *const[]){program, target, NULL}, is_roots ? NULL : sudo_caller());
+    const struct caller *caller = is_roots ? NULL : sudo_caller();
+    CLEANUP(owned_strings_clear) owned_strings environment = {0};
+    make_environment(caller, &environment);
+    struct browser_command command = {{program, target}, environment.items, caller};
+    int code = subprocess_start((struct subprocess_request){-1, -1, exec_browser, &command}, &(pid_t){0});
     if (code)
         return error_advise(error_from_system(code, "cannot start %s to open %s", program, target),
                             "Open it yourself, or name a browser in $BROWSER.");

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/file.h"
 
 void console_append_text(struct buffer *out, struct slice text)
@@ -71,8 +72,7 @@ bool console_can_redraw(int fd)
 
 bool console_has_color(int fd)
 {
-    const char *no_color = getenv("NO_COLOR");
-    return console_can_redraw(fd) && !(no_color && *no_color);
+    return console_can_redraw(fd) && !environment_get("NO_COLOR");
 }
 
 unsigned console_width(int fd)

@@ -294,7 +294,7 @@ static void an_agent_reports_only_on_its_own_schedules(UNUSED void **state)
     assert_ok(schedules_add(store.catalog, &(struct schedule){"theirs", "two"}, &is_new));
     struct schedule_run runs[] = {
         {"mine", .time_ms = 1, "old"}, {"theirs", .time_ms = 1, "forged"}, {"mine", .time_ms = 2, "new"}};
-    assert_ok(schedules_note_poll(store.catalog, &(struct sighting){"one", "host"}, runs, ARRAY_COUNT(runs)));
+    assert_ok(schedules_note_poll(store.catalog, &(struct heartbeat){"one", "host"}, runs, ARRAY_COUNT(runs)));
     CLEANUP(record_list_deinit) failed_run_list failures = {0};
     assert_ok(schedules_list_failures(store.catalog, &failures));
     assert_int_equal(failures.count, 1);

@@ -68,11 +68,13 @@ def test_targets_and_their_failures(sear, server, program):
     token = server.new_token("a", "agent")
     with idle(program) as one, idle(program) as two:
         scripts = {"good": f'test -z "$SEAR_TOKEN$1" && echo {one.pid}', "failing": "echo no such unit >&2; exit 1",
-                   "chatty": "echo password", "unlisted": "touch ran"}
+                   "chatty": "echo password", "broken": "", "unlisted": "touch ran"}
         for name, text in scripts.items():
             (sear.folder / name).write_text(f"#!/bin/sh\n{text}\n")
             (sear.folder / name).chmod(0o755)
+        (sear.folder / "broken").write_text("#!/absent\n")
         failures = [
+            ("resolver", "broken", f"the resolver 'broken': cannot run {sear.folder}/broken: No such file"),
             ("resolver", "failing", "the resolver 'failing': no such unit"),
             ("resolver", "chatty", "printed neither process ids nor"),
             ("resolver", str(sear.folder / "unlisted"), "has no resolver"),
@@ -85,7 +87,7 @@ def test_targets_and_their_failures(sear, server, program):
             server.new_schedule(str(number), "a", kind, target, every_ms=5000)
         server.new_schedule("by name", "a", "process", f"*-long-name-{os.getpid()}", every_ms=5000, waits=True)
         server.new_schedule("resolved", "a", "resolver", "good", every_ms=5000, waits=True)
-        with server.agent(token, *(f"--resolver={name}={sear.folder / name}" for name in list(scripts)[:3])):
+        with server.agent(token, *(f"--resolver={name}={sear.folder / name}" for name in list(scripts)[:-1])):
             wait_for_pids(server, "by name", [one.pid, two.pid])
             wait_for_pids(server, "resolved", [one.pid])
             wait_until(lambda: len(errors(server)) == len(failures) + 2, "every run")

@@ -34,7 +34,7 @@ static void plan_first_run(struct assignment *assignment)
 
 struct assignment *assignment_create(const struct json_value *object)
 {
-    const struct json_value *lineage = json_member(object, "lineage");
+    const struct json_value *identity = json_member(object, "lineage");
     struct assignment *assignment = memory_new(struct assignment);
     *assignment = (struct assignment){
         .name = memory_copy_string(json_member_string(object, "name")),
@@ -46,9 +46,9 @@ struct assignment *assignment_create(const struct json_value *object)
         .waits = json_member_integer(object, "waits", 0),
         .created_ms = json_member_integer(object, "created_ms", 0),
         .started_ms = json_member_integer(object, "started_ms", 0),
-        .lineage = {json_member_integer(lineage, "pid", 0), json_member_integer(lineage, "start_ticks", 0),
-                    json_member_integer(lineage, "seen_ticks", 0), read_id(lineage, "boot"),
-                    read_id(lineage, "command"), read_id(lineage, "program")},
+        .identity = {json_member_integer(identity, "pid", 0), json_member_integer(identity, "start_ticks", 0),
+                     json_member_integer(identity, "seen_ticks", 0), read_id(identity, "boot"),
+                     read_id(identity, "command"), read_id(identity, "program")},
         .recorder = CHILD_NONE,
     };
     if (assignment->for_ms < 1 || assignment->for_ms > assignment->every_ms ||
@@ -76,7 +76,7 @@ void assignment_destroy(struct assignment *assignment)
 
 void assignment_write(const struct assignment *assignment, struct json *json)
 {
-    const struct lineage *lineage = &assignment->lineage;
+    const struct process_identity *identity = &assignment->identity;
     json_begin_object(json, NULL);
     json_string(json, "name", assignment->name);
     json_string(json, "target_kind", assignment->target_kind);
@@ -88,12 +88,12 @@ void assignment_write(const struct assignment *assignment, struct json *json)
     json_integer(json, "created_ms", assignment->created_ms);
     json_integer(json, "started_ms", assignment->started_ms);
     json_begin_object(json, "lineage");
-    json_integer(json, "pid", lineage->pid);
-    json_integer(json, "start_ticks", lineage->start_ticks);
-    json_integer(json, "seen_ticks", lineage->seen_ticks);
-    json_string(json, "boot", lineage->boot.text);
-    json_string(json, "command", lineage->command.text);
-    json_string(json, "program", lineage->program.text);
+    json_integer(json, "pid", identity->pid);
+    json_integer(json, "start_ticks", identity->start_ticks);
+    json_integer(json, "seen_ticks", identity->seen_ticks);
+    json_string(json, "boot", identity->boot.text);
+    json_string(json, "command", identity->command.text);
+    json_string(json, "program", identity->program.text);
     json_end_object(json);
     json_end_object(json);
 }

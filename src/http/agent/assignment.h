@@ -16,7 +16,7 @@ struct assignment {
     int64_t started_ms;      /* of the last run that began */
     int64_t ended_ms;        /* of the last that ended, and its error */
     char *error;
-    struct lineage lineage;
+    struct process_identity identity;
 
     /* While it records. */
     struct child recorder;

@@ -1,9 +1,7 @@
 #include "http/agent/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,37 +10,34 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/subprocess.h"
 
 enum { SHOWN_BYTES = 900, PAUSE_US = 2000 };
 
-__attribute__((noreturn)) static void become(const char *const *command, pid_t parent, int output_fd, int errors_fd,
-                                             int64_t size_limit)
+struct child_command {
+    const char *const *arguments;
+    pid_t parent;
+    rlim_t size_limit;
+};
+
+static void exec_child(const void *context)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
+    const struct child_command *command = context;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)size_limit, (rlim_t)size_limit});
-    if (getppid() == parent && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-        dup2(output_fd, STDOUT_FILENO) >= 0 && dup2(errors_fd, STDERR_FILENO) >= 0)
-        execv(command[0], (char *const *)command);
-    dprintf(errors_fd, "cannot run %s: %m\n", command[0]);
-    _exit(127);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){command->size_limit, command->size_limit});
+    /* An agent that died before the prctl() sends no signal. */
+    if (getppid() == command->parent)
+        execv(command->arguments[0], (char *const *)command->arguments);
 }
 
-struct error *child_start(struct child *child, const char *const *command, int output_fd, int64_t size_limit)
+struct error *child_start(struct child *child, const char *const *arguments, int output_fd, int64_t size_limit)
 {
     *child = (struct child){.errors_fd = memfd_create("errors", MFD_CLOEXEC)};
-    pid_t parent = getpid(), pid = child->errors_fd < 0 ? -1 : fork();
-    if (pid < 0)
-        return error_from_system(errno, "cannot run %s", command[0]);
-    if (!pid)
-        become(command, parent, output_fd, child->errors_fd, size_limit);
-    setpgid(pid, pid);
-    child->pid = pid;
-    return NULL;
+    struct child_command command = {arguments, getpid(), (rlim_t)size_limit};
+    struct subprocess_request request = {output_fd, child->errors_fd, exec_child, &command};
+    int code = child->errors_fd < 0 ? errno : subprocess_start(request, &child->pid);
+    return code ? error_from_system(code, "cannot run %s", arguments[0]) : NULL;
 }
 
 void child_deinit(struct child *child)

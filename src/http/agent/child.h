@@ -14,8 +14,8 @@ struct child {
 
 #define CHILD_NONE ((struct child){.errors_fd = -1})
 
-/* `command` ends with NULL. No file that it writes may pass `size_limit`. */
-struct error *child_start(struct child *child, const char *const *command, int output_fd, int64_t size_limit)
+/* `arguments` ends with NULL. No file that it writes may pass `size_limit`. */
+struct error *child_start(struct child *child, const char *const *arguments, int output_fd, int64_t size_limit)
     MUST_CHECK;
 
 /* Kills it, if it still runs. */

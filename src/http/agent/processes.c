@@ -82,7 +82,7 @@ static struct id this_boot(void)
     return id_derive(SLICE("boot"), buffer_slice(&text));
 }
 
-static struct lineage lineage_of(const struct proc_entry *process, struct id boot)
+static struct process_identity process_identity_of(const struct proc_entry *process, struct id boot)
 {
     char path[32], executable[PATH_MAX];
     snprintf(path, sizeof path, "/proc/%u/exe", process->pid);
@@ -95,12 +95,12 @@ static struct lineage lineage_of(const struct proc_entry *process, struct id boo
 
     struct slice owner = {(const char *)&process->owner, sizeof process->owner};
     int64_t now_ticks = clock_read_ns(CLOCK_BOOTTIME) / (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
-    return (struct lineage){process->pid,
-                            process->start_ticks,
-                            now_ticks,
-                            boot,
-                            id_derive(owner, buffer_slice(&process->arguments)),
-                            id_derive(owner, buffer_slice(&program))};
+    return (struct process_identity){process->pid,
+                                     process->start_ticks,
+                                     now_ticks,
+                                     boot,
+                                     id_derive(owner, buffer_slice(&process->arguments)),
+                                     id_derive(owner, buffer_slice(&program))};
 }
 
 static bool is_same(struct id a, struct id b)
@@ -108,43 +108,44 @@ static bool is_same(struct id a, struct id b)
     return strcmp(a.text, b.text) == 0;
 }
 
-static struct error *find_successor(struct lineage *lineage, struct id boot)
+static struct error *find_successor(struct process_identity *identity, struct id boot)
 {
     CLEANUP(close_folder) DIR *folder = opendir("/proc");
     CLEANUP(process_deinit) struct proc_entry process = {0};
-    struct lineage twin = {0}, relative = {0};
-    size_t relatives = 0;
-    bool has_rebooted = !is_same(boot, lineage->boot);
+    struct process_identity same_command = {0}, same_program = {0};
+    size_t same_program_count = 0;
+    bool has_rebooted = !is_same(boot, identity->boot);
     while (process_next(folder, &process)) {
-        if (!has_rebooted && process.start_ticks < lineage->start_ticks)
+        if (!has_rebooted && process.start_ticks < identity->start_ticks)
             continue;
-        struct lineage found = lineage_of(&process, boot);
-        if (is_same(found.command, lineage->command) && (!twin.pid || found.start_ticks < twin.start_ticks))
-            twin = found;
-        if (is_same(found.program, lineage->program) && (has_rebooted || found.start_ticks >= lineage->seen_ticks)) {
-            relative = found;
-            relatives++;
+        struct process_identity found = process_identity_of(&process, boot);
+        if (is_same(found.command, identity->command) &&
+            (!same_command.pid || found.start_ticks < same_command.start_ticks))
+            same_command = found;
+        if (is_same(found.program, identity->program) && (has_rebooted || found.start_ticks >= identity->seen_ticks)) {
+            same_program = found;
+            same_program_count++;
         }
     }
-    if (!twin.pid && relatives != 1)
-        return error_create(ERROR_FAILED, "process %" PRId64 " is gone, and %s", lineage->pid,
-                            relatives ? "several with its program but other arguments have started since"
-                                      : "no other with its program has started since");
-    *lineage = twin.pid ? twin : relative;
+    if (!same_command.pid && same_program_count != 1)
+        return error_create(ERROR_FAILED, "process %" PRId64 " is gone, and %s", identity->pid,
+                            same_program_count ? "several with its program but other arguments have started since"
+                                               : "no other with its program has started since");
+    *identity = same_command.pid ? same_command : same_program;
     return NULL;
 }
 
-struct error *lineage_follow(struct lineage *lineage, uint32_t first_pid)
+struct error *process_identity_follow(struct process_identity *identity, uint32_t first_pid)
 {
     struct id boot = this_boot();
     CLEANUP(process_deinit) struct proc_entry process = {0};
-    bool is_there = process_read(lineage->pid ? (uint32_t)lineage->pid : first_pid, &process);
-    if (!is_there && !lineage->pid)
+    bool is_there = process_read(identity->pid ? (uint32_t)identity->pid : first_pid, &process);
+    if (!is_there && !identity->pid)
         return error_create(ERROR_FAILED, "there is no process %u; inside a container, pids differ from the host's",
                             first_pid);
-    if (lineage->pid && (!is_there || process.start_ticks != lineage->start_ticks || !is_same(boot, lineage->boot)))
-        return find_successor(lineage, boot);
-    *lineage = lineage_of(&process, boot);
+    if (identity->pid && (!is_there || process.start_ticks != identity->start_ticks || !is_same(boot, identity->boot)))
+        return find_successor(identity, boot);
+    *identity = process_identity_of(&process, boot);
     return NULL;
 }
 

@@ -25,6 +25,8 @@ struct error *target_check_resolvers(const string_vector *resolvers)
 static struct error *run_resolver(const char *path, struct buffer *output)
 {
     CLEANUP(fd_close) int fd = memfd_create("resolver", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_system(errno, "cannot run %s", path);
     CLEANUP(child_deinit) struct child child = CHILD_NONE;
     TRY(child_start(&child, (const char *const[]){path, NULL}, fd, RESOLVER_OUTPUT_LIMIT));
     if (!child_wait(&child, RESOLVER_SECONDS * NS_PER_SECOND))
@@ -75,8 +77,8 @@ struct error *target_resolve(struct assignment *assignment, const string_vector 
     if (slice_is(kind, "resolver"))
         return ask_resolver(assignment->target, resolvers, option);
     if (slice_is(kind, "pid") && slice_to_u64(slice_from_string(assignment->target), 10, &pid) && pid <= INT32_MAX) {
-        TRY(lineage_follow(&assignment->lineage, (uint32_t)pid));
-        buffer_printf(option, "--pid=%" PRId64, assignment->lineage.pid);
+        TRY(process_identity_follow(&assignment->identity, (uint32_t)pid));
+        buffer_printf(option, "--pid=%" PRId64, assignment->identity.pid);
     } else if (slice_is(kind, "process")) {
         CLEANUP(vector_deinit) u32_vector pids = {0};
         TRY(processes_match(assignment->target, &pids));

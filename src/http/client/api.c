@@ -1,14 +1,9 @@
 #include "http/client/api.h"
 
+#include "base/environment.h"
 #include "base/file.h"
 
-enum { TOKEN_LIMIT = 1024, UPLOAD_PATIENCE_SECONDS = 180 };
-
-static const char *from_environment(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
+enum { TOKEN_LIMIT = 1024, UPLOAD_TIMEOUT_SECONDS = 180 };
 
 static struct error *read_token(struct api *api, const char *path)
 {
@@ -29,11 +24,11 @@ static struct error *read_token(struct api *api, const char *path)
 
 struct error *api_init(struct api *api, const struct client_settings *settings)
 {
-    const char *server = settings->server ?: from_environment("SEAR_SERVER") ?: "http://127.0.0.1:" SERVER_DEFAULT_PORT;
+    const char *server = settings->server ?: environment_get("SEAR_SERVER") ?: "http://127.0.0.1:" SERVER_DEFAULT_PORT;
     TRY(http_check_url("the server's address", server, false));
     struct slice url = slice_from_string(server);
     api->server = memory_copy_text(url.data, url.size - slice_ends_with(url, "/"));
-    api->http.ca_path = settings->ca ?: from_environment("SEAR_CA");
+    api->http.ca_path = settings->ca ?: environment_get("SEAR_CA");
     return read_token(api, settings->token_file);
 }
 
@@ -71,7 +66,7 @@ struct error *api_send(struct api *api, struct api_call call)
     const char *type = call.profile.data ? "Content-Type: application/octet-stream" : "Content-Type: application/json";
     struct http_request request = {call.method, url, (const char *const[]){api->authorization, type, key, NULL},
                                    call.profile.data ? call.profile : call.json,
-                                   call.profile.data ? UPLOAD_PATIENCE_SECONDS : 0};
+                                   call.profile.data ? UPLOAD_TIMEOUT_SECONDS : 0};
     TRY(error_wrap(http_client_send(&api->http, &request, &api->reply), "cannot reach %s", api->server));
     return read_answer(api);
 }

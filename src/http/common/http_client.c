@@ -5,7 +5,7 @@
 #include <sodium.h>
 #include <strings.h>
 
-enum { CONNECT_SECONDS = 10, DEFAULT_PATIENCE_SECONDS = 30, REPLY_LIMIT = 64 << 20 };
+enum { CONNECT_SECONDS = 10, DEFAULT_TIMEOUT_SECONDS = 30, REPLY_LIMIT = 64 << 20 };
 
 struct url_facts {
     bool is_plain, is_secure, is_loopback;
@@ -93,7 +93,7 @@ static void configure(struct http_client *client, const struct http_request *req
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(request->patience_s ?: DEFAULT_PATIENCE_SECONDS));
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(request->stall_timeout_s ?: DEFAULT_TIMEOUT_SECONDS));
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, client);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);

@@ -22,8 +22,8 @@ struct http_request {
     const char *method, *url;
     const char *const *headers; /* each "Name: value", followed by NULL */
     struct slice body;
-    int64_t patience_s; /* for which nothing may move; 0 for a default */
-    size_t reply_limit; /* in bytes; 0 for a default */
+    int64_t stall_timeout_s; /* for which nothing may move; 0 for a default */
+    size_t reply_limit;      /* in bytes; 0 for a default */
     struct {
         const char *provider, *key_id, *secret_key; /* `provider` as CURLOPT_AWS_SIGV4 takes it */
     } signing;                                      /* all NULL for none */

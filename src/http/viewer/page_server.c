@@ -102,7 +102,7 @@ static enum MHD_Result respond_with_chunks(struct page_server *server, struct MH
     return send_response(connection, MHD_HTTP_OK, "application/octet-stream", response);
 }
 
-/* Takes the same time wherever the two differ. */
+/* Takes the same time wherever the two differ. secret_equals() needs libsodium, which a build may leave out. */
 static bool is_token(const char *token, const char *offered)
 {
     size_t size = strlen(token);
@@ -115,7 +115,7 @@ static bool is_token(const char *token, const char *offered)
 }
 
 /* Every user can read the ticket on the browser's command line, so it is the kernel that vouches for the browser. The
- * ticket is there for a proxy or a tunnel of the user's own, which would lend the user's name to anyone. */
+ * ticket is there for a proxy or a tunnel of the user's own, through which anyone would pass for the user. */
 static enum MHD_Result redeem_ticket(struct page_server *server, struct MHD_Connection *connection)
 {
     const union MHD_ConnectionInfo *info = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);

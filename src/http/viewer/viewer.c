@@ -59,10 +59,10 @@ static struct error *announce(const struct viewer_settings *settings, const stru
 /* A page that is following gets the end of the file, and a moment for that to arrive. */
 static void serve_until_eof(const struct page_server *server)
 {
-    const int64_t absence_ns = 3 * NS_PER_SECOND, patience_ns = 10 * NS_PER_SECOND;
+    const int64_t absence_ns = 3 * NS_PER_SECOND, timeout_ns = 10 * NS_PER_SECOND;
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
         continue;
-    int64_t end_ns = clock_now_ns() + patience_ns;
+    int64_t end_ns = clock_now_ns() + timeout_ns;
     while (clock_now_ns() < MIN(page_server_follower_seen_ns(server) + absence_ns, end_ns))
         nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
     while (clock_now_ns() < end_ns && page_server_is_sending(server))

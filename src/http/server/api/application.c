@@ -46,9 +46,9 @@ static struct error *route(void *server, struct exchange *exchange)
             continue;
         }
         request->route = each;
-        exchange->lane = each->lane;
+        exchange->queue = each->queue;
         exchange->body_limit = JSON_BODY_LIMIT;
-        if (each->lane == LANE_UPLOAD) {
+        if (each->queue == QUEUE_UPLOAD) {
             exchange->body_limit = (size_t)request->server->settings->max_upload;
             exchange->body_limit_option = "--max-upload";
         }
@@ -80,6 +80,20 @@ static struct error *admit(struct exchange *exchange)
             return error_advise(http_error(400, "there is no parameter '%s'", parameter->name), "This route takes: %s.",
                                 *known ? known : "none");
     return NULL;
+}
+
+static unsigned http_status_for(const struct error *error)
+{
+    int code = error->system_code;
+    if (code < 0)
+        return (unsigned)-code;
+    if (code == STORE_UNAVAILABLE)
+        return 503;
+    if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+        return 507;
+    if (error->kind == ERROR_BAD_INPUT || error->kind == ERROR_UNSUPPORTED)
+        return 422;
+    return error->kind == ERROR_USAGE ? 400 : 500;
 }
 
 /* It logs here, and not in finish(), because a write may wait. */

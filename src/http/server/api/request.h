@@ -24,7 +24,7 @@ struct route {
     unsigned roles; /* enum role; 0 for a public route */
     handler *handle;
     const char *parameters; /* those that it takes, between spaces; NULL for a page, which takes any */
-    enum lane lane;
+    enum request_queue queue;
 };
 
 /* Followed by an entry without `method`. docs/openapi.json describes the same. */

@@ -143,7 +143,7 @@ struct error *handle_poll(struct api_request *request)
     struct arena *memory = &request->exchange->memory;
     const struct json_value *body;
     TRY(request_json(request, NULL, &body));
-    struct sighting sighting = {
+    struct heartbeat heartbeat = {
         .agent = request->token->name,
         .host = name_clean(memory, json_member_text(body, "host"), NAME_LIMIT),
         .version = name_clean(memory, json_member_text(body, "version"), NAME_LIMIT),
@@ -163,10 +163,10 @@ struct error *handle_poll(struct api_request *request)
 
     struct database *catalog = request->server->store.catalog;
     CLEANUP(record_list_deinit) schedule_list schedules = {0};
-    TRY(schedules_note_poll(catalog, &sighting, runs.items, runs.count));
-    TRY(schedules_list(catalog, sighting.agent, &schedules));
+    TRY(schedules_note_poll(catalog, &heartbeat, runs.items, runs.count));
+    TRY(schedules_list(catalog, heartbeat.agent, &schedules));
     struct json *json = exchange_begin_json(request->exchange, 200);
-    json_string(json, "agent", sighting.agent);
+    json_string(json, "agent", heartbeat.agent);
     record_list_write_json(json, "schedules", &schedule_type, &schedules);
     return exchange_end_json(request->exchange);
 }

@@ -66,15 +66,15 @@ struct error *handle_agent_revoke(struct api_request *request)
     return revoke_named(request, "agent");
 }
 
-static void write_hosts(struct json *json, const sighting_list *sightings, size_t first, const char *agent)
+static void write_hosts(struct json *json, const heartbeat_list *heartbeats, size_t first, const char *agent)
 {
     int64_t now_ms = timestamp_now_ms();
     json_begin_array(json, "hosts");
-    for (size_t i = first; i < sightings->count && strcmp(sightings->items[i].agent, agent) == 0; i++) {
-        const struct sighting *sighting = &sightings->items[i];
+    for (size_t i = first; i < heartbeats->count && strcmp(heartbeats->items[i].agent, agent) == 0; i++) {
+        const struct heartbeat *heartbeat = &heartbeats->items[i];
         json_begin_object(json, NULL);
-        record_write_json(json, &sighting_type, sighting);
-        json_bool(json, "online", sighting->seen_ms + 3 * sighting->poll_ms + 2000 > now_ms);
+        record_write_json(json, &heartbeat_type, heartbeat);
+        json_bool(json, "online", heartbeat->seen_ms + 3 * heartbeat->poll_ms + 2000 > now_ms);
         json_end_object(json);
     }
     json_end_array(json);
@@ -95,12 +95,12 @@ struct error *handle_agent_list(struct api_request *request)
 {
     struct database *catalog = request->server->store.catalog;
     CLEANUP(record_list_deinit) token_list tokens = {0};
-    CLEANUP(record_list_deinit) sighting_list sightings = {0};
+    CLEANUP(record_list_deinit) heartbeat_list heartbeats = {0};
     CLEANUP(record_list_deinit) failed_run_list failures = {0};
     TRY(tokens_list(catalog, &tokens));
-    TRY(schedules_list_sightings(catalog, &sightings));
+    TRY(schedules_list_heartbeats(catalog, &heartbeats));
     TRY(schedules_list_failures(catalog, &failures));
-    CLEANUP(u64_map_deinit) struct u64_map first_sightings = record_list_index(&sightings, &sighting_type);
+    CLEANUP(u64_map_deinit) struct u64_map first_heartbeats = record_list_index(&heartbeats, &heartbeat_type);
     CLEANUP(u64_map_deinit) struct u64_map first_failures = record_list_index(&failures, &failed_run_type);
 
     struct json *json = exchange_begin_json(request->exchange, 200);
@@ -112,7 +112,7 @@ struct error *handle_agent_list(struct api_request *request)
         previous = token->name;
         json_begin_object(json, NULL);
         record_write_json(json, &token_type, token);
-        write_hosts(json, &sightings, record_index_find(&first_sightings, token->name), token->name);
+        write_hosts(json, &heartbeats, record_index_find(&first_heartbeats, token->name), token->name);
         write_errors(json, &failures, record_index_find(&first_failures, token->name), token->name);
         json_end_object(json);
     }

@@ -1,5 +1,7 @@
 #include "http/server/blobs/blob_reader.h"
 
+#include "base/thread.h"
+
 static void *run_fetch(void *context)
 {
     struct blob_fetch *fetch = context;
@@ -25,7 +27,8 @@ struct error *blob_reader_next(struct blob_reader *reader, struct slice *content
         struct blob_fetch *fetch = &reader->fetches[reader->asked % window];
         fetch->store = reader->store;
         fetch->key = reader->keys->items[reader->asked];
-        fetch->has_thread = reader->asked > reader->taken && !pthread_create(&fetch->thread, NULL, run_fetch, fetch);
+        fetch->has_thread =
+            reader->asked > reader->taken && !thread_start(&fetch->thread, "sear-fetch", run_fetch, fetch);
     }
     struct blob_fetch *fetch = &reader->fetches[reader->taken++ % window];
     if (fetch->has_thread)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "http/common/http_client.h"
 #include "http/common/secret.h"
 #include "http/server/sql/database.h"
@@ -27,21 +28,15 @@ struct s3_client {
     VECTOR(struct http_client) idle;
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static struct error *check_variables(uint64_t *attempt_limit)
 {
     static const char *const sent[] = {"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"};
-    if (!variable("AWS_ACCESS_KEY_ID") || !variable("AWS_SECRET_ACCESS_KEY"))
+    if (!environment_get("AWS_ACCESS_KEY_ID") || !environment_get("AWS_SECRET_ACCESS_KEY"))
         return error_create(ERROR_USAGE, "--blobs needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
     for (size_t i = 0; i < ARRAY_COUNT(sent); i++)
-        if (strpbrk(variable(sent[i]) ?: "", " \t\r\n"))
+        if (strpbrk(environment_get(sent[i]) ?: "", " \t\r\n"))
             return error_create(ERROR_USAGE, "%s has white space in it", sent[i]);
-    const char *attempts = variable("AWS_MAX_ATTEMPTS");
+    const char *attempts = environment_get("AWS_MAX_ATTEMPTS");
     if (attempts && (!slice_to_u64(slice_from_string(attempts), 10, attempt_limit) || !*attempt_limit))
         return error_create(ERROR_USAGE, "AWS_MAX_ATTEMPTS is not a number above 0");
     return NULL;
@@ -49,7 +44,7 @@ static struct error *check_variables(uint64_t *attempt_limit)
 
 struct error *s3_client_create(const char *endpoint, const char *bucket, struct s3_client **result)
 {
-    endpoint = endpoint ?: variable("AWS_ENDPOINT_URL_S3") ?: variable("AWS_ENDPOINT_URL");
+    endpoint = endpoint ?: environment_get("AWS_ENDPOINT_URL_S3") ?: environment_get("AWS_ENDPOINT_URL");
     if (!endpoint)
         return error_advise(error_create(ERROR_USAGE, "--blobs needs --s3-endpoint or AWS_ENDPOINT_URL"),
                             "Amazon's is https://s3.REGION.amazonaws.com.");
@@ -58,17 +53,17 @@ struct error *s3_client_create(const char *endpoint, const char *bucket, struct 
         return error_create(ERROR_USAGE, "the S3 endpoint cannot have a user, a password or a query");
     uint64_t attempt_limit = DEFAULT_ATTEMPTS;
     TRY(check_variables(&attempt_limit));
-    const char *token = variable("AWS_SESSION_TOKEN");
+    const char *token = environment_get("AWS_SESSION_TOKEN");
     struct s3_client *client = *result = memory_new(struct s3_client);
     *client = (struct s3_client){
         .bucket = memory_copy_string(bucket),
         .url = string_printf("%s%s%s", endpoint, slice_ends_with(slice_from_string(endpoint), "/") ? "" : "/", bucket),
         .token_header = token ? string_printf("x-amz-security-token: %s", token) : NULL,
         .provider =
-            string_printf("aws:amz:%s:s3", variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: "us-east-1"),
-        .key_id = variable("AWS_ACCESS_KEY_ID"),
-        .secret_key = variable("AWS_SECRET_ACCESS_KEY"),
-        .ca_path = variable("AWS_CA_BUNDLE"),
+            string_printf("aws:amz:%s:s3", environment_get("AWS_REGION") ?: environment_get("AWS_DEFAULT_REGION") ?: "us-east-1"),
+        .key_id = environment_get("AWS_ACCESS_KEY_ID"),
+        .secret_key = environment_get("AWS_SECRET_ACCESS_KEY"),
+        .ca_path = environment_get("AWS_CA_BUNDLE"),
         .attempt_limit = attempt_limit,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };

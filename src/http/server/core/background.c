@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <semaphore.h>
 
+#include "base/thread.h"
 #include "http/common/timestamp.h"
 #include "http/server/core/changes.h"
 #include "http/server/store/retention.h"
@@ -119,7 +120,7 @@ struct error *background_create(struct server *server, struct background **resul
     }
     TRY(add_standing_jobs(server->store.catalog));
     for (struct job_worker *worker = background->workers; worker < background->workers + ARRAY_COUNT(kinds); worker++) {
-        int code = pthread_create(&worker->thread, NULL, work, worker);
+        int code = thread_start(&worker->thread, "sear-jobs", work, worker);
         if (code)
             return error_from_system(code, "cannot start a thread");
         worker->is_started = true;

@@ -11,7 +11,7 @@
 enum {
     ATTEMPT_LIMIT = 36, /* about a day */
     BUSY_SAMPLES = 100,
-    WEBHOOK_PATIENCE_SECONDS = 15,
+    WEBHOOK_TIMEOUT_SECONDS = 15,
 };
 
 /* Profiles that cannot be compared have changed too, unless both were nearly idle. */
@@ -118,7 +118,7 @@ struct error *changes_notify(struct server *server, const struct job *job)
     AUTO_FREE char *key = string_printf("Idempotency-Key: %s", job->subject);
     struct http_request request = {"POST", server->settings->webhook,
                                    (const char *const[]){"Content-Type: application/json", key, NULL},
-                                   buffer_slice(&body), WEBHOOK_PATIENCE_SECONDS};
+                                   buffer_slice(&body), WEBHOOK_TIMEOUT_SECONDS};
     CLEANUP(http_client_deinit)
     struct http_client client = {.is_interrupted = background_is_stopping, .context = server->background};
     CLEANUP(http_reply_deinit) struct http_reply reply = {0};

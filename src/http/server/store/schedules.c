@@ -8,8 +8,8 @@ static const struct record_field schedule_fields[] = {
 #undef FIELD
 const struct record_type schedule_type = RECORD_TYPE("schedules", struct schedule, schedule_fields);
 
-#define FIELD(...) RECORD_FIELD(struct sighting, __VA_ARGS__)
-static const struct record_field sighting_fields[] = {
+#define FIELD(...) RECORD_FIELD(struct heartbeat, __VA_ARGS__)
+static const struct record_field heartbeat_fields[] = {
     FIELD(agent, FIELD_PRIVATE),
     FIELD(host),
     FIELD(version),
@@ -20,7 +20,7 @@ static const struct record_field sighting_fields[] = {
     FIELD(error),
 };
 #undef FIELD
-const struct record_type sighting_type = RECORD_TYPE("sightings", struct sighting, sighting_fields);
+const struct record_type heartbeat_type = RECORD_TYPE("sightings", struct heartbeat, heartbeat_fields);
 
 #define FIELD(...) RECORD_FIELD(struct schedule_run, __VA_ARGS__)
 static const struct record_field run_fields[] = {FIELD(schedule, FIELD_PRIVATE), FIELD(host), FIELD(time_ms),
@@ -64,12 +64,12 @@ struct error *schedules_list(struct database *catalog, const char *agent, schedu
                         agent ? SQL_VALUES(SQL_TEXT(agent)) : SQL_NO_VALUES, schedules);
 }
 
-struct error *schedules_note_poll(struct database *catalog, const struct sighting *sighting,
+struct error *schedules_note_poll(struct database *catalog, const struct heartbeat *heartbeat,
                                   const struct schedule_run *runs, size_t run_count)
 {
     CLEANUP(sql_end) struct sql *sql = NULL;
     TRY(sql_begin(catalog, SQL_WRITE_LAZY, &sql));
-    TRY(record_insert(sql, &sighting_type, sighting,
+    TRY(record_insert(sql, &heartbeat_type, heartbeat,
                       "ON CONFLICT (agent, host) DO UPDATE SET version = excluded.version, seen_ms = excluded.seen_ms,"
                       " poll_ms = excluded.poll_ms, spooled = excluded.spooled, dropped = excluded.dropped,"
                       " error = excluded.error"));
@@ -78,14 +78,14 @@ struct error *schedules_note_poll(struct database *catalog, const struct sightin
                     "INSERT INTO runs SELECT name, $3, $4, $5 FROM schedules WHERE name = $1 AND agent = $2"
                     " ON CONFLICT (schedule, host) DO UPDATE SET time_ms = excluded.time_ms, error = excluded.error"
                     " WHERE runs.time_ms <> excluded.time_ms",
-                    SQL_VALUES(SQL_TEXT(runs[i].schedule), SQL_TEXT(sighting->agent), SQL_TEXT(sighting->host),
+                    SQL_VALUES(SQL_TEXT(runs[i].schedule), SQL_TEXT(heartbeat->agent), SQL_TEXT(heartbeat->host),
                                SQL_INTEGER(runs[i].time_ms), SQL_TEXT(runs[i].error))));
     return sql_commit(sql);
 }
 
-struct error *schedules_list_sightings(struct database *catalog, sighting_list *sightings)
+struct error *schedules_list_heartbeats(struct database *catalog, heartbeat_list *heartbeats)
 {
-    return record_fetch(catalog, &sighting_type, "ORDER BY agent, seen_ms DESC", SQL_NO_VALUES, sightings);
+    return record_fetch(catalog, &heartbeat_type, "ORDER BY agent, seen_ms DESC", SQL_NO_VALUES, heartbeats);
 }
 
 struct error *schedules_list_runs(struct database *catalog, schedule_run_list *runs)

@@ -12,12 +12,12 @@ struct schedule {
     int64_t every_ms, for_ms, rate_hz, waits, created_ms;
 };
 
-/* An agent's last poll from one host. */
-struct sighting {
+/* An agent's last poll from one host: a row of the table `sightings`. */
+struct heartbeat {
     const char *agent, *host, *version;
     int64_t seen_ms, poll_ms;
     int64_t spooled, dropped; /* profiles that wait there, and those that it has ever given up */
-    const char *error;        /* its latest trouble with its spool, or "" */
+    const char *error;        /* its latest failure to spool or upload, or "" */
 };
 
 /* A schedule's last run on one host. */
@@ -34,10 +34,10 @@ struct failed_run {
     const char *error;
 };
 
-extern const struct record_type schedule_type, sighting_type, schedule_run_type, failed_run_type;
+extern const struct record_type schedule_type, heartbeat_type, schedule_run_type, failed_run_type;
 typedef RECORD_LIST(struct failed_run) failed_run_list;
 typedef RECORD_LIST(struct schedule) schedule_list;
-typedef RECORD_LIST(struct sighting) sighting_list;
+typedef RECORD_LIST(struct heartbeat) heartbeat_list;
 typedef RECORD_LIST(struct schedule_run) schedule_run_list;
 
 /* `*is_new` is false if the name is taken. */
@@ -49,10 +49,10 @@ struct error *schedules_find(struct database *catalog, const char *name, schedul
 struct error *schedules_list(struct database *catalog, const char *agent, schedule_list *schedules) MUST_CHECK;
 
 /* Runs of schedules that are not this agent's are ignored. */
-struct error *schedules_note_poll(struct database *catalog, const struct sighting *sighting,
+struct error *schedules_note_poll(struct database *catalog, const struct heartbeat *heartbeat,
                                   const struct schedule_run *runs, size_t run_count) MUST_CHECK;
 
 /* By agent or schedule, and then the latest first. */
-struct error *schedules_list_sightings(struct database *catalog, sighting_list *sightings) MUST_CHECK;
+struct error *schedules_list_heartbeats(struct database *catalog, heartbeat_list *heartbeats) MUST_CHECK;
 struct error *schedules_list_runs(struct database *catalog, schedule_run_list *runs) MUST_CHECK;
 struct error *schedules_list_failures(struct database *catalog, failed_run_list *failures) MUST_CHECK;

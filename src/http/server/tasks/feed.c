@@ -1,10 +1,11 @@
 #include "http/server/tasks/feed.h"
 
 #include <errno.h>
+#include <semaphore.h>
 
+#include "base/thread.h"
 #include "formats/io/sear_file.h"
 #include "http/server/blobs/blob_reader.h"
-#include "http/server/tasks/read_ahead.h"
 #include "profile/builder.h"
 #include "profile/kernel_addresses.h"
 
@@ -40,6 +41,60 @@ struct error *feed_next(struct profile **profile)
     if (error)
         error->kind = ERROR_SYSTEM;
     return error_wrap(error, "cannot read a stored profile");
+}
+
+/* feed_next() on a second thread, up to the feed's end. Decoding a profile takes as long as merging it. */
+struct read_ahead {
+    pthread_t thread;
+    bool has_thread; /* without one, read_ahead_next() reads for itself */
+    sem_t filled, emptied;
+    struct read_result {
+        struct profile *profile;
+        struct error *error;
+    } ring[4];
+    size_t taken;
+};
+
+static void wait_for(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0)
+        continue;
+}
+
+static void *read_all(void *context)
+{
+    struct read_ahead *reader = context;
+    for (size_t count = 0;; count++) {
+        struct read_result result;
+        result.error = feed_next(&result.profile);
+        wait_for(&reader->emptied);
+        reader->ring[count % ARRAY_COUNT(reader->ring)] = result;
+        sem_post(&reader->filled);
+        if (result.error || !result.profile)
+            return NULL;
+    }
+}
+
+/* `reader` must last until the end has been taken, or else as long as the task. */
+static void read_ahead_start(struct read_ahead *reader)
+{
+    *reader = (struct read_ahead){0};
+    sem_init(&reader->filled, 0, 0);
+    sem_init(&reader->emptied, 0, ARRAY_COUNT(reader->ring));
+    reader->has_thread = thread_start(&reader->thread, "sear-decode", read_all, reader) == 0;
+}
+
+static struct error *read_ahead_next(struct read_ahead *reader, struct profile **profile)
+{
+    if (!reader->has_thread)
+        return feed_next(profile);
+    wait_for(&reader->filled);
+    struct read_result result = reader->ring[reader->taken++ % ARRAY_COUNT(reader->ring)];
+    sem_post(&reader->emptied);
+    if (result.error || !result.profile)
+        pthread_join(reader->thread, NULL);
+    *profile = result.profile;
+    return result.error;
 }
 
 /* A view of the tables that stacks and code refer to. What a sum leaves out is thus left out by default. */

@@ -1,6 +1,5 @@
 /* The server never reads a profile itself. Each task runs in a child process of its own, which has limits on time and
- * memory and can open no file or socket, so a profile that names a path learns nothing of this machine. Children fork
- * from a process that was set aside at the start, before there were threads or secrets.
+ * memory and can open no file or socket, so a profile that names a path learns nothing of this machine.
  *
  * A task and the server exchange messages. The server sends all of its own before it receives any. */
 #pragma once

@@ -1,11 +1,9 @@
 #include "http/server/transport/exchange.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 
 #include "http/common/names.h"
-#include "http/server/sql/database.h"
 
 enum { TARGET_LIMIT = 8192 };
 
@@ -18,7 +16,6 @@ void exchange_deinit(struct exchange *exchange)
     buffer_deinit(&exchange->response);
 }
 
-/* The status travels as a negative `system_code`. */
 struct error *http_error(unsigned status, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
@@ -29,20 +26,6 @@ struct error *http_error(unsigned status, const char *format, ...)
     struct error *error = error_create(ERROR_FAILED, "%s", buffer_string(&text));
     error->system_code = -(int)status;
     return error;
-}
-
-unsigned http_status_for(const struct error *error)
-{
-    int code = error->system_code;
-    if (code < 0)
-        return (unsigned)-code;
-    if (code == STORE_UNAVAILABLE)
-        return MHD_HTTP_SERVICE_UNAVAILABLE;
-    if (code == ENOSPC || code == EDQUOT || code == EFBIG)
-        return MHD_HTTP_INSUFFICIENT_STORAGE;
-    if (error->kind == ERROR_BAD_INPUT || error->kind == ERROR_UNSUPPORTED)
-        return 422;
-    return error->kind == ERROR_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
 struct error *exchange_decode(struct exchange *exchange, struct slice text, bool is_query, const char **decoded)

@@ -10,8 +10,8 @@ struct named_text {
     const char *name, *value;
 };
 
-/* Requests of each lane wait for threads of their own, so that a long merge never holds up a poll. */
-enum lane { LANE_QUICK, LANE_UPLOAD, LANE_QUERY, LANE_COUNT };
+/* Each queue has threads of its own, so that a long merge never holds up a poll. */
+enum request_queue { QUEUE_QUICK, QUEUE_UPLOAD, QUEUE_QUERY, QUEUE_COUNT };
 
 struct exchange {
     struct MHD_Connection *connection;
@@ -25,7 +25,7 @@ struct exchange {
     struct buffer body;
 
     /* The application sets these when it routes the request. */
-    enum lane lane;
+    enum request_queue queue;
     size_t body_limit;
     const char *body_limit_option; /* that raises it, or NULL */
     void *state;
@@ -39,11 +39,8 @@ struct exchange {
 
 void exchange_deinit(struct exchange *exchange);
 
-/* An error that a request should get `status` for. */
+/* An error that a request should get `status` for. Its `system_code` is the status, negated. */
 struct error *http_error(unsigned status, const char *format, ...) PRINTF_LIKE(2, 3) __attribute__((returns_nonnull));
-
-/* The status for any error. */
-unsigned http_status_for(const struct error *error);
 
 /* Splits the request's target into `path` and `parameters`. */
 struct error *exchange_set_target(struct exchange *exchange, const char *target) MUST_CHECK;

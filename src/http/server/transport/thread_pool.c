@@ -1,7 +1,6 @@
 #include "http/server/transport/thread_pool.h"
 
-#include <pthread.h>
-
+#include "base/thread.h"
 #include "base/vector.h"
 
 struct thread_pool {
@@ -44,7 +43,7 @@ struct error *thread_pool_create(size_t thread_count, size_t queue_limit, void (
                                  .ring = memory_new_array(void *, queue_limit), .limit = queue_limit};
     while (pool->threads.count < thread_count) {
         pthread_t thread;
-        int code = pthread_create(&thread, NULL, serve, pool);
+        int code = thread_start(&thread, "sear-request", serve, pool);
         if (code)
             return error_from_system(code, "cannot start a thread");
         vector_push(&pool->threads, thread);

@@ -2,16 +2,16 @@
 
 #include <gnutls/gnutls.h>
 #include <microhttpd.h>
-#include <pthread.h>
 #include <sys/queue.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/thread.h"
 
-#define ROUND_NS (250 * NS_PER_MS)
+#define TICK_NS (250 * NS_PER_MS)
 
-struct watch {
-    LIST_ENTRY(watch) link;
+struct connection_watch {
+    LIST_ENTRY(connection_watch) link;
     struct watchdog *watchdog;
     int fd;
     gnutls_session_t session; /* or NULL */
@@ -20,8 +20,8 @@ struct watch {
 };
 
 struct watchdog {
-    const char *complaint;
-    LIST_HEAD(, watch) watches;
+    const char *timeout_body;
+    LIST_HEAD(, connection_watch) watches;
     pthread_mutex_t lock;
     pthread_cond_t closing;
     pthread_t thread;
@@ -29,7 +29,7 @@ struct watchdog {
 };
 
 /* GnuTLS lets one thread send while another receives, and nothing else is sent while a request comes in. */
-static void cut(struct watch *watch, unsigned status, const char *body)
+static void cut(struct connection_watch *watch, unsigned status, const char *body)
 {
     if (body && !watch->is_cut) {
         AUTO_FREE char *text = string_printf(
@@ -44,15 +44,15 @@ static void cut(struct watch *watch, unsigned status, const char *body)
     watch->is_cut = true;
 }
 
-static void *patrol(void *context)
+static void *enforce_deadlines(void *context)
 {
     struct watchdog *watchdog = context;
     pthread_mutex_lock(&watchdog->lock);
     while (!watchdog->is_closing) {
-        int64_t now_ns = clock_now_ns(), next_ns = now_ns + ROUND_NS;
-        for (struct watch *watch = LIST_FIRST(&watchdog->watches); watch; watch = LIST_NEXT(watch, link))
+        int64_t now_ns = clock_now_ns(), next_ns = now_ns + TICK_NS;
+        for (struct connection_watch *watch = LIST_FIRST(&watchdog->watches); watch; watch = LIST_NEXT(watch, link))
             if (watch->deadline_ns && watch->deadline_ns < now_ns && !watch->is_cut)
-                cut(watch, MHD_HTTP_REQUEST_TIMEOUT, watch->in_request ? watchdog->complaint : NULL);
+                cut(watch, MHD_HTTP_REQUEST_TIMEOUT, watch->in_request ? watchdog->timeout_body : NULL);
         pthread_cond_clockwait(&watchdog->closing, &watchdog->lock, CLOCK_MONOTONIC,
                                &(struct timespec){next_ns / NS_PER_SECOND, next_ns % NS_PER_SECOND});
     }
@@ -60,11 +60,11 @@ static void *patrol(void *context)
     return NULL;
 }
 
-struct error *watchdog_create(const char *complaint, struct watchdog **result)
+struct error *watchdog_create(const char *timeout_body, struct watchdog **result)
 {
     struct watchdog *watchdog = memory_new(struct watchdog);
-    *watchdog = (struct watchdog){complaint, .lock = PTHREAD_MUTEX_INITIALIZER, .closing = PTHREAD_COND_INITIALIZER};
-    int code = pthread_create(&watchdog->thread, NULL, patrol, watchdog);
+    *watchdog = (struct watchdog){timeout_body, .lock = PTHREAD_MUTEX_INITIALIZER, .closing = PTHREAD_COND_INITIALIZER};
+    int code = thread_start(&watchdog->thread, "sear-watchdog", enforce_deadlines, watchdog);
     if (code) {
         memory_free(watchdog);
         return error_from_system(code, "cannot start a thread");
@@ -85,10 +85,10 @@ void watchdog_destroy(struct watchdog *watchdog)
     memory_free(watchdog);
 }
 
-struct watch *watch_add(struct watchdog *watchdog, struct MHD_Connection *connection)
+struct connection_watch *connection_watch_add(struct watchdog *watchdog, struct MHD_Connection *connection)
 {
     const union MHD_ConnectionInfo *tls = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
-    struct watch *watch = memory_new(struct watch);
+    struct connection_watch *watch = memory_new(struct connection_watch);
     watch->watchdog = watchdog;
     watch->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     watch->session = tls ? tls->tls_session : NULL;
@@ -98,7 +98,7 @@ struct watch *watch_add(struct watchdog *watchdog, struct MHD_Connection *connec
     return watch;
 }
 
-void watch_remove(struct watch *watch)
+void connection_watch_remove(struct connection_watch *watch)
 {
     pthread_mutex_lock(&watch->watchdog->lock);
     LIST_REMOVE(watch, link);
@@ -106,7 +106,7 @@ void watch_remove(struct watch *watch)
     memory_free(watch);
 }
 
-void watch_set(struct watch *watch, int64_t deadline_ns, bool in_request)
+void connection_watch_set(struct connection_watch *watch, int64_t deadline_ns, bool in_request)
 {
     pthread_mutex_lock(&watch->watchdog->lock);
     watch->deadline_ns = deadline_ns;
@@ -114,7 +114,7 @@ void watch_set(struct watch *watch, int64_t deadline_ns, bool in_request)
     pthread_mutex_unlock(&watch->watchdog->lock);
 }
 
-void watch_refuse(struct watch *watch, unsigned status, const char *body)
+void connection_watch_refuse(struct connection_watch *watch, unsigned status, const char *body)
 {
     pthread_mutex_lock(&watch->watchdog->lock);
     cut(watch, status, body);

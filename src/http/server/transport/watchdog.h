@@ -6,18 +6,18 @@
 
 struct MHD_Connection;
 struct watchdog;
-struct watch;
+struct connection_watch;
 
-/* `complaint` is the body of the 408, and must outlast the watchdog. */
-struct error *watchdog_create(const char *complaint, struct watchdog **result) MUST_CHECK;
+/* `timeout_body` is the body of the 408, and must outlast the watchdog. */
+struct error *watchdog_create(const char *timeout_body, struct watchdog **result) MUST_CHECK;
 void watchdog_destroy(struct watchdog *watchdog);
 
 /* A watch is removed before its connection closes. */
-struct watch *watch_add(struct watchdog *watchdog, struct MHD_Connection *connection);
-void watch_remove(struct watch *watch);
+struct connection_watch *connection_watch_add(struct watchdog *watchdog, struct MHD_Connection *connection);
+void connection_watch_remove(struct connection_watch *watch);
 
 /* At `deadline_ns`, or never for 0, the connection is cut: after a 408 if it is `in_request`. */
-void watch_set(struct watch *watch, int64_t deadline_ns, bool in_request);
+void connection_watch_set(struct connection_watch *watch, int64_t deadline_ns, bool in_request);
 
 /* Answers with a JSON body now, and cuts the connection. */
-void watch_refuse(struct watch *watch, unsigned status, const char *body);
+void connection_watch_refuse(struct connection_watch *watch, unsigned status, const char *body);
