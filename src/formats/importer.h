@@ -86,6 +86,12 @@ struct error *import_at_line(const struct import *import, struct error *error) M
 /* Fails if `depth` is past LIMIT_STACK_DEPTH. Wrap the error with the line or offset. */
 struct error *import_check_depth(uint64_t depth) MUST_CHECK;
 
+/* profile_intern_metric(), for a name and unit that the format fixes. */
+static inline struct metric *import_metric(struct profile *profile, const char *name, const char *unit, uint32_t flags)
+{
+    return profile_intern_metric(profile, slice_from_string(name), slice_from_string(unit), flags);
+}
+
 /* Adds a row: metric_append() for a METRIC_TIMED metric, else metric_accumulate(). */
 struct error *import_add_row(struct metric *metric, struct row row) MUST_CHECK;
 

@@ -7,8 +7,8 @@
 #include "formats/export/exporter.h"
 #include "formats/export/frames.h"
 
-/* A cost line: of a call if it has a `callee`. */
-struct record {
+/* Of a call if it has a `callee`. */
+struct cost_line {
     function_id function, callee;
     string_id file;
     uint32_t line;
@@ -22,7 +22,7 @@ struct callgrind_writer {
     struct export_job *job;
     const struct profile *profile;
     size_t width;
-    VECTOR(struct record) records;
+    VECTOR(struct cost_line) lines;
     struct id_index index;
     u64_vector costs;
     u32_vector files;     /* by function */
@@ -32,31 +32,31 @@ struct callgrind_writer {
 
 static void callgrind_writer_deinit(struct callgrind_writer *writer)
 {
-    vector_deinit(&writer->records);
+    vector_deinit(&writer->lines);
     id_index_deinit(&writer->index);
     vector_deinit(&writer->costs);
     vector_deinit(&writer->files);
     u64_map_deinit(&writer->names);
 }
 
-static int compare_records(const void *left, const void *right)
+static int compare_lines(const void *left, const void *right)
 {
-    const struct record *a = left, *b = right;
+    const struct cost_line *a = left, *b = right;
     return COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file) ?: COMPARE(a->address, b->address) ?: COMPARE(a->line, b->line) ?: COMPARE(a->callee, b->callee);
 }
 
-static size_t find_costs(struct callgrind_writer *writer, struct record record)
+static size_t find_costs(struct callgrind_writer *writer, struct cost_line entry)
 {
     uint64_t hash =
-        hash_combine(hash_combine(hash_u64(record.address), record.line), pack_ids(record.function, record.callee));
+        hash_combine(hash_combine(hash_u64(entry.address), entry.line), pack_ids(entry.function, entry.callee));
     id_index_for_each (id, &writer->index, hash)
-        if (compare_records(&writer->records.items[id], &record) == 0)
-            return writer->records.items[id].costs;
-    id_index_insert(&writer->index, hash, (uint32_t)writer->records.count);
-    record.costs = writer->costs.count;
-    vector_resize(&writer->costs, record.costs + writer->width);
-    vector_push(&writer->records, record);
-    return record.costs;
+        if (compare_lines(&writer->lines.items[id], &entry) == 0)
+            return writer->lines.items[id].costs;
+    id_index_insert(&writer->index, hash, (uint32_t)writer->lines.count);
+    entry.costs = writer->costs.count;
+    vector_resize(&writer->costs, entry.costs + writer->width);
+    vector_push(&writer->lines, entry);
+    return entry.costs;
 }
 
 /* A call of a function by itself is left out: readers would add its cost to the function's a second time. */
@@ -68,10 +68,10 @@ static void add_cost(struct callgrind_writer *writer, struct export_frame frame,
         return;
     uint32_t *file = &writer->files.items[symbol->function];
     *file = *file ?: writer->profile->functions.items[symbol->function].file ?: symbol->file;
-    struct record record = {symbol->function, callee, symbol->file ?: *file, symbol->line,
-                            writer->profile->locations.items[frame.location].address};
-    writer->has_addresses |= record.address != 0;
-    size_t at = find_costs(writer, record) + column;
+    struct cost_line entry = {symbol->function, callee, symbol->file ?: *file, symbol->line,
+                              writer->profile->locations.items[frame.location].address};
+    writer->has_addresses |= entry.address != 0;
+    size_t at = find_costs(writer, entry) + column;
     writer->costs.items[at] = MIN(writer->costs.items[at] + cost, (uint64_t)INT64_MAX);
 }
 
@@ -91,7 +91,7 @@ static void add_metric(struct callgrind_writer *writer, size_t column, stack_id 
         if (!total)
             continue;
         below[stack.parent] += total;
-        export_location_frames(profile, stack.location, &frames);
+        export_frames_between(profile, stack.parent, (stack_id)id, &frames);
         location_id site = profile->stacks.items[stack.parent].location;
         struct export_frame caller = {site, profile->locations.items[site].symbol};
         vector_for_each (frame, &frames) {
@@ -134,32 +134,32 @@ static void write_function(struct callgrind_writer *writer, function_id id, bool
     write_name(writer, is_callee ? "cfn" : "fn", FUNCTION_NAMES, id, function->name);
 }
 
-static void write_records(struct callgrind_writer *writer)
+static void write_lines(struct callgrind_writer *writer)
 {
     struct buffer *out = &writer->job->out;
     function_id function = 0;
     string_id file = 0;
-    vector_sort(&writer->records, compare_records);
-    vector_for_each (record, &writer->records) {
-        if (record->function != function) {
-            write_function(writer, function = record->function, false);
+    vector_sort(&writer->lines, compare_lines);
+    vector_for_each (entry, &writer->lines) {
+        if (entry->function != function) {
+            write_function(writer, function = entry->function, false);
             file = writer->files.items[function];
         }
-        if ((record->file ?: writer->files.items[function]) != file) {
-            file = record->file ?: writer->files.items[function];
+        if ((entry->file ?: writer->files.items[function]) != file) {
+            file = entry->file ?: writer->files.items[function];
             write_name(writer, "fi", FILE_NAMES, file, file);
         }
         /* Samples do not count calls, and callgrind_annotate would take the cost of 0 calls for the caller's own. */
-        if (record->callee) {
-            write_function(writer, record->callee, true);
+        if (entry->callee) {
+            write_function(writer, entry->callee, true);
             buffer_printf(out, "calls=1 %s%u\n", writer->has_addresses ? "0 " : "",
-                          writer->profile->functions.items[record->callee].line);
+                          writer->profile->functions.items[entry->callee].line);
         }
         if (writer->has_addresses)
-            buffer_printf(out, "0x%" PRIx64 " ", record->address);
-        buffer_append_u64(out, record->line);
+            buffer_printf(out, "0x%" PRIx64 " ", entry->address);
+        buffer_append_u64(out, entry->line);
         for (size_t column = 0; column < writer->width; column++)
-            buffer_printf(out, " %" PRIu64, writer->costs.items[record->costs + column]);
+            buffer_printf(out, " %" PRIu64, writer->costs.items[entry->costs + column]);
         buffer_append_char(out, '\n');
         export_flush(writer->job);
     }
@@ -206,7 +206,7 @@ static struct error *write_callgrind(struct export_job *job)
     for (size_t column = 0; column < writer.width; column++)
         add_metric(&writer, column, empty_stack);
     write_header(&writer);
-    write_records(&writer);
+    write_lines(&writer);
     write_totals(job, "totals");
     return NULL;
 }

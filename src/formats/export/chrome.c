@@ -114,7 +114,7 @@ static void write_track(struct chrome_writer *writer, const struct track *track)
             move_to(writer, track->thread, now, places);
             now = start;
         }
-        export_stack_frames(writer->profile, row.stack ?: writer->empty_stack, &writer->wanted);
+        export_frames_between(writer->profile, 0, row.stack ?: writer->empty_stack, &writer->wanted);
         move_to(writer, track->thread, now, places);
         now += row.value;
         left -= row.value;
@@ -128,9 +128,8 @@ static void write_activity(struct chrome_writer *writer)
     const struct profile *profile = writer->profile;
     struct json *json = &writer->json;
     vector_for_each (span, &profile->spans) {
-        int64_t start = export_time(profile, span->start_ns);
         for (int is_end = 0; is_end < 2; is_end++) {
-            int64_t time = is_end ? start + MIN(span->duration_ns, INT64_MAX - start) : start;
+            int64_t time = is_end ? export_span_end(profile, span) : export_time(profile, span->start_ns);
             begin_event(writer, is_end ? "e" : "b", profile->span_kinds.items[span->kind].name, span->thread, time,
                         NS_TO_US);
             json_string(json, "cat", "span");

@@ -85,7 +85,7 @@ static struct error *write_csv(struct export_job *job)
     CLEANUP(buffer_deinit) struct buffer stack = {0};
     export_sums_fill(&sums, job, false);
     for (size_t index = 0; index < sums.keys.count; index++) {
-        export_stack_frames(profile, sums.keys.items[index].stack, &frames);
+        export_frames_between(profile, 0, sums.keys.items[index].stack, &frames);
         write_place(job, sums.keys.items[index].thread, &frames);
         join_stack(profile, &frames, &stack);
         write_text(out, buffer_slice(&stack));

@@ -11,11 +11,9 @@ struct export_frame {
 
 typedef VECTOR(struct export_frame) export_frame_vector;
 
-/* Replaces the content of `frames` with the stack, root first, inlined calls included. */
-void export_stack_frames(const struct profile *profile, stack_id stack, export_frame_vector *frames);
-
-/* The same for one location: its function, then those inlined into it. */
-void export_location_frames(const struct profile *profile, location_id location, export_frame_vector *frames);
+/* Replaces the content of `frames` with those of `stack` below its ancestor `outer`, root first, inlined calls
+ * included. With an `outer` of 0 that is the whole stack. */
+void export_frames_between(const struct profile *profile, stack_id outer, stack_id stack, export_frame_vector *frames);
 
 static inline function_id export_frame_function(const struct profile *profile, struct export_frame frame)
 {

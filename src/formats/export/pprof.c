@@ -89,7 +89,7 @@ static void write_labels(struct pprof_writer *writer, labels_id id)
 static void write_sample(struct pprof_writer *writer, const struct export_sums *sums, size_t index)
 {
     const struct profile *profile = writer->profile;
-    struct sum_key key = sums->keys.items[index];
+    struct export_key key = sums->keys.items[index];
     for (stack_id stack = key.stack; stack; stack = profile->stacks.items[stack].parent) {
         writer->location_is_used[profile->stacks.items[stack].location] = true;
         buffer_append_varint(&writer->part, profile->stacks.items[stack].location);

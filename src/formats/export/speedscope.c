@@ -12,7 +12,7 @@ struct speedscope_writer {
 
 static void write_stack(struct speedscope_writer *writer, stack_id stack, export_frame_vector *frames)
 {
-    export_stack_frames(writer->job->profile, stack ?: writer->empty_stack, frames);
+    export_frames_between(writer->job->profile, 0, stack ?: writer->empty_stack, frames);
     json_begin_array(&writer->json, NULL);
     vector_for_each (frame, frames) {
         function_id function = export_frame_function(writer->job->profile, *frame);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-static size_t find_key(struct export_sums *sums, struct id_index *index, struct sum_key key, size_t width)
+static size_t find_key(struct export_sums *sums, struct id_index *index, struct export_key key, size_t width)
 {
     uint64_t hash = hash_combine(hash_u64(pack_ids(key.thread, key.stack)), key.labels);
     id_index_for_each (id, index, hash)
@@ -24,7 +24,7 @@ void export_sums_fill(struct export_sums *sums, const struct export_job *job, bo
         for (size_t at = 0; at < metric->row_count; at++) {
             struct row row = metric_row(metric, at);
             size_t id =
-                find_key(sums, &index, (struct sum_key){row.thread, row.stack, by_label ? row.labels : 0}, width);
+                find_key(sums, &index, (struct export_key){row.thread, row.stack, by_label ? row.labels : 0}, width);
             sums->values.items[id * width + column] += row.value;
             sums->samples.items[id] += column ? 0 : row.samples;
         }

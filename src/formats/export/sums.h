@@ -3,14 +3,14 @@
 
 #include "formats/export/exporter.h"
 
-struct sum_key {
+struct export_key {
     thread_id thread;
     stack_id stack;
     labels_id labels;
 };
 
 struct export_sums {
-    VECTOR(struct sum_key) keys;
+    VECTOR(struct export_key) keys;
     VECTOR(int64_t) values; /* for each key, one for each of `job->metrics` */
     u64_vector samples;     /* for each key, of the first metric */
 };

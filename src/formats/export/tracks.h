@@ -27,11 +27,17 @@ void track_reader_deinit(struct track_reader *reader);
 char *track_title(const struct export_job *job, const struct track *track);
 
 /* Writes the member "sear", which other readers ignore. It holds what the format has no place for, such as the metric's
- * name, and import/track_origin.h reads it. */
+ * name, and import/timelines/track_origin.h reads it. */
 void track_write_origin(struct json *json, const struct profile *profile, const struct metric *metric, thread_id id);
 
 /* Nanoseconds since the run began, or 0 before it. */
 int64_t export_time(const struct profile *profile, int64_t time_ns);
+
+static inline int64_t export_span_end(const struct profile *profile, const struct span *span)
+{
+    int64_t start = export_time(profile, span->start_ns);
+    return start + MIN(span->duration_ns, INT64_MAX - start);
+}
 
 static inline bool export_unit_is(const struct profile *profile, const struct metric *metric, const char *unit)
 {

@@ -11,7 +11,7 @@
 /* Where linkers put an x86-64 program that is not position-independent. */
 enum { FIXED_PROGRAM_BASE = 0x400000 };
 
-struct code_file {
+struct mapped_binary {
     struct elf_image *image; /* NULL if none was found */
     bool is_trusted;         /* by its build ID, or by the user */
     struct debug_search search;
@@ -24,13 +24,13 @@ struct code_mapping {
     uint64_t start, end, offset;
     bool is_relative, is_program, is_examined;
     uint64_t bias;
-    struct code_file *file; /* if it matches */
+    struct mapped_binary *file; /* if it matches */
 };
 
 void mapped_code_deinit(struct mapped_code *code)
 {
     u64_map_for_each (entry, &code->files) {
-        struct code_file *file = entry->pointer;
+        struct mapped_binary *file = entry->pointer;
         frame_interner_deinit(&file->interner);
         symbolizer_destroy(file->symbolizer);
         elf_image_release(file->image);
@@ -103,14 +103,14 @@ uint64_t mapped_code_start(const struct mapped_code *code, uint32_t mapping)
     return mapping ? code->mappings.items[mapping - 1].start : 0;
 }
 
-static struct code_file *open_file(struct mapped_code *code, const struct code_mapping *mapping)
+static struct mapped_binary *open_file(struct mapped_code *code, const struct code_mapping *mapping)
 {
     struct u64_entry *entry = u64_map_insert(&code->files, mapping->module);
     if (entry->pointer)
         return entry->pointer;
     struct profile *profile = code->import->profile;
     const struct load_options *options = code->import->options;
-    struct code_file *file = entry->pointer = memory_new(struct code_file);
+    struct mapped_binary *file = entry->pointer = memory_new(struct mapped_binary);
     file->search.folders = options->debug_dirs;
     file->interner = (struct frame_interner){.profile = profile, .module = mapping->module};
 
@@ -153,7 +153,7 @@ static bool is_newer_than_input(const struct elf_facts *facts, const struct inpu
            facts->modified_unix_ns / NS_PER_SECOND > status.st_mtime;
 }
 
-static bool find_bias(const struct mapped_code *code, const struct code_file *file, struct code_mapping *mapping)
+static bool find_bias(const struct mapped_code *code, const struct mapped_binary *file, struct code_mapping *mapping)
 {
     const struct elf_facts *facts = elf_image_facts(file->image);
     if (!file->is_trusted && (!fills_mapping(facts, mapping) || is_newer_than_input(facts, code->import->input)))
@@ -177,7 +177,7 @@ static struct code_mapping *examine(struct mapped_code *code, uint32_t number)
     if (mapping->is_examined)
         return mapping;
     mapping->is_examined = true;
-    struct code_file *file = mapping->module ? open_file(code, mapping) : NULL;
+    struct mapped_binary *file = mapping->module ? open_file(code, mapping) : NULL;
     if (file && file->image && find_bias(code, file, mapping))
         mapping->file = file;
     else
@@ -204,7 +204,7 @@ location_id mapped_code_locate(struct mapped_code *code, uint32_t number, uint64
     const struct code_mapping *mapping = examine(code, number);
     address -= mapping->bias;
     location_id location = profile_intern_location(profile, mapping->module, address, 0);
-    struct code_file *file = mapping->file;
+    struct mapped_binary *file = mapping->file;
     if (!file) {
         profile_add_note(profile, NOTE_INFO,
                          "Some addresses have no names, because no binary here matches their module",

@@ -13,7 +13,7 @@ void perf_blocks_init(struct perf_blocks *blocks, struct import *import)
     struct input *input = import->input;
     if (!perf_layout_detect(input_peek(input, DETECT_BYTES), &blocks->layout) &&
         !perf_layout_detect(input_peek(input, DETECT_MORE_BYTES), &blocks->layout))
-        blocks->layout = (struct perf_layout){.fields = PERF_FIELD_TIME, .is_certain = true};
+        blocks->layout = (struct perf_script_layout){.fields = PERF_FIELD_TIME, .is_certain = true};
 }
 
 /* Takes the last line from `text`, which ends where a line does. */
@@ -28,7 +28,7 @@ static struct slice take_last_line(struct slice *text)
 }
 
 /* Where the last sample starts; 0 if only the first does. `*last_line` is the length of the line that may be open. */
-static size_t find_last_sample(const struct perf_layout *layout, struct slice text, size_t *last_line)
+static size_t find_last_sample(const struct perf_script_layout *layout, struct slice text, size_t *last_line)
 {
     *last_line = take_last_line(&text).size;
     struct perf_header header;
@@ -66,44 +66,17 @@ static void read_block(struct perf_blocks *blocks, struct perf_block *block)
     buffer_append_slice(&blocks->carried, slice_skip(buffer_slice(storage), size));
 }
 
-/* Of each kind of fault, keeps the one that is first in the file. */
-static void gather(struct perf_blocks *blocks, struct perf_block *block)
-{
-    struct perf_faults *all = &blocks->faults, *found = &block->faults;
-    blocks->line_counts.items[block->index] = block->line_count;
-    if (found->skipped_count && (!all->skipped_count || block->index < blocks->skipped_block)) {
-        memory_free(all->skipped_text);
-        all->skipped_text = memory_copy_string(found->skipped_text);
-        all->skipped_why = found->skipped_why;
-        all->skipped_line = found->skipped_line;
-        blocks->skipped_block = block->index;
-    }
-    all->skipped_count += found->skipped_count;
-    if (found->cut_line) {
-        all->cut_line = found->cut_line;
-        blocks->cut_block = block->index;
-    }
-    if (found->error && (!all->error || block->index < blocks->error_block)) {
-        error_destroy(all->error);
-        all->error = found->error;
-        all->error_line = found->error_line;
-        blocks->error_block = block->index;
-    } else {
-        error_destroy(found->error);
-    }
-    memory_free(found->skipped_text);
-    *found = (struct perf_faults){0};
-}
-
 bool perf_blocks_next(struct perf_blocks *blocks, struct perf_block *block)
 {
     pthread_mutex_lock(&blocks->lock);
     if (block->text.data)
-        gather(blocks, block);
-    bool has_more = !blocks->ended && !blocks->faults.error;
+        blocks->results.items[block->index] = block->result;
+    blocks->ended |= block->result.error != NULL;
+    block->result = (struct perf_block_result){0};
+    bool has_more = !blocks->ended;
     if (has_more) {
-        block->index = blocks->line_counts.count;
-        vector_push(&blocks->line_counts, 0);
+        block->index = blocks->results.count;
+        vector_push(&blocks->results, block->result);
         read_block(blocks, block);
     }
     pthread_mutex_unlock(&blocks->lock);
@@ -112,26 +85,25 @@ bool perf_blocks_next(struct perf_blocks *blocks, struct perf_block *block)
     return has_more;
 }
 
-static uint64_t line_in_file(const struct perf_blocks *blocks, uint64_t block, uint64_t line)
-{
-    while (block--)
-        line += blocks->line_counts.items[block];
-    return line;
-}
-
+/* Blocks are scanned in any order, so a line's number in the file is known only now. */
 struct error *perf_blocks_finish(struct perf_blocks *blocks)
 {
-    struct perf_faults *faults = &blocks->faults;
-    import_skip_lines(blocks->import, faults->skipped_count,
-                      line_in_file(blocks, blocks->skipped_block, faults->skipped_line),
-                      slice_from_string(faults->skipped_text), faults->skipped_why);
-    if (faults->cut_line)
-        import_mark_cut(blocks->import, "it ends inside line %" PRIu64,
-                        line_in_file(blocks, blocks->cut_block, faults->cut_line));
-    error_wrap(faults->error, "line %" PRIu64, line_in_file(blocks, blocks->error_block, faults->error_line));
-    memory_free(faults->skipped_text);
+    struct error *error = NULL;
+    uint64_t above = 0;
+    vector_for_each (result, &blocks->results) {
+        import_skip_lines(blocks->import, result->skipped_count, above + result->skipped_line,
+                          slice_from_string(result->skipped_text), result->skipped_why);
+        memory_free(result->skipped_text);
+        if (result->cut_line)
+            import_mark_cut(blocks->import, "it ends inside line %" PRIu64, above + result->cut_line);
+        if (error)
+            error_destroy(result->error);
+        else
+            error = error_wrap(result->error, "line %" PRIu64, above + result->error_line);
+        above += result->line_count;
+    }
     buffer_deinit(&blocks->carried);
-    vector_deinit(&blocks->line_counts);
+    vector_deinit(&blocks->results);
     pthread_mutex_destroy(&blocks->lock);
-    return faults->error;
+    return error;
 }

@@ -7,9 +7,9 @@
 #include "formats/importer.h"
 #include "formats/perf_script/syntax.h"
 
-/* What scanning found wrong in a block. Line numbers count from 1 in the block. */
-struct perf_faults {
-    uint64_t skipped_count, skipped_line, cut_line, error_line;
+/* What scanning a block found, besides its samples. Line numbers count from 1 in the block. */
+struct perf_block_result {
+    uint64_t line_count, skipped_count, skipped_line, cut_line, error_line;
     const char *skipped_why;
     char *skipped_text;
     struct error *error;
@@ -20,22 +20,17 @@ struct perf_block {
     struct buffer storage;
     struct slice text;
     uint64_t index;
-
-    /* The scanner fills these. */
-    uint64_t line_count;
-    struct perf_faults faults;
+    struct perf_block_result result; /* the scanner fills it */
 };
 
 struct perf_blocks {
     struct import *import;
-    struct perf_layout layout;
+    struct perf_script_layout layout;
 
     /* Private. */
     pthread_mutex_t lock;
-    struct buffer carried; /* the start of the next block */
-    u64_vector line_counts;
-    struct perf_faults faults;
-    uint64_t skipped_block, cut_block, error_block;
+    struct buffer carried;                    /* the start of the next block */
+    VECTOR(struct perf_block_result) results; /* by index */
     bool ended;
 };
 

@@ -13,10 +13,10 @@ enum sample_state {
     SAMPLE_AFTER_BLANK, /* more frames may follow, since people add blank lines */
 };
 
-struct scan {
+struct block_scan {
     struct perf_scanner *scanner;
-    const struct perf_layout *layout;
-    struct perf_block *block;
+    const struct perf_script_layout *layout;
+    struct perf_block_result *result;
     enum sample_state state;
     bool has_bad_frame;
     size_t header_frames; /* 1 if the first frame came from the header */
@@ -64,29 +64,26 @@ static struct perf_line *pair_with_source(struct perf_scanner *scanner, struct p
     return frame->with_source = pair;
 }
 
-static void fail(struct scan *scan, uint64_t line, struct error *error)
+static void fail(struct block_scan *scan, uint64_t line, struct error *error)
 {
-    struct perf_faults *faults = &scan->block->faults;
-    if (!error || faults->error) {
-        error_destroy(error);
-        return;
-    }
-    faults->error = error;
-    faults->error_line = line;
+    if (!error || scan->result->error)
+        return error_destroy(error);
+    scan->result->error = error;
+    scan->result->error_line = line;
 }
 
-static void skip_line(struct scan *scan, struct slice text, const char *why)
+static void skip_line(struct block_scan *scan, struct slice text, const char *why)
 {
-    struct perf_faults *faults = &scan->block->faults;
-    if (faults->skipped_count++)
+    struct perf_block_result *result = scan->result;
+    if (result->skipped_count++)
         return;
     text = slice_take(slice_trim(text), SKIPPED_TEXT_BYTES);
-    faults->skipped_text = memory_copy_text(text.data, text.size);
-    faults->skipped_why = why;
-    faults->skipped_line = scan->block->line_count;
+    result->skipped_text = memory_copy_text(text.data, text.size);
+    result->skipped_why = why;
+    result->skipped_line = result->line_count;
 }
 
-static void end_sample(struct scan *scan)
+static void end_sample(struct block_scan *scan)
 {
     struct perf_scanner *scanner = scan->scanner;
     struct perf_sample *sample = &scanner->sample;
@@ -104,7 +101,7 @@ static void end_sample(struct scan *scan)
     scan->header_frames = 0;
 }
 
-static void start_sample(struct scan *scan, const struct perf_header *header)
+static void start_sample(struct block_scan *scan, const struct perf_header *header)
 {
     struct perf_scanner *scanner = scan->scanner;
     end_sample(scan);
@@ -115,7 +112,7 @@ static void start_sample(struct scan *scan, const struct perf_header *header)
     }
     scanner->sample.header = *header;
     scan->state = SAMPLE_OPEN;
-    scan->sample_line = scan->block->line_count;
+    scan->sample_line = scan->result->line_count;
     if (header->frame.size) {
         uint64_t hash = hash_bytes(header->frame.data, header->frame.size);
         struct perf_line *line = find_line(scanner, hash, header->frame);
@@ -129,7 +126,7 @@ static void start_sample(struct scan *scan, const struct perf_header *header)
 }
 
 /* All but the common case, which is one more frame of an open sample. */
-static void use_line(struct scan *scan, struct perf_line *line)
+static void use_line(struct block_scan *scan, struct perf_line *line)
 {
     struct perf_sample *sample = &scan->scanner->sample;
     if (line->kind == LINE_BLANK) {
@@ -151,7 +148,7 @@ static void use_line(struct scan *scan, struct perf_line *line)
     }
 }
 
-static void use_unknown_line(struct scan *scan, struct slice text)
+static void use_unknown_line(struct block_scan *scan, struct slice text)
 {
     struct perf_scanner *scanner = scan->scanner;
     if (text.data[0] == '#' || slice_starts_with(text, "PERF_RECORD_")) {
@@ -168,7 +165,7 @@ static void use_unknown_line(struct scan *scan, struct slice text)
 }
 
 /* False for a line that is not worth keeping. */
-static bool classify(const struct perf_layout *layout, struct slice text, enum line_kind *kind)
+static bool classify(const struct perf_script_layout *layout, struct slice text, enum line_kind *kind)
 {
     struct perf_frame frame;
     struct perf_source source;
@@ -180,7 +177,7 @@ static bool classify(const struct perf_layout *layout, struct slice text, enum l
 }
 
 /* Whether the file's last line, which has no line end, has all that the first sample's lines have. */
-static bool is_whole(const struct perf_layout *layout, struct slice text)
+static bool is_whole(const struct perf_script_layout *layout, struct slice text)
 {
     struct perf_header header;
     struct perf_frame frame;
@@ -198,16 +195,16 @@ static bool is_whole(const struct perf_layout *layout, struct slice text)
 }
 
 /* Deals with a line that was not predicted, unless it is one to keep: that it returns. */
-static struct perf_line *look_up(struct scan *scan, struct slice text, struct slice with_end)
+static struct perf_line *find_or_parse_line(struct block_scan *scan, struct slice text, struct slice with_end)
 {
     struct perf_scanner *scanner = scan->scanner;
     if (text.size > LIMIT_LINE_BYTES) {
-        fail(scan, scan->block->line_count, line_too_long());
+        fail(scan, scan->result->line_count, line_too_long());
         return NULL;
     }
     if (text.size == with_end.size && !is_whole(scan->layout, text)) {
         if (scan->state == SAMPLE_OPEN || slice_trim(text).size)
-            scan->block->faults.cut_line = scan->block->line_count;
+            scan->result->cut_line = scan->result->line_count;
         scanner->sample.is_cut = scan->state == SAMPLE_OPEN && scan->layout->has_chains && is_blank(text.data[0]);
         return NULL;
     }
@@ -227,24 +224,23 @@ static struct perf_line *look_up(struct scan *scan, struct slice text, struct sl
     return line;
 }
 
-static void scan_block(struct scan *scan)
+static void scan_block(struct block_scan *scan, struct slice text)
 {
-    struct perf_block *block = scan->block;
+    struct perf_block_result *result = scan->result;
     struct perf_sample *sample = &scan->scanner->sample;
-    const char *at = block->text.data, *end = at + block->text.size;
+    const char *at = text.data, *end = at + text.size;
     struct perf_line *previous = NULL;
-    block->line_count = 0;
     while (at < end) {
-        block->line_count++;
+        result->line_count++;
         struct perf_line *line = previous ? previous->next : NULL;
         if (LIKELY(line && line->size_with_end <= (size_t)(end - at) &&
                    memcmp(at, line->text, line->size_with_end) == 0)) {
             at += line->size_with_end;
         } else {
             const char *line_end = line_find_end(at, end), *next = line_skip_end(line_end, end);
-            line = look_up(scan, slice_between(at, line_end), slice_between(at, next));
+            line = find_or_parse_line(scan, slice_between(at, line_end), slice_between(at, next));
             at = next;
-            if (block->faults.error)
+            if (result->error)
                 return;
             /* Only a line that ends in LF is known by its own bytes to end there. */
             if (previous && line && next[-1] == '\n')
@@ -256,7 +252,7 @@ static void scan_block(struct scan *scan)
             use_line(scan, line);
         previous = line;
     }
-    if (block->text.size > LIMIT_SAMPLE_BYTES)
+    if (text.size > LIMIT_SAMPLE_BYTES)
         fail(scan, MAX(scan->sample_line, 1),
              error_create(ERROR_BAD_INPUT, "no sample ends within the limit of %d MiB", LIMIT_SAMPLE_BYTES >> 20));
     end_sample(scan);
@@ -269,7 +265,7 @@ void perf_scanner_run(struct perf_scanner *scanner, struct perf_blocks *blocks)
             forget_lines(scanner);
         scanner->block_index = block.index;
         scanner->sample.frames.count = 0;
-        scan_block(&(struct scan){scanner, &blocks->layout, &block});
+        scan_block(&(struct block_scan){scanner, &blocks->layout, &block.result}, block.text);
     }
     forget_lines(scanner);
     vector_deinit(&scanner->sample.frames);

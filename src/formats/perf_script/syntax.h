@@ -55,13 +55,13 @@ bool perf_source_parse(struct slice line, struct perf_source *source);
 bool perf_line_is_trailer(struct slice line);
 
 /* What the first sample shows of a file. */
-struct perf_layout {
+struct perf_script_layout {
     unsigned fields; /* of its header; 0 if samples have none, and only blank lines part them */
     bool is_certain, has_chains, has_modules;
 };
 
 /* False if `start` holds no sample. */
-bool perf_layout_detect(struct slice start, struct perf_layout *layout);
+bool perf_layout_detect(struct slice start, struct perf_script_layout *layout);
 
 /* Whether `line` starts a sample in a file of this layout. */
-bool perf_layout_header(const struct perf_layout *layout, struct slice line, struct perf_header *header);
+bool perf_layout_header(const struct perf_script_layout *layout, struct slice line, struct perf_header *header);

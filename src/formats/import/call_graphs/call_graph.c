@@ -6,14 +6,14 @@
 enum { PATHS_PER_EDGE = 64, MAX_EXTRA_PATHS = 100000 };
 
 /* One way of reaching a function, and the part of its cost that came that way. */
-struct path {
+struct call_path {
     stack_id callers;
     double share;
 };
 
 enum visit { UNSEEN, ON_STACK, DONE };
 
-struct node {
+struct graph_node {
     size_t first_edge, edge_end, next_edge;
     enum visit visit;
     uint32_t rank; /* callees rank below their callers, but across an edge that closes a cycle */
@@ -22,13 +22,13 @@ struct node {
     double entered;            /* the weights of the edges that are kept, and `as_root` */
     double as_root;            /* the weight that no caller accounts for */
     size_t entry_count;
-    VECTOR(struct path) paths;
+    VECTOR(struct call_path) paths;
 };
 
 struct expansion {
     struct call_graph *graph;
     struct profile *profile;
-    VECTOR(struct node) nodes;
+    VECTOR(struct graph_node) nodes;
     u32_vector ranked;
     double least_cost; /* of a path worth keeping */
 };
@@ -56,7 +56,7 @@ static int compare_costs(const void *left, const void *right)
 
 static int compare_paths(const void *left, const void *right)
 {
-    const struct path *a = left, *b = right;
+    const struct call_path *a = left, *b = right;
     return COMPARE(b->share, a->share) ?: COMPARE(a->callers, b->callers);
 }
 
@@ -70,10 +70,10 @@ static void create_nodes(struct expansion *expansion)
         count = MAX(count, (size_t)MAX(edge->caller, edge->callee) + 1);
     vector_resize(&expansion->nodes, count);
 
-    struct node *nodes = expansion->nodes.items;
+    struct graph_node *nodes = expansion->nodes.items;
     for (size_t at = 0; at < graph->edges.count; at++) {
         const struct call_edge *edge = &graph->edges.items[at];
-        struct node *caller = &nodes[edge->caller];
+        struct graph_node *caller = &nodes[edge->caller];
         if (!caller->edge_end)
             caller->first_edge = caller->next_edge = at;
         caller->edge_end = at + 1;
@@ -89,11 +89,11 @@ static void create_nodes(struct expansion *expansion)
 
 static void rank_from(struct expansion *expansion, uint32_t root)
 {
-    struct node *nodes = expansion->nodes.items;
+    struct graph_node *nodes = expansion->nodes.items;
     CLEANUP(vector_deinit) u32_vector stack = {0};
     vector_push(&stack, root);
     while (stack.count) {
-        struct node *node = &nodes[*vector_last(&stack)];
+        struct graph_node *node = &nodes[*vector_last(&stack)];
         node->visit = ON_STACK;
         if (node->next_edge == node->edge_end) {
             node->visit = DONE;
@@ -102,7 +102,7 @@ static void rank_from(struct expansion *expansion, uint32_t root)
             continue;
         }
         const struct call_edge *edge = &expansion->graph->edges.items[node->next_edge++];
-        struct node *callee = &nodes[edge->callee];
+        struct graph_node *callee = &nodes[edge->callee];
         if (callee->visit == ON_STACK)
             continue;
         callee->entered += (double)edge->weight;
@@ -117,7 +117,7 @@ static void rank_nodes(struct expansion *expansion)
 {
     for (int round = 0; round < 3; round++)
         for (uint32_t id = 0; id < expansion->nodes.count; id++) {
-            const struct node *node = &expansion->nodes.items[id];
+            const struct graph_node *node = &expansion->nodes.items[id];
             bool starts[] = {node->incoming == 0 && node->outgoing > 0, node->as_root > 0, true};
             if (node->visit == UNSEEN && starts[round])
                 rank_from(expansion, id);
@@ -127,7 +127,7 @@ static void rank_nodes(struct expansion *expansion)
 /* The part of the callee's cost that belongs to this edge. */
 static double edge_share(const struct expansion *expansion, const struct call_edge *edge)
 {
-    const struct node *callee = &expansion->nodes.items[edge->callee];
+    const struct graph_node *callee = &expansion->nodes.items[edge->callee];
     if (callee->rank >= expansion->nodes.items[edge->caller].rank)
         return 0;
     return callee->entered > 0 ? (double)edge->weight / callee->entered : 1.0 / (double)callee->entry_count;
@@ -138,7 +138,7 @@ static void sum_inclusive_costs(struct expansion *expansion)
     const struct call_graph *graph = expansion->graph;
     double sum = 0;
     vector_for_each (id, &expansion->ranked) {
-        struct node *node = &expansion->nodes.items[*id];
+        struct graph_node *node = &expansion->nodes.items[*id];
         node->inclusive = node->self;
         for (size_t at = node->first_edge; at < node->edge_end; at++) {
             const struct call_edge *edge = &graph->edges.items[at];
@@ -151,8 +151,8 @@ static void sum_inclusive_costs(struct expansion *expansion)
 
 static void extend_paths(struct expansion *expansion, const struct call_edge *edge)
 {
-    const struct node *caller = &expansion->nodes.items[edge->caller];
-    struct node *callee = &expansion->nodes.items[edge->callee];
+    const struct graph_node *caller = &expansion->nodes.items[edge->caller];
+    struct graph_node *callee = &expansion->nodes.items[edge->callee];
     double share = edge_share(expansion, edge), unplaced = share;
     if (share == 0 || callee->inclusive == 0)
         return;
@@ -164,7 +164,7 @@ static void extend_paths(struct expansion *expansion, const struct call_edge *ed
             return;
         }
         stack_id callers = profile_intern_stack(expansion->profile, path->callers, edge->site);
-        vector_push(&callee->paths, (struct path){callers, part});
+        vector_push(&callee->paths, (struct call_path){callers, part});
         unplaced -= part;
     }
 }
@@ -172,11 +172,11 @@ static void extend_paths(struct expansion *expansion, const struct call_edge *ed
 static void find_paths(struct expansion *expansion)
 {
     for (size_t rank = expansion->ranked.count; rank-- > 0;) {
-        struct node *node = &expansion->nodes.items[expansion->ranked.items[rank]];
+        struct graph_node *node = &expansion->nodes.items[expansion->ranked.items[rank]];
         if (!node->paths.count)
-            vector_push(&node->paths, (struct path){0, 1});
+            vector_push(&node->paths, (struct call_path){0, 1});
         else if (node->as_root > 0)
-            vector_push(&node->paths, (struct path){0, node->as_root / node->entered});
+            vector_push(&node->paths, (struct call_path){0, node->as_root / node->entered});
         vector_sort(&node->paths, compare_paths);
         for (size_t at = node->first_edge; at < node->edge_end; at++)
             extend_paths(expansion, &expansion->graph->edges.items[at]);
@@ -196,8 +196,8 @@ static struct error *add_row(struct expansion *expansion, struct metric *metric,
 /* Lays a function's lines end to end, and cuts that length by the paths' shares: lines and paths both get their due. */
 static struct error *share_costs(struct expansion *expansion, struct metric *metric, thread_id thread)
 {
-    const struct node *node = NULL;
-    const struct path *path = NULL;
+    const struct graph_node *node = NULL;
+    const struct call_path *path = NULL;
     double placed = 0, reached = 0;
     vector_for_each (cost, &expansion->graph->costs) {
         if (node != &expansion->nodes.items[cost->function]) {
@@ -207,7 +207,7 @@ static struct error *share_costs(struct expansion *expansion, struct metric *met
             reached = path->share * node->self;
         }
         for (uint64_t left = cost->cost < 0 ? -(uint64_t)cost->cost : (uint64_t)cost->cost; left;) {
-            const struct path *last = vector_last(&node->paths);
+            const struct call_path *last = vector_last(&node->paths);
             while (path != last && reached - placed < 0.5)
                 reached += (++path)->share * node->self;
             double room = reached - placed + 0.5;

@@ -162,7 +162,7 @@ static struct error *perf_script_read(struct import *import)
 
 static enum match perf_script_detect(struct slice start)
 {
-    struct perf_layout layout;
+    struct perf_script_layout layout;
     if (!text_is_plain(start))
         return MATCH_NONE;
     if (!perf_layout_detect(start, &layout))

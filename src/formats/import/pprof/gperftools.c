@@ -10,14 +10,14 @@
 
 enum { HEADER_WORDS = 5, MAX_VALUES = 4 };
 
-struct record {
+struct stack_record {
     size_t address_end; /* in `addresses`, where they lie leaf first */
     int64_t values[MAX_VALUES];
 };
 
 struct gperftools_reader {
     struct import *import;
-    VECTOR(struct record) records;
+    VECTOR(struct stack_record) records;
     u64_vector addresses;
     struct mapped_code code;
     struct u64_map names; /* locations, by address */
@@ -135,7 +135,7 @@ static struct error *read_cpu_records(struct gperftools_reader *reader, struct w
             return NULL;
         if (count > UINT32_MAX)
             return error_create(ERROR_BAD_INPUT, "offset %" PRIu64 ": a record's count is impossibly large", offset);
-        vector_push(&reader->records, (struct record){reader->addresses.count, {(int64_t)count}});
+        vector_push(&reader->records, (struct stack_record){reader->addresses.count, {(int64_t)count}});
     }
 }
 
@@ -197,7 +197,7 @@ static bool parse_addresses(struct gperftools_reader *reader, struct slice text)
 static bool read_heap_line(struct gperftools_reader *reader, struct slice line, bool *awaits_counts)
 {
     struct slice counts, addresses;
-    struct record record;
+    struct stack_record record;
     if (text_take_prefix(&line, "@"))
         return *awaits_counts = parse_addresses(reader, line);
     if (slice_starts_with(line, "t")) {

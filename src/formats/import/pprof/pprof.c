@@ -9,7 +9,7 @@
 #include "formats/io/pprof_schema.h"
 #include "formats/io/protobuf.h"
 
-struct column {
+struct sample_type {
     struct metric *metric;
     int places;
 };
@@ -26,7 +26,7 @@ struct pprof_reader {
     bool lacks_string, is_own;
     struct numbers top;
     VECTOR(struct slice) strings;
-    VECTOR(struct column) columns;
+    VECTOR(struct sample_type) columns;
     struct mapped_code code;
     struct u64_map mappings, functions, locations; /* by id */
     VECTOR(struct numbers) function_fields;
@@ -101,7 +101,7 @@ static struct error *read_sample_type(struct pprof_reader *reader, struct cursor
     AUTO_FREE char *numbered = string_printf("value-%zu", reader->columns.count + 1);
     struct metric *metric;
     TRY(foreign_metric(reader->import->profile, name.size ? name : slice_from_string(numbered), unit, 0, &metric));
-    vector_push(&reader->columns, (struct column){metric, unit.places});
+    vector_push(&reader->columns, (struct sample_type){metric, unit.places});
     if ((slice_is(name, "samples") || slice_is(name, "sample")) && slice_is(unit.name, UNIT_COUNT)) {
         reader->count_column = reader->columns.count;
         reader->sample_value = 1;

@@ -8,7 +8,7 @@
 #include "formats/import/timelines/track_origin.h"
 
 /* A node of a trie of frame numbers. Node 0 is the empty stack. */
-struct numbered_stack {
+struct speedscope_stack {
     uint32_t parent, frame;
 };
 
@@ -30,7 +30,7 @@ struct pending_profile {
 
 struct speedscope_reader {
     struct import *import;
-    VECTOR(struct numbered_stack) stacks;
+    VECTOR(struct speedscope_stack) stacks;
     struct u64_map children;
     VECTOR(struct pending_row) rows;
     VECTOR(struct pending_profile) profiles;
@@ -59,7 +59,7 @@ static struct error *push_frame(struct speedscope_reader *reader, const struct j
     struct u64_entry *child = u64_map_insert(&reader->children, pack_ids(*stack, (uint32_t)frame));
     if (!child->value) {
         child->value = reader->stacks.count;
-        vector_push(&reader->stacks, (struct numbered_stack){*stack, (uint32_t)frame});
+        vector_push(&reader->stacks, (struct speedscope_stack){*stack, (uint32_t)frame});
         reader->highest_frame = MAX(reader->highest_frame, (uint32_t)frame + 1);
     }
     *stack = (uint32_t)child->value;
@@ -242,7 +242,7 @@ static struct error *read_speedscope(struct import *import)
     CLEANUP(u64_map_deinit) struct u64_map locations = {0};
     AUTO_FREE stack_id *stacks = memory_new_array(stack_id, reader.stacks.count);
     for (size_t id = 1; id < reader.stacks.count; id++) {
-        struct numbered_stack stack = reader.stacks.items[id];
+        struct speedscope_stack stack = reader.stacks.items[id];
         struct u64_entry *location = u64_map_insert(&locations, stack.frame);
         location->value = location->value ?: read_frame(import, frames, stack.frame);
         stacks[id] = profile_intern_stack(import->profile, stacks[stack.parent], (location_id)location->value);

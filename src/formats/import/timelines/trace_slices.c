@@ -73,28 +73,31 @@ size_t trace_slices_pair(struct trace_slices *slices, const struct profile *prof
     return unpaired + open.count;
 }
 
-struct open_slice {
+struct stacked_slice {
     const struct trace_slice *slice;
     int64_t until; /* its end, or that of an outer slice if that comes first */
     stack_id stack;
 };
 
-struct sweep {
+struct slice_sweep {
     struct profile *profile;
     struct metric *metric;
     thread_id thread;
     int64_t now;
-    VECTOR(struct open_slice) open;
+    VECTOR(struct stacked_slice) open;
 };
 
-static void open_slice(struct sweep *sweep, const struct trace_slice *slice)
+static void open_slice(struct slice_sweep *sweep, const struct trace_slice *slice)
 {
-    struct open_slice outer = sweep->open.count ? *vector_last(&sweep->open) : (struct open_slice){.until = INT64_MAX};
+    struct stacked_slice outer =
+        sweep->open.count ? *vector_last(&sweep->open) : (struct stacked_slice){.until = INT64_MAX};
     stack_id stack = profile_intern_stack(sweep->profile, outer.stack, slice->frame);
-    vector_push(&sweep->open, (struct open_slice){slice, MIN(outer.until, slice->end), stack});
+    vector_push(&sweep->open, (struct stacked_slice){slice, MIN(outer.until, slice->end), stack});
 }
 
-static void close_slices(struct sweep *sweep)
+/* Slices need not nest. When one ends, so do all that were stacked on it; those of them that last longer are then
+ * opened again, on what remains. */
+static void close_slices(struct slice_sweep *sweep)
 {
     const struct trace_slice *outlasting[REACH];
     size_t count = 0;
@@ -109,10 +112,10 @@ static void close_slices(struct sweep *sweep)
         open_slice(sweep, outlasting[--count]);
 }
 
-static struct error *advance(struct sweep *sweep, int64_t time)
+static struct error *advance(struct slice_sweep *sweep, int64_t time)
 {
     while (sweep->open.count && sweep->now < time) {
-        struct open_slice inner = *vector_last(&sweep->open);
+        struct stacked_slice inner = *vector_last(&sweep->open);
         int64_t until = MIN(inner.until, time);
         TRY(import_add_row(sweep->metric, (struct row){sweep->now, sweep->thread, inner.stack, until - sweep->now}));
         sweep->now = until;
@@ -125,7 +128,7 @@ static struct error *advance(struct sweep *sweep, int64_t time)
 struct error *trace_slices_add_rows(struct trace_slices *slices, struct profile *profile, struct metric *metric,
                                     thread_id thread)
 {
-    struct sweep sweep = {profile, metric, thread, INT64_MIN};
+    struct slice_sweep sweep = {profile, metric, thread, INT64_MIN};
     struct error *error = NULL;
     vector_sort(&slices->whole, compare_slices);
     for (size_t at = 0; at < slices->whole.count && !error; at++) {

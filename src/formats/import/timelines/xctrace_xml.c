@@ -56,7 +56,7 @@ static const char *const tag_names[TAG_COUNT] = {
 };
 
 /* What an element stands for. */
-struct value {
+struct xml_value {
     enum tag tag;
     uint32_t id;     /* of a thread, a stack, a location or a module */
     string_id text;  /* a name, a path, or a list of numbers */
@@ -64,7 +64,7 @@ struct value {
 };
 
 struct open_element {
-    struct value value;
+    struct xml_value value;
     size_t first_child;
     uint64_t xml_id; /* or 0 */
     bool is_reference;
@@ -76,7 +76,7 @@ struct xctrace_reader {
     XML_Parser parser;
     struct error *error;
     VECTOR(struct open_element) open;
-    VECTOR(struct value) children, known;
+    VECTOR(struct xml_value) children, known;
     struct u64_map known_by_id;
     struct buffer content;
     u32_vector frames;
@@ -112,7 +112,7 @@ static struct slice attribute(const char **attributes, const char *name)
 
 /* A thread is shown as "Main Thread  0x1f (app, pid: 7)" or "Main Thread (0x1f) (app, pid: 7)", a process as "app (7)".
  */
-static void read_attributes(struct xctrace_reader *reader, const char **attributes, struct value *value)
+static void read_attributes(struct xctrace_reader *reader, const char **attributes, struct xml_value *value)
 {
     struct slice text = attribute(attributes, value->tag == TAG_FRAME ? "name" : "fmt"), rest;
     if (value->tag == TAG_FRAME) {
@@ -167,17 +167,17 @@ static void on_content(void *context, const char *text, int size)
 }
 
 /* All zeros if there is none. */
-static struct value child(const struct xctrace_reader *reader, const struct open_element *element, enum tag tag)
+static struct xml_value child(const struct xctrace_reader *reader, const struct open_element *element, enum tag tag)
 {
     for (size_t at = element->first_child; at < reader->children.count; at++)
         if (reader->children.items[at].tag == tag)
             return reader->children.items[at];
-    return (struct value){0};
+    return (struct xml_value){0};
 }
 
 static location_id read_frame(struct xctrace_reader *reader, const struct open_element *element)
 {
-    struct value binary = child(reader, element, TAG_BINARY), source = child(reader, element, TAG_SOURCE);
+    struct xml_value binary = child(reader, element, TAG_BINARY), source = child(reader, element, TAG_SOURCE);
     struct foreign_frame frame = {profile_slice(reader->profile, element->value.text),
                                   NAME_NATIVE,
                                   binary.id,
@@ -195,7 +195,7 @@ static struct error *read_backtrace(struct xctrace_reader *reader, const struct 
 {
     reader->frames.count = 0;
     for (size_t at = element->first_child; at < reader->children.count; at++) {
-        struct value value = reader->children.items[at];
+        struct xml_value value = reader->children.items[at];
         if (value.tag == TAG_FRAME)
             vector_push(&reader->frames, value.id);
         struct slice list = profile_slice(reader->profile, value.tag == TAG_ADDRESSES ? value.text : 0);
@@ -230,8 +230,8 @@ static struct error *read_row(struct xctrace_reader *reader, const struct open_e
     struct row row = {(int64_t)child(reader, element, TAG_TIME).number, child(reader, element, TAG_THREAD).id,
                       .samples = 1};
     row.stack = child(reader, element, TAG_BACKTRACE).id ?: child(reader, element, TAG_TAGGED_BACKTRACE).id ?: child(reader, element, TAG_RAW_BACKTRACE).id;
-    struct value state = child(reader, element, TAG_STATE), weight = child(reader, element, TAG_WEIGHT),
-                 cycles = child(reader, element, TAG_CYCLES), event = child(reader, element, TAG_EVENT);
+    struct xml_value state = child(reader, element, TAG_STATE), weight = child(reader, element, TAG_WEIGHT),
+                     cycles = child(reader, element, TAG_CYCLES), event = child(reader, element, TAG_EVENT);
     bool is_running = !state.text || slice_is(profile_slice(reader->profile, state.text), "Running");
     if (weight.tag)
         TRY(add_value(reader, row, is_running ? "cpu" : "blocked-time", UNIT_NANOSECONDS, weight.number));
@@ -251,7 +251,7 @@ static struct error *read_row(struct xctrace_reader *reader, const struct open_e
 
 static struct error *complete(struct xctrace_reader *reader, struct open_element *element)
 {
-    struct value *value = &element->value, process;
+    struct xml_value *value = &element->value, process;
     struct slice content = slice_trim(buffer_slice(&reader->content));
     switch (value->tag) {
     case TAG_ROW:

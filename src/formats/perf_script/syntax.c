@@ -1,10 +1,75 @@
-/* A command may hold spaces, numbers and colons. So a header is read outwards from its time or event, and the command
- * is what is left. */
 #include "formats/perf_script/syntax.h"
+
 #include "formats/text_scan.h"
 
 /* perf pads fields to these widths, which tells them from numbers in a command. */
 enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LARGEST_PID = 4194304 };
+
+/* Takes "(MODULE)" from the end of `text`, with any fields that follow it. */
+static bool take_module(struct slice *text, struct slice *module)
+{
+    struct slice rest = *text, after;
+    if (text_take_last_group(&rest, module) && (!rest.size || is_blank(rest.data[rest.size - 1]))) {
+        *text = rest;
+        return true;
+    }
+    if (!text_cut_last(*text, " (/", &rest, &after) && !text_cut_last(*text, " ([", &rest, &after))
+        return false;
+    if (!text_cut(slice_skip(*text, rest.size + 2), ") ", module, &after))
+        return false;
+    *text = rest;
+    return true;
+}
+
+bool perf_frame_parse(struct slice line, struct perf_frame *frame)
+{
+    *frame = (struct perf_frame){.address_text = text_take_word(&line), .module = SLICE("")};
+    if (!slice_to_u64(frame->address_text, 16, &frame->address))
+        return false;
+    struct slice symbol = slice_trim(line), module;
+    frame->has_module_field = take_module(&symbol, &module);
+    if (frame->has_module_field) {
+        frame->is_inlined = slice_is(module, "inlined");
+        text_take_suffix(&module, " (deleted)");
+        if (slice_find(module, "+0x"))
+            module = text_without_offset(module);
+        if (!frame->is_inlined && !slice_is(module, "[unknown]"))
+            frame->module = module;
+    }
+    symbol = slice_trim(symbol);
+    if (slice_find(symbol, "+0x"))
+        symbol = text_without_offset(symbol);
+    frame->symbol = slice_is(symbol, "[unknown]") ? SLICE("") : symbol;
+    return true;
+}
+
+bool perf_source_parse(struct slice line, struct perf_source *source)
+{
+    *source = (struct perf_source){.file = SLICE("")};
+    if (!slice_starts_with(line, "  ") || text_indent(line) != 2)
+        return false;
+    struct slice text = slice_trim(line), file, number;
+    source->is_inlined = text_take_suffix(&text, " (inlined)");
+    text_cut(text, " (discriminator ", &text, &number);
+    uint64_t address;
+    if (text_take_suffix(&text, "]"))
+        return text_cut_last(text, "[", &file, &number) && slice_to_u64(number, 16, &address);
+    if (!text_cut_last(text, ":", &file, &number))
+        return false;
+    if (!slice_is(file, "??"))
+        source->file = file;
+    return text_to_u32(number, &source->line) || slice_is(number, "?");
+}
+
+bool perf_line_is_trailer(struct slice line)
+{
+    static const char *const starts[] = {"|", "ABI:", "ilen:", "insn:", "IPC:", "metric:", "0x", "=>"};
+    struct slice text = slice_trim(line);
+    for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
+        if (slice_starts_with(text, starts[i]))
+            return true;
+    return false;
+}
 
 static bool parse_time(struct slice word, int64_t *time_ns)
 {
@@ -186,6 +251,8 @@ static const char *find_event(struct slice text)
     return NULL;
 }
 
+/* A command may hold spaces, numbers and colons. So a header is read outwards from its time or event, and the command
+ * is what is left. */
 void perf_header_parse(struct slice line, struct perf_header *header)
 {
     *header = (struct perf_header){.line = line, .period = 1};
@@ -205,4 +272,97 @@ bool perf_header_is_certain(const struct perf_header *header)
     if (header->fields & PERF_FIELD_TIME)
         return header->fields & (task | event);
     return (header->fields & PERF_FIELD_EVENT) && (header->fields & (task | PERF_FIELD_PERIOD));
+}
+
+static bool is_comment(struct slice line)
+{
+    return slice_starts_with(line, "# ") || slice_is(slice_trim(line), "#");
+}
+
+static bool names_path(struct slice frame)
+{
+    return slice_find(frame, " (/") || slice_find(frame, " ([");
+}
+
+/* Alone, a word such as "add" or "dd" would pass for an address. */
+static bool is_chain_frame(struct slice line, struct perf_frame *frame)
+{
+    if (!perf_frame_parse(line, frame))
+        return false;
+    bool is_padded = frame->address_text.data + frame->address_text.size - line.data == 17;
+    return line.data[0] == '\t' ? is_padded || frame->has_module_field : names_path(line);
+}
+
+static struct slice next_filled_line(struct slice rest)
+{
+    for (struct slice line; line_take(&rest, &line);)
+        if (slice_trim(line).size)
+            return line;
+    return SLICE("");
+}
+
+/* Whether a sample starts at `line`, which `rest` follows. */
+static bool match_sample(struct slice line, struct slice rest, struct perf_script_layout *layout)
+{
+    struct perf_frame frame = {0};
+    if (line.data[0] == '\t') {
+        *layout = (struct perf_script_layout){.has_chains = is_chain_frame(line, &frame)};
+        layout->has_modules = frame.has_module_field;
+        return layout->has_chains;
+    }
+    struct perf_header header, next;
+    perf_header_parse(line, &header);
+    if (slice_starts_with(header.details, "PERF_RECORD_"))
+        return false;
+    bool is_certain = perf_header_is_certain(&header);
+    struct slice below = SLICE("");
+    if (is_certain)
+        below = next_filled_line(rest);
+    else
+        line_take(&rest, &below);
+    perf_header_parse(below, &next);
+    bool is_alike = next.fields == header.fields && !slice_starts_with(below, "\t");
+    bool has_chains = !is_alike && !perf_header_is_certain(&next) && is_chain_frame(below, &frame);
+    bool has_frame = !has_chains && header.frame.size && perf_frame_parse(header.frame, &frame);
+    *layout = (struct perf_script_layout){header.fields, is_certain, has_chains, frame.has_module_field};
+    if (has_chains || (has_frame && (is_certain || names_path(header.frame) || is_alike)))
+        return true;
+    return is_certain && (header.fields & PERF_FIELD_TIME ? header.event.size || is_alike : is_alike);
+}
+
+/* With few fields any line could be a header, so the first sample sets the pattern. */
+bool perf_layout_detect(struct slice start, struct perf_script_layout *layout)
+{
+    bool found = false;
+    /* A file may begin in the middle of a sample, so frames without a header prove little until more follow. */
+    size_t bare_chains = 0;
+    bool after_blank = true;
+    for (struct slice line; bare_chains < 3 && line_take(&start, &line);) {
+        struct perf_script_layout candidate;
+        bool is_empty = !slice_trim(line).size;
+        if (!is_empty && !is_comment(line) && match_sample(line, start, &candidate)) {
+            if (candidate.fields || !found)
+                *layout = candidate;
+            if (candidate.fields)
+                return true;
+            found = true;
+            bare_chains += after_blank;
+        }
+        after_blank = is_empty;
+    }
+    return found;
+}
+
+bool perf_layout_header(const struct perf_script_layout *layout, struct slice line, struct perf_header *header)
+{
+    if (!layout->fields || !line.size || line.data[0] == '\t' || is_comment(line))
+        return false;
+    perf_header_parse(line, header);
+    unsigned differing = header->fields ^ layout->fields;
+    if (!layout->is_certain)
+        return !(differing & ~PERF_FIELD_TID) || (!is_blank(line.data[0]) && perf_header_is_certain(header));
+    if (header->fields & PERF_FIELD_TIME)
+        return perf_header_is_certain(header);
+    /* Events may have different fields. But a frame's symbol, too, may hold a number and a colon. */
+    return perf_header_is_certain(header) && (!differing || (!is_blank(line.data[0]) && !header->details.size));
 }
