@@ -7,6 +7,7 @@
 #include "http/server/core/background.h"
 #include "http/server/store/schedules.h"
 #include "http/server/tasks/ingest.h"
+#include "http/server/transport/form.h"
 
 struct upload {
     struct api_request *request;
@@ -14,7 +15,6 @@ struct upload {
     const struct schedule *schedule;
     int64_t time_ms;
     bool keeps_source;
-    struct slice content;
     struct id id;
     struct buffer labels;
     schedule_list schedules;
@@ -91,34 +91,17 @@ static struct error *read_parameters(struct upload *upload)
     return NULL;
 }
 
-/* Takes the file from a form as `curl -F file=@PATH` sends it. */
-static struct error *unwrap_form(struct upload *upload)
-{
-    struct exchange *exchange = upload->request->exchange;
-    struct slice rest = upload->content;
-    const char *line_end = slice_find(rest, "\r\n"), *start = slice_find(rest, "\r\n\r\n"), *end = NULL;
-    const char *boundary =
-        exchange_printf(exchange, "\r\n%.*s", (int)(start ? MIN(line_end - rest.data, 80) : 0), rest.data);
-    if (start && slice_starts_with(rest, "--"))
-        end = slice_find(slice_between(start + 4, rest.data + rest.size), boundary);
-    if (!end || !slice_starts_with(slice_between(end + strlen(boundary), rest.data + rest.size), "--"))
-        return error_advise(http_error(400, "a form must have one part, the file"),
-                            "Give the service and labels in the URL.");
-    upload->content = slice_between(start + 4, end);
-    const char *named = slice_find(slice_between(rest.data, start), "filename=\"");
-    struct slice name, after = named ? slice_between(named + strlen("filename=\""), start) : SLICE("");
-    if (!upload->name && slice_split(&after, '"', &name) && name.size)
-        upload->name = name_clean(&exchange->memory, name, NAME_LIMIT);
-    return NULL;
-}
-
 static struct error *read_content(struct upload *upload)
 {
     struct exchange *exchange = upload->request->exchange;
-    upload->content = buffer_slice(&exchange->body);
-    if (slice_starts_with(slice_from_string(exchange_header(exchange, "Content-Type")), "multipart/form-data"))
-        TRY(unwrap_form(upload));
-    return upload->content.size ? NULL : http_error(400, "the body is empty, and should be the profile");
+    const char *file_name = NULL;
+    if (slice_starts_with(slice_from_string(exchange_header(exchange, "Content-Type")), FORM_TYPE) &&
+        !form_unwrap(exchange, &file_name))
+        return error_advise(http_error(400, "a form must have one part, the file"),
+                            "Give the service and labels in the URL.");
+    if (!upload->name && file_name)
+        upload->name = name_clean(&exchange->memory, slice_from_string(file_name), NAME_LIMIT);
+    return exchange->body.size ? NULL : http_error(400, "the body is empty, and should be the profile");
 }
 
 /* A label of the request holds over the file's, and the file's are kept as far as there is room. */
@@ -139,7 +122,7 @@ static struct error *store_upload(struct upload *upload, bool *is_new)
 {
     struct server *server = upload->request->server;
     struct ingest_request wanted = {upload->name ?: "upload", upload->format, upload->keeps_source};
-    TRY(ingest(&server->sandbox, wanted, upload->content, &upload->ingested));
+    TRY(ingest(&server->sandbox, wanted, buffer_slice(&upload->request->exchange->body), &upload->ingested));
     struct stored_profile profile = upload->ingested.facts;
     bool is_recording = strcmp(profile.format, "sear") == 0 && *profile.title;
     profile.id = upload->id.text;
