@@ -23,52 +23,53 @@
     }
 
 /* The same, for a table whose entries are told apart by two words: TYPE_key(). */
-struct key {
+struct intern_key {
     uint64_t first, second;
 };
 
 #define DEFINE_INTERN_BY_KEY(type, table)                                                                              \
     static inline uint64_t type##_hash(const struct profile *profile, const struct type *entry)                        \
     {                                                                                                                  \
-        struct key key = type##_key(profile, entry);                                                                   \
+        struct intern_key key = type##_key(profile, entry);                                                            \
         return hash_u64(key.first + key.second * UINT64_C(0xd6e8feb86659fd93));                                        \
     }                                                                                                                  \
     static inline bool type##_same(const struct profile *profile, const struct type *a, const struct type *b)          \
     {                                                                                                                  \
-        struct key left = type##_key(profile, a), right = type##_key(profile, b);                                      \
+        struct intern_key left = type##_key(profile, a), right = type##_key(profile, b);                               \
         return left.first == right.first && left.second == right.second;                                               \
     }                                                                                                                  \
     DEFINE_INTERN(type, table)
 
-static struct key module_key(UNUSED const struct profile *profile, const struct module *module)
+static struct intern_key module_key(UNUSED const struct profile *profile, const struct module *module)
 {
-    return (struct key){pack_ids(module->path, module->build_id), 0};
+    return (struct intern_key){pack_ids(module->path, module->build_id), 0};
 }
 
-static struct key function_key(const struct profile *profile, const struct function *function)
+static struct intern_key function_key(const struct profile *profile, const struct function *function)
 {
-    return (struct key){pack_ids(profile->modules.items[function->module].name, function->linkage_name),
-                        function->flags & FUNCTION_LOCAL ? function->file : 0};
+    return (struct intern_key){pack_ids(profile->modules.items[function->module].name, function->linkage_name),
+                               function->flags & FUNCTION_LOCAL ? function->file : 0};
 }
 
-static struct key symbol_key(UNUSED const struct profile *profile, const struct symbol *symbol)
+static struct intern_key symbol_key(UNUSED const struct profile *profile, const struct symbol *symbol)
 {
-    return (struct key){pack_ids(symbol->inlined_into, symbol->function), pack_ids(symbol->file, symbol->line)};
+    return (struct intern_key){pack_ids(symbol->inlined_into, symbol->function), pack_ids(symbol->file, symbol->line)};
 }
 
-static struct key location_key(UNUSED const struct profile *profile, const struct location *location)
+static struct intern_key location_key(UNUSED const struct profile *profile, const struct location *location)
 {
-    return (struct key){location->address, pack_ids(location->module, location->born_named ? location->symbol : 0)};
+    return (struct intern_key){location->address,
+                               pack_ids(location->module, location->born_named ? location->symbol : 0)};
 }
 
-static struct key stack_key(UNUSED const struct profile *profile, const struct stack *stack)
+static struct intern_key stack_key(UNUSED const struct profile *profile, const struct stack *stack)
 {
-    return (struct key){pack_ids(stack->parent, stack->location), 0};
+    return (struct intern_key){pack_ids(stack->parent, stack->location), 0};
 }
 
-static struct key span_kind_key(UNUSED const struct profile *profile, const struct span_kind *kind)
+static struct intern_key span_kind_key(UNUSED const struct profile *profile, const struct span_kind *kind)
 {
-    return (struct key){pack_ids(kind->name, kind->file), pack_ids(kind->line, kind->category)};
+    return (struct intern_key){pack_ids(kind->name, kind->file), pack_ids(kind->line, kind->category)};
 }
 
 static uint64_t label_hash(UNUSED const struct profile *profile, const struct label *label)

@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 
 /* A payload: two numbers, then columns. */
-struct table {
+struct chunk_table {
     uint64_t first;
     size_t count;
     struct cursor columns;
@@ -21,7 +21,7 @@ void chunk_reader_deinit(struct chunk_reader *reader)
 #define bad_input(...) error_create(ERROR_BAD_INPUT, __VA_ARGS__)
 
 /* A column that is missing is empty, and one that is empty holds zeros. */
-static struct cursor next_column(struct table *table)
+static struct cursor next_column(struct chunk_table *table)
 {
     if (!cursor_remaining(&table->columns))
         return table->columns;
@@ -29,12 +29,12 @@ static struct cursor next_column(struct table *table)
     return cursor_sub(&table->columns, size);
 }
 
-static struct error *table_open(struct table *table, struct slice payload)
+static struct error *table_open(struct chunk_table *table, struct slice payload)
 {
     table->columns = cursor_over(payload.data, payload.size);
     table->first = cursor_varint(&table->columns);
     uint64_t count = cursor_varint(&table->columns);
-    struct table ahead = *table;
+    struct chunk_table ahead = *table;
     struct cursor first_column = next_column(&ahead);
     if (first_column.failed || count > cursor_remaining(&first_column))
         return bad_input("it claims %" PRIu64 " rows, but is too short for them", count);
@@ -42,14 +42,14 @@ static struct error *table_open(struct table *table, struct slice payload)
     return NULL;
 }
 
-static struct error *check_ids(const struct table *table, size_t next_id)
+static struct error *check_ids(const struct chunk_table *table, size_t next_id)
 {
     if (table->first != next_id || table->count >= UINT32_MAX - next_id)
         return bad_input("its ids start at %" PRIu64 ", but the next is %zu", table->first, next_id);
     return NULL;
 }
 
-static uint64_t highest_value(const struct profile *profile, const struct column *column)
+static uint64_t highest_value(const struct profile *profile, const struct schema_column *column)
 {
     const size_t counts[] = {
         [RANGE_BELOW] = column->limit,           [RANGE_STRING] = profile->strings.entries.count,
@@ -76,8 +76,10 @@ static inline uint64_t next_value(struct cursor *values, bool is_empty)
 
 /* Reads the next column into `rows`, which may be NULL to pass it over. Inlined, so that it is specialized for the
  * rows of metrics. */
-static inline __attribute__((always_inline)) struct error *
-read_column(const struct profile *profile, struct table *table, const struct column *column, void *rows, size_t stride)
+static inline __attribute__((always_inline)) struct error *read_column(const struct profile *profile,
+                                                                       struct chunk_table *table,
+                                                                       const struct schema_column *column, void *rows,
+                                                                       size_t stride)
 {
     struct cursor values = next_column(table);
     bool is_empty = !cursor_remaining(&values);
@@ -106,7 +108,7 @@ read_column(const struct profile *profile, struct table *table, const struct col
     return values.failed ? bad_input("the column %s ends too soon", column->name) : NULL;
 }
 
-static struct error *read_strings(struct profile *profile, struct table *table)
+static struct error *read_strings(struct profile *profile, struct chunk_table *table)
 {
     TRY(check_ids(table, profile->strings.entries.count));
     struct cursor sizes = next_column(table), bytes = next_column(table);
@@ -115,9 +117,9 @@ static struct error *read_strings(struct profile *profile, struct table *table)
     return sizes.failed || bytes.failed ? bad_input("the text ends too soon") : NULL;
 }
 
-static struct error *read_stacks(struct chunk_reader *reader, struct table *table)
+static struct error *read_stacks(struct chunk_reader *reader, struct chunk_table *table)
 {
-    static const struct column parents = {"parent", offsetof(struct stack, parent), 4, CODING_BACK, RANGE_ANY};
+    static const struct schema_column parents = {"parent", offsetof(struct stack, parent), 4, CODING_BACK, RANGE_ANY};
     struct profile *profile = reader->profile;
     struct callee_model *model = &reader->callees;
     size_t first = profile->stacks.count;
@@ -143,7 +145,7 @@ static struct error *read_stacks(struct chunk_reader *reader, struct table *tabl
     return codes.failed || listed.failed ? bad_input("the locations end too soon") : NULL;
 }
 
-static bool column_is_filled(struct table table, size_t skipped)
+static bool column_is_filled(struct chunk_table table, size_t skipped)
 {
     while (skipped--)
         next_column(&table);
@@ -151,7 +153,7 @@ static bool column_is_filled(struct table table, size_t skipped)
     return cursor_remaining(&column);
 }
 
-static struct error *read_metric_rows(struct chunk_reader *reader, struct table *table)
+static struct error *read_metric_rows(struct chunk_reader *reader, struct chunk_table *table)
 {
     if (table->first >= reader->metrics.count)
         return bad_input("metric %" PRIu64 " is not defined", table->first);
@@ -161,7 +163,8 @@ static struct error *read_metric_rows(struct chunk_reader *reader, struct table 
         return NULL;
     metric_reserve(metric, table->count, column_is_filled(*table, 4), column_is_filled(*table, 5));
 #define READ(name, coding, range)                                                                                      \
-    TRY(read_column(reader->profile, table, &(const struct column){#name, 0, sizeof *metric->name, coding, range},     \
+    TRY(read_column(reader->profile, table,                                                                            \
+                    &(const struct schema_column){#name, 0, sizeof *metric->name, coding, range},                      \
                     metric->name ? metric->name + first : NULL, sizeof *metric->name))
     READ(stacks, CODING_DELTA, RANGE_STACK);
     READ(threads, CODING_DELTA, RANGE_THREAD);
@@ -248,7 +251,7 @@ static struct error *replace_entry(struct chunk_reader *reader, enum chunk_type 
     return NULL;
 }
 
-static struct error *read_table(struct chunk_reader *reader, enum chunk_type type, struct table *table)
+static struct error *read_table(struct chunk_reader *reader, enum chunk_type type, struct chunk_table *table)
 {
     const struct table_schema *schema = &table_schemas[type];
     CLEANUP(vector_deinit) struct any_vector replacements = {0};
@@ -272,7 +275,7 @@ static struct error *read_table(struct chunk_reader *reader, enum chunk_type typ
 
 struct error *chunk_reader_apply(struct chunk_reader *reader, enum chunk_type type, struct slice payload)
 {
-    struct table table = {0};
+    struct chunk_table table = {0};
     TRY(table_open(&table, payload));
     if (table.count > CHUNK_MAX_ROWS)
         return bad_input("it has %zu rows, and the limit is %d", table.count, CHUNK_MAX_ROWS);

@@ -102,7 +102,7 @@ static void put_table(struct profile_encoder *encoder, enum chunk_type type, con
     const struct table_schema *schema = &table_schemas[type];
     begin_chunk(encoder, schema->has_ids ? first : 0, count);
     for (size_t i = 0; i < schema->column_count; i++) {
-        const struct column *column = &schema->columns[i];
+        const struct schema_column *column = &schema->columns[i];
         put_column(encoder, (const char *)rows + first * schema->row_size + column->offset, column->size,
                    schema->row_size, column->coding, first, count);
         end_column(encoder, i == 0);

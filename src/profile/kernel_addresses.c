@@ -34,7 +34,7 @@ static bool is_kernels(const struct profile *profile, module_id module, uint64_t
 }
 
 /* An address in a location, or else in a function's name. */
-struct sighting {
+struct address_use {
     module_id module;
     uint64_t address;
     location_id location;
@@ -42,16 +42,15 @@ struct sighting {
     struct slice digits;
 };
 
-typedef VECTOR(struct sighting) sighting_vector;
+typedef VECTOR(struct address_use) use_vector;
 
-static void find_in_locations(const struct profile *profile, sighting_vector *sightings)
+static void find_in_locations(const struct profile *profile, use_vector *uses)
 {
     for (location_id id = 1; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
         function_id function = profile->symbols.items[location->symbol].function;
         if (is_kernels(profile, location->module, location->address))
-            vector_push(sightings,
-                        {profile->functions.items[function].module ?: location->module, location->address, id});
+            vector_push(uses, {profile->functions.items[function].module ?: location->module, location->address, id});
     }
 }
 
@@ -63,41 +62,40 @@ static struct slice digits_in(const char *name)
     return (struct slice){start, strspn(start, "0123456789abcdefABCDEF")};
 }
 
-static void find_in_names(const struct profile *profile, sighting_vector *sightings)
+static void find_in_names(const struct profile *profile, use_vector *uses)
 {
     for (function_id id = 1; id < profile->functions.count; id++) {
         const struct function *function = &profile->functions.items[id];
         struct slice digits = digits_in(profile_text(profile, function->name));
         uint64_t address;
         if (slice_to_u64(digits, 16, &address) && is_kernels(profile, function->module, address))
-            vector_push(sightings, {function->module, address, 0, id, digits});
+            vector_push(uses, {function->module, address, 0, id, digits});
     }
 }
 
-static void rename_function(struct profile *profile, const struct sighting *sighting, uint64_t offset)
+static void rename_function(struct profile *profile, const struct address_use *use, uint64_t offset)
 {
-    struct function *function = &profile->functions.items[sighting->function];
-    struct slice before = slice_between(profile_text(profile, function->name), sighting->digits.data);
-    AUTO_FREE char *name =
-        string_printf("%s%.*s%" PRIx64 "%s", slice_is(before, "0x") ? "[kernel]+" : "", SLICE_ARGUMENTS(before), offset,
-                      sighting->digits.data + sighting->digits.size);
+    struct function *function = &profile->functions.items[use->function];
+    struct slice before = slice_between(profile_text(profile, function->name), use->digits.data);
+    AUTO_FREE char *name = string_printf("%s%.*s%" PRIx64 "%s", slice_is(before, "0x") ? "[kernel]+" : "",
+                                         SLICE_ARGUMENTS(before), offset, use->digits.data + use->digits.size);
     function->name = function->linkage_name = profile_intern_string(profile, name);
 }
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_uses(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct address_use *a = left, *b = right;
     return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->address, b->address);
 }
 
-/* Of one module's sightings, in order: the page from which the most are in reach. A stray address in a broken stack may
+/* Of one module's uses, in order: the page from which the most are in reach. A stray address in a broken stack may
  * lie far below the rest. */
-static uint64_t choose_base(const struct sighting *sightings, size_t count)
+static uint64_t choose_base(const struct address_use *uses, size_t count)
 {
     uint64_t best = 0;
     for (size_t first = 0, end = 0, most = 0; first < count; first++) {
-        uint64_t base = sightings[first].address & ~PAGE_OFFSET_MASK;
-        for (end = MAX(end, first); end < count && is_in_text(base, sightings[end].address);)
+        uint64_t base = uses[first].address & ~PAGE_OFFSET_MASK;
+        for (end = MAX(end, first); end < count && is_in_text(base, uses[end].address);)
             end++;
         if (end - first > most) {
             most = end - first;
@@ -109,27 +107,27 @@ static uint64_t choose_base(const struct sighting *sightings, size_t count)
 
 struct error *profile_hide_kernel_addresses(struct profile **profile, bool *had_any)
 {
-    CLEANUP(vector_deinit) sighting_vector sightings = {0};
-    find_in_locations(*profile, &sightings);
-    size_t in_locations = sightings.count;
-    find_in_names(*profile, &sightings);
-    *had_any = sightings.count;
-    if (!sightings.count)
+    CLEANUP(vector_deinit) use_vector uses = {0};
+    find_in_locations(*profile, &uses);
+    size_t in_locations = uses.count;
+    find_in_names(*profile, &uses);
+    *had_any = uses.count;
+    if (!uses.count)
         return NULL;
 
-    vector_sort(&sightings, compare_sightings);
-    for (size_t at = 0, end = 0; at < sightings.count;) {
-        while (end < sightings.count && sightings.items[end].module == sightings.items[at].module)
+    vector_sort(&uses, compare_uses);
+    for (size_t at = 0, end = 0; at < uses.count;) {
+        while (end < uses.count && uses.items[end].module == uses.items[at].module)
             end++;
-        for (uint64_t base = choose_base(sightings.items + at, end - at); at < end; at++) {
-            const struct sighting *sighting = &sightings.items[at];
-            uint64_t offset = kernel_text_offset(base, sighting->address);
-            if (sighting->function)
-                rename_function(*profile, sighting, offset);
+        for (uint64_t base = choose_base(uses.items + at, end - at); at < end; at++) {
+            const struct address_use *use = &uses.items[at];
+            uint64_t offset = kernel_text_offset(base, use->address);
+            if (use->function)
+                rename_function(*profile, use, offset);
             else
-                (*profile)->locations.items[sighting->location].address = offset;
+                (*profile)->locations.items[use->location].address = offset;
         }
     }
     id_index_deinit(&(*profile)->index.locations);
-    return sightings.count > in_locations ? profile_compact(profile) : NULL;
+    return uses.count > in_locations ? profile_compact(profile) : NULL;
 }

@@ -7,7 +7,7 @@
     }
 
 #define ROW struct module
-static const struct column modules[] = {
+static const struct schema_column modules[] = {
     COLUMN(path, DELTA, STRING),
     COLUMN(name, DELTA, STRING),
     COLUMN(build_id, PLAIN, STRING),
@@ -16,7 +16,7 @@ static const struct column modules[] = {
 #undef ROW
 
 #define ROW struct function
-static const struct column functions[] = {
+static const struct schema_column functions[] = {
     COLUMN(module, PLAIN, MODULE), COLUMN(linkage_name, DELTA, STRING),
     COLUMN(name, DELTA, STRING),   COLUMN(file, DELTA, STRING),
     COLUMN(line, PLAIN, ANY),      COLUMN(flags, PLAIN, ANY),
@@ -24,7 +24,7 @@ static const struct column functions[] = {
 #undef ROW
 
 #define ROW struct symbol
-static const struct column symbols[] = {
+static const struct schema_column symbols[] = {
     COLUMN(inlined_into, BACK, ANY),
     COLUMN(function, DELTA, FUNCTION),
     COLUMN(file, DELTA, STRING),
@@ -33,7 +33,7 @@ static const struct column symbols[] = {
 #undef ROW
 
 #define ROW struct location
-static const struct column locations[] = {
+static const struct schema_column locations[] = {
     COLUMN(address, DELTA, ANY),
     COLUMN(module, PLAIN, MODULE),
     COLUMN(symbol, DELTA, SYMBOL),
@@ -42,14 +42,14 @@ static const struct column locations[] = {
 #undef ROW
 
 #define ROW struct naming_row
-static const struct column names[] = {
+static const struct schema_column names[] = {
     COLUMN(location, DELTA, LOCATION),
     COLUMN(symbol, DELTA, SYMBOL),
 };
 #undef ROW
 
 #define ROW struct thread_row
-static const struct column threads[] = {
+static const struct schema_column threads[] = {
     COLUMN(id, DELTA, ANY),
     COLUMN(thread.pid, DELTA, ANY),
     COLUMN(thread.tid, DELTA, ANY),
@@ -59,14 +59,14 @@ static const struct column threads[] = {
     COLUMN(thread.end_ns, DELTA, TIME),
 };
 
-static const struct column thread_labels[] = {
+static const struct schema_column thread_labels[] = {
     COLUMN(id, DELTA, THREAD),
     COLUMN(thread.labels, PLAIN, LABELS),
 };
 #undef ROW
 
 #define ROW struct label
-static const struct column labels[] = {
+static const struct schema_column labels[] = {
     COLUMN(rest, BACK, ANY),
     COLUMN(key, PLAIN, STRING),
     COLUMN(kind, PLAIN, BELOW, LABEL_KIND_COUNT),
@@ -75,7 +75,7 @@ static const struct column labels[] = {
 #undef ROW
 
 #define ROW struct metric_row
-static const struct column metrics[] = {
+static const struct schema_column metrics[] = {
     COLUMN(id, PLAIN, ANY),      COLUMN(name, PLAIN, STRING),
     COLUMN(unit, PLAIN, STRING), COLUMN(scale, PLAIN, BELOW, METRIC_MAX_SCALE + 1),
     COLUMN(flags, PLAIN, ANY),
@@ -83,7 +83,7 @@ static const struct column metrics[] = {
 #undef ROW
 
 #define ROW struct span_kind
-static const struct column span_kinds[] = {
+static const struct schema_column span_kinds[] = {
     COLUMN(name, PLAIN, STRING),
     COLUMN(file, PLAIN, STRING),
     COLUMN(line, PLAIN, ANY),
@@ -92,14 +92,14 @@ static const struct column span_kinds[] = {
 #undef ROW
 
 #define ROW struct span
-static const struct column spans[] = {
+static const struct schema_column spans[] = {
     COLUMN(start_ns, DELTA, TIME), COLUMN(duration_ns, PLAIN, DURATION), COLUMN(kind, PLAIN, SPAN_KIND),
     COLUMN(thread, PLAIN, THREAD), COLUMN(stack, PLAIN, STACK),          COLUMN(labels, PLAIN, LABELS),
 };
 #undef ROW
 
 #define ROW struct counter_value
-static const struct column counters[] = {
+static const struct schema_column counters[] = {
     COLUMN(time_ns, DELTA, TIME),
     COLUMN(value, DELTA, ANY),
     COLUMN(name, PLAIN, STRING),
@@ -108,7 +108,7 @@ static const struct column counters[] = {
 #undef ROW
 
 #define ROW struct marker
-static const struct column markers[] = {
+static const struct schema_column markers[] = {
     COLUMN(time_ns, DELTA, TIME),
     COLUMN(kind, PLAIN, BELOW, MARKER_KIND_COUNT),
     COLUMN(thread, PLAIN, THREAD),
@@ -117,7 +117,7 @@ static const struct column markers[] = {
 #undef ROW
 
 #define ROW struct code
-static const struct column codes[] = {
+static const struct schema_column codes[] = {
     COLUMN(module, PLAIN, MODULE),
     COLUMN(function, PLAIN, FUNCTION),
     COLUMN(address, DELTA, ANY),
@@ -126,7 +126,7 @@ static const struct column codes[] = {
 #undef ROW
 
 #define ROW struct code_mark
-static const struct column code_marks[] = {
+static const struct schema_column code_marks[] = {
     COLUMN(module, PLAIN, MODULE), COLUMN(kind, PLAIN, BELOW, CODE_MARK_KIND_COUNT),
     COLUMN(address, DELTA, ANY),   COLUMN(symbol, DELTA, SYMBOL),
     COLUMN(name, DELTA, STRING),
@@ -134,7 +134,7 @@ static const struct column code_marks[] = {
 #undef ROW
 
 #define ROW struct instruction
-static const struct column instructions[] = {
+static const struct schema_column instructions[] = {
     COLUMN(module, PLAIN, MODULE), COLUMN(function, DELTA, FUNCTION),  COLUMN(address, DELTA, ANY),
     COLUMN(size, PLAIN, ANY),      COLUMN(text, DELTA, STRING),        COLUMN(symbol, DELTA, SYMBOL),
     COLUMN(target, PLAIN, ANY),    COLUMN(target_name, PLAIN, STRING),
@@ -142,14 +142,14 @@ static const struct column instructions[] = {
 #undef ROW
 
 #define ROW struct source
-static const struct column sources[] = {
+static const struct schema_column sources[] = {
     COLUMN(path, PLAIN, STRING),   COLUMN(text, DELTA, STRING),       COLUMN(first_line, PLAIN, ANY),
     COLUMN(file_hash, DELTA, ANY), COLUMN(outdated, PLAIN, BELOW, 2),
 };
 #undef ROW
 
 #define ROW struct note
-static const struct column notes[] = {
+static const struct schema_column notes[] = {
     COLUMN(kind, PLAIN, BELOW, NOTE_KIND_COUNT),
     COLUMN(text, PLAIN, STRING),
     COLUMN(advice, PLAIN, STRING),
@@ -157,7 +157,7 @@ static const struct column notes[] = {
 #undef ROW
 
 #define ROW struct run
-static const struct column run[] = {
+static const struct schema_column run[] = {
     COLUMN(title, PLAIN, STRING),
     COLUMN(command, PLAIN, STRING),
     COLUMN(origin, PLAIN, STRING),
@@ -180,7 +180,7 @@ static const struct column run[] = {
 #undef ROW
 
 #define ROW struct quality
-static const struct column quality[] = {
+static const struct schema_column quality[] = {
     COLUMN(engine, PLAIN, STRING),
     COLUMN(event, PLAIN, STRING),
     COLUMN(rate_hz, PLAIN, ANY),
@@ -203,7 +203,7 @@ static const struct column quality[] = {
 #undef ROW
 
 #define ROW struct call_sum
-static const struct column call_sums[] = {
+static const struct schema_column call_sums[] = {
     COLUMN(start_ns, DELTA, TIME),  COLUMN(duration_ns, PLAIN, DURATION), COLUMN(kind, PLAIN, SPAN_KIND),
     COLUMN(thread, PLAIN, THREAD),  COLUMN(labels, PLAIN, LABELS),        COLUMN(flags, PLAIN, ANY),
     COLUMN(count, PLAIN, DURATION), COLUMN(total_ns, PLAIN, DURATION),    COLUMN(max_ns, PLAIN, DURATION),

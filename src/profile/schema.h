@@ -87,7 +87,7 @@ enum column_range {
 };
 
 /* A field of a struct, as a column. */
-struct column {
+struct schema_column {
     const char *name;
     uint16_t offset, size;
     uint8_t coding, range;
@@ -99,7 +99,7 @@ struct table_schema {
     size_t row_size;
     size_t vector_offset; /* in struct profile, where the chunk appends to a table as it is; else 0 */
     bool has_ids;         /* other chunks refer to its entries */
-    const struct column *columns;
+    const struct schema_column *columns;
     size_t column_count;
 };
 

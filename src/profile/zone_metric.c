@@ -11,7 +11,7 @@ struct open_span {
     bool is_wanted;
 };
 
-struct sweep {
+struct span_sweep {
     const struct zone_row_maker *maker;
     struct metric *metric;
     thread_id thread;
@@ -31,14 +31,14 @@ struct sweep {
 };
 
 /* Only spans of centuries overflow the sum, and the row is then left out. */
-static void add_row(struct sweep *sweep, struct row row)
+static void add_row(struct span_sweep *sweep, struct row row)
 {
     if (row.value || row.samples)
         error_destroy(metric_append(sweep->metric, row));
 }
 
 /* Lays the rows side by side, within the time that their pieces took. */
-static void flush_group(struct sweep *sweep)
+static void flush_group(struct span_sweep *sweep)
 {
     int64_t time_ns = sweep->group_end_ns;
     vector_for_each (row, &sweep->group) {
@@ -49,7 +49,7 @@ static void flush_group(struct sweep *sweep)
     sweep->group.count = sweep->pieces = 0;
 }
 
-static inline struct row *group_row(struct sweep *sweep, stack_id stack)
+static inline struct row *group_row(struct span_sweep *sweep, stack_id stack)
 {
     if (UNLIKELY(stack >= sweep->place_of_stack.count))
         vector_resize(&sweep->place_of_stack, (size_t)stack + 1);
@@ -60,13 +60,13 @@ static inline struct row *group_row(struct sweep *sweep, stack_id stack)
     return &sweep->group.items[sweep->place_of_stack.items[stack] - 1];
 }
 
-static inline int64_t cut(const struct sweep *sweep, int64_t time_ns)
+static inline int64_t cut(const struct span_sweep *sweep, int64_t time_ns)
 {
     return MAX(MIN(time_ns, sweep->maker->to_ns), sweep->maker->from_ns);
 }
 
 /* Gives the time back to `time_ns` to the innermost open span. */
-static inline void advance(struct sweep *sweep, int64_t time_ns)
+static inline void advance(struct span_sweep *sweep, int64_t time_ns)
 {
     const struct open_span *inner = sweep->open.count ? vector_last(&sweep->open) : NULL;
     if (inner && inner->is_wanted && time_ns < sweep->now_ns) {
@@ -81,13 +81,13 @@ static inline void advance(struct sweep *sweep, int64_t time_ns)
     sweep->now_ns = MIN(sweep->now_ns, time_ns);
 }
 
-static inline void close_down_to(struct sweep *sweep, size_t depth)
+static inline void close_down_to(struct span_sweep *sweep, size_t depth)
 {
     for (; sweep->open.count > depth; sweep->open.count--)
         advance(sweep, vector_last(&sweep->open)->start_ns);
 }
 
-static inline stack_id find_stack(struct sweep *sweep, stack_id parent, span_kind_id kind)
+static inline stack_id find_stack(struct span_sweep *sweep, stack_id parent, span_kind_id kind)
 {
     uint64_t key = pack_ids(parent, kind) + 1;
     struct recent_stack *recent = &sweep->recent[(parent * 37 + kind) % RECENT_STACKS];
@@ -96,7 +96,7 @@ static inline stack_id find_stack(struct sweep *sweep, stack_id parent, span_kin
     return recent->stack;
 }
 
-static void visit(struct sweep *sweep, const struct span *span, uint16_t depth)
+static void visit(struct span_sweep *sweep, const struct span *span, uint16_t depth)
 {
     const struct zone_row_maker *maker = sweep->maker;
     bool is_wanted = !maker->is_wanted || maker->is_wanted(maker->context, span);
@@ -133,7 +133,7 @@ void zone_rows_add(const struct zone_row_maker *maker, struct metric *metric)
     AUTO_FREE bool *frame_kinds = memory_new_array(bool, profile->span_kinds.count);
     for (span_kind_id kind = 0; kind < profile->span_kinds.count; kind++)
         frame_kinds[kind] = span_kind_is_frame(profile, kind);
-    struct sweep sweep = {maker, metric, .frame_kinds = frame_kinds};
+    struct span_sweep sweep = {maker, metric, .frame_kinds = frame_kinds};
     sweep.pieces_per_group = count <= MAX_EXACT_SPANS ? 1 : MIN_JOINED_PIECES * (count / MAX_EXACT_SPANS);
 
     for (; sweep.thread < profile->threads.count; sweep.thread++) {

@@ -1,8 +1,14 @@
+#include "query/diff/comparison.h"
+
 #include <math.h>
 
-#include "query/diff/state.h"
+#include "query/diff/causes.h"
+#include "query/diff/drift.h"
+#include "query/diff/inlining.h"
+#include "query/diff/judge.h"
+#include "query/diff/match.h"
+#include "query/diff/student.h"
 #include "query/extract/extract.h"
-#include "query/select/frame_kind.h"
 #include "query/select/pattern.h"
 
 /* Of each side's cost, the part that must be in functions that the other has too. */
@@ -57,8 +63,10 @@ static struct error *check_related(const struct comparison *comparison)
 
 static void measure(struct comparison *comparison)
 {
-    diff_tally(comparison);
-    diff_measure_correlation(comparison);
+    diff_costs_destroy(comparison->costs);
+    comparison->costs = diff_costs_create(&comparison->runs, comparison->functions.count);
+    if (comparison->basis == DIFF_BY_SAMPLING)
+        diff_costs_measure_correlation(comparison->costs, &comparison->runs);
     vector_for_each (function, &comparison->functions)
         function->self.significant = false;
     diff_find_drift(comparison);
@@ -78,14 +86,13 @@ static struct error *compare(struct comparison *comparison, const struct selecti
 {
     if (!comparison->sides[DIFF_BASE].run_count || !comparison->sides[DIFF_NEW].run_count)
         return error_create(ERROR_USAGE, "a comparison needs a profile on each side");
-    comparison->basis = comparison->state->runs.count > DIFF_SIDES ? DIFF_BY_REPEATS : DIFF_BY_SAMPLING;
-    TRY(diff_select(comparison, selection));
+    comparison->basis = comparison->runs.count > DIFF_SIDES ? DIFF_BY_REPEATS : DIFF_BY_SAMPLING;
+    TRY(diff_select(&comparison->runs, selection));
     TRY(diff_normalize(comparison));
     diff_match_functions(comparison);
     measure(comparison);
-    bool folded;
-    TRY(diff_fold_inlined(comparison, &folded));
-    if (folded) {
+    TRY(diff_fold_inlined(comparison));
+    if (comparison->inlined.count) {
         TRY(diff_normalize(comparison));
         measure(comparison);
     }
@@ -97,11 +104,12 @@ static struct error *compare(struct comparison *comparison, const struct selecti
 static struct comparison *create_empty(const struct diff_runs *runs)
 {
     struct comparison *comparison = memory_new(struct comparison);
-    comparison->state = memory_new(struct comparison_state);
+    comparison->criticals = memory_new(struct student_table);
+    comparison->criticals->p = DIFF_TOTAL_LEVEL;
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         comparison->sides[side].run_count = runs->engines[side].count;
         vector_for_each (engine, &runs->engines[side])
-            vector_push(&comparison->state->runs, {side, *engine});
+            vector_push(&comparison->runs, {side, (double)runs->engines[side].count, *engine});
     }
     return comparison;
 }
@@ -109,8 +117,8 @@ static struct comparison *create_empty(const struct diff_runs *runs)
 struct error *diff_runs_extract(const struct diff_runs *runs, const struct selection *selection, struct profile **parts)
 {
     CLEANUP(comparison_destroy_at) struct comparison *comparison = create_empty(runs);
-    TRY(diff_select(comparison, selection));
-    vector_for_each (run, &comparison->state->runs) {
+    TRY(diff_select(&comparison->runs, selection));
+    vector_for_each (run, &comparison->runs) {
         /* The metric that was chosen for want of one is no reason to drop the others. */
         struct query query = *run->query;
         query.selection.metric = selection->metric;
@@ -133,18 +141,15 @@ void comparison_destroy(struct comparison *comparison)
 {
     if (!comparison)
         return;
-    struct comparison_state *state = comparison->state;
-    vector_for_each (run, &state->runs) {
+    vector_for_each (run, &comparison->runs) {
         query_destroy(run->query);
         memory_free(run->functions);
     }
-    vector_deinit(&state->runs);
-    vector_deinit(&state->criticals);
-    memory_free(state->selves);
-    memory_free(state->totals);
-    memory_free(state->tallies);
-    arena_deinit(&state->text);
-    memory_free(state);
+    vector_deinit(&comparison->runs);
+    diff_costs_destroy(comparison->costs);
+    vector_deinit(&comparison->criticals->by_eighths);
+    memory_free(comparison->criticals);
+    arena_deinit(&comparison->text);
     vector_deinit(&comparison->functions);
     vector_deinit(&comparison->causes);
     owned_strings_clear(&comparison->inlined);
@@ -169,10 +174,10 @@ struct error *comparison_find_functions(const struct comparison *comparison, con
 {
     AUTO_FREE bool *named = memory_new_array(bool, comparison->functions.count);
     size_t misses = 0;
-    vector_for_each (run, &comparison->state->runs) {
+    vector_for_each (run, &comparison->runs) {
         CLEANUP(vector_deinit) u32_vector ids = {0};
         struct error *error = query_resolve_pattern(run->query, slice_from_string(pattern), &ids);
-        if (error && ++misses == comparison->state->runs.count)
+        if (error && ++misses == comparison->runs.count)
             return error;
         error_destroy(error);
         vector_for_each (id, &ids)
@@ -187,7 +192,7 @@ struct error *comparison_find_functions(const struct comparison *comparison, con
 const char *const diff_order_names[] = {"self-change", "total-change", "self", "total",
                                         "base-self",   "base-total",   "name", NULL};
 
-struct ranked {
+struct ranked_function {
     size_t tier; /* the highest first */
     double size;
     const char *name;
@@ -196,7 +201,7 @@ struct ranked {
 
 static int compare_ranked(const void *left, const void *right)
 {
-    const struct ranked *a = left, *b = right;
+    const struct ranked_function *a = left, *b = right;
     if (a->tier != b->tier)
         return COMPARE(b->tier, a->tier);
     if (a->size != b->size)
@@ -205,36 +210,36 @@ static int compare_ranked(const void *left, const void *right)
     return by_name ? by_name : COMPARE(a->index, b->index);
 }
 
-static struct ranked rank(const struct diff_function *function, enum diff_order order)
+static struct ranked_function rank(const struct diff_function *function, enum diff_order order)
 {
     switch (order) {
     case DIFF_BY_SELF:
-        return (struct ranked){0, function->self.value[DIFF_NEW]};
+        return (struct ranked_function){0, function->self.value[DIFF_NEW]};
     case DIFF_BY_TOTAL:
-        return (struct ranked){0, function->total.value[DIFF_NEW]};
+        return (struct ranked_function){0, function->total.value[DIFF_NEW]};
     case DIFF_BY_BASE_SELF:
-        return (struct ranked){0, function->self.value[DIFF_BASE]};
+        return (struct ranked_function){0, function->self.value[DIFF_BASE]};
     case DIFF_BY_BASE_TOTAL:
-        return (struct ranked){0, function->total.value[DIFF_BASE]};
+        return (struct ranked_function){0, function->total.value[DIFF_BASE]};
     case DIFF_BY_NAME:
-        return (struct ranked){0};
+        return (struct ranked_function){0};
     case DIFF_BY_TOTAL_CHANGE:
-        return (struct ranked){function->total.significant, fabs(function->total.delta)};
+        return (struct ranked_function){function->total.significant, fabs(function->total.delta)};
     default:
         if (!function->self.significant && function->total.significant && frame_kind_is_own(function->kind))
-            return (struct ranked){1, fabs(function->total.delta)};
-        return (struct ranked){function->self.significant ? 2 : 0, fabs(function->self.delta)};
+            return (struct ranked_function){1, fabs(function->total.delta)};
+        return (struct ranked_function){function->self.significant ? 2 : 0, fabs(function->self.delta)};
     }
 }
 
 void comparison_order(const struct comparison *comparison, enum diff_order order, u32_vector *indexes)
 {
-    CLEANUP(vector_deinit) VECTOR(struct ranked) list = {0};
+    CLEANUP(vector_deinit) VECTOR(struct ranked_function) list = {0};
     for (uint32_t index = 0; index < comparison->functions.count; index++) {
         const struct diff_function *function = &comparison->functions.items[index];
         if (!change_size(&function->total) && !change_size(&function->self))
             continue;
-        struct ranked ranked = rank(function, order);
+        struct ranked_function ranked = rank(function, order);
         for (size_t i = 0; order == DIFF_BY_RANK && i < comparison->causes.count; i++)
             if (comparison->causes.items[i].function == index)
                 ranked.tier = SIZE_MAX - i;

@@ -6,7 +6,7 @@
  *     CLEANUP(comparison_destroy_at) struct comparison *comparison = NULL;
  *     TRY(comparison_create(&runs, &selection, &comparison));
  *
- * Then see diff/tree.h (call paths and flame graphs), diff/lines.h, diff/words.h and render/diff.h. */
+ * Then see diff/tree.h (call paths and flame graphs), diff/lines.h and diff/words.h . */
 #pragma once
 
 #include "query/select/query.h"
@@ -91,6 +91,8 @@ enum diff_scaling {
     DIFF_AS_SHARES,    /* the metrics differ: each run is scaled to the base's total */
 };
 
+typedef VECTOR(struct diff_run) diff_run_vector;
+
 struct comparison {
     enum diff_basis basis;
     enum diff_scaling scaling;
@@ -113,7 +115,12 @@ struct comparison {
     VECTOR(struct diff_function) functions;
     VECTOR(struct diff_cause) causes; /* the largest first */
     owned_strings inlined;            /* names of the functions that are charged to their callers, as one side did */
-    struct comparison_state *state;   /* for src/query/diff alone */
+
+    /* What the figures above come from, and those of trees and lines. Each has a header in this folder. */
+    diff_run_vector runs; /* the base's first */
+    struct diff_costs *costs;
+    struct student_table *criticals;
+    struct arena text;
 };
 
 /* Each side needs a run. Metrics that cannot be compared, an empty side, and sides with almost no function in common

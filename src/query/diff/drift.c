@@ -1,8 +1,8 @@
-/* A machine's speed drifts from run to run, and takes every function along. The code that did not change shows by how
- * much: it is the largest group of functions whose costs moved by one factor. */
+#include "query/diff/drift.h"
+
 #include <math.h>
 
-#include "query/diff/state.h"
+#include "query/diff/judge.h"
 #include "query/diff/student.h"
 
 /* Smaller functions vote together. */
@@ -43,23 +43,22 @@ static bool all_positive(const double *values, size_t count)
 static bool measure_growth(const struct comparison *comparison, struct voter *voter, const double *divisors,
                            struct inflation inflation)
 {
-    const struct comparison_state *state = comparison->state;
     double means[DIFF_SIDES] = {0}, samples[DIFF_SIDES] = {0}, spread = 0, sampling = 0;
     for (size_t pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < state->runs.count; i++) {
-            const struct diff_run *run = &state->runs.items[i];
+        for (size_t i = 0; i < comparison->runs.count; i++) {
+            const struct diff_run *run = &comparison->runs.items[i];
             double value = divisors ? voter->values[i] / divisors[i] : voter->values[i] * run->scale;
             if (pass) {
                 spread += pow(value / means[run->side] - 1, 2);
             } else {
-                means[run->side] += value / (double)comparison->sides[run->side].run_count;
+                means[run->side] += value / run->side_count;
                 samples[run->side] += run->quantum ? voter->values[i] / run->quantum : INFINITY;
             }
         }
         if (!(means[DIFF_BASE] > 0 && means[DIFF_NEW] > 0))
             return false;
     }
-    double per_run = state->runs.count > 2 ? spread / (double)(state->runs.count - 2) : 0, between = 0;
+    double per_run = comparison->runs.count > 2 ? spread / (double)(comparison->runs.count - 2) : 0, between = 0;
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         between += per_run / (double)comparison->sides[side].run_count;
         sampling += inflation.sides[side] / samples[side] / (comparison->basis == DIFF_BY_REPEATS ? 3 : 1);
@@ -73,19 +72,18 @@ static bool measure_growth(const struct comparison *comparison, struct voter *vo
 
 static void list_voters(const struct comparison *comparison, const double *totals, double *small, voter_vector *voters)
 {
-    const struct comparison_state *state = comparison->state;
     for (uint32_t function = 0; function < comparison->functions.count; function++) {
-        struct voter voter = {run_values(state, state->selves, function), .coefficient = 1,
+        struct voter voter = {diff_costs_self(comparison->costs, function), .coefficient = 1,
                               .flagged = comparison->functions.items[function].self.significant};
         double share = 0;
         if (is_unsampled(&comparison->functions.items[function]))
             continue;
-        for (size_t i = 0; i < state->runs.count; i++)
-            share += voter.values[i] / totals[i] / (double)state->runs.count;
+        for (size_t i = 0; i < comparison->runs.count; i++)
+            share += voter.values[i] / totals[i] / (double)comparison->runs.count;
         if (share < LEAST_VOTER_SHARE)
-            for (size_t i = 0; i < state->runs.count; i++)
+            for (size_t i = 0; i < comparison->runs.count; i++)
                 small[i] += voter.values[i];
-        else if (measure_growth(comparison, &voter, totals, state->tallies[function].self))
+        else if (measure_growth(comparison, &voter, totals, comparison->costs->tallies[function].self))
             vector_push(voters, voter);
     }
     struct voter rest = {small, .coefficient = 1};
@@ -96,9 +94,9 @@ static void list_voters(const struct comparison *comparison, const double *total
 static double mean_cost(const struct comparison *comparison, const struct voter *voter)
 {
     double sum = 0;
-    for (size_t i = 0; i < comparison->state->runs.count; i++)
+    for (size_t i = 0; i < comparison->runs.count; i++)
         sum += voter->values[i];
-    return sum / (double)comparison->state->runs.count;
+    return sum / (double)comparison->runs.count;
 }
 
 /* Code that waits for memory varies with the machine's other work far more than the rest does, and is a poor measure of
@@ -106,7 +104,7 @@ static double mean_cost(const struct comparison *comparison, const struct voter 
  * sums under the new coefficients. */
 static void favour_steady_voters(const struct comparison *comparison, voter_vector *voters, double *paces)
 {
-    size_t count = comparison->state->runs.count;
+    size_t count = comparison->runs.count;
     AUTO_FREE double *others = memory_new_array(double, count);
     for (size_t round = 0; round < WEIGHING_ROUNDS; round++) {
         vector_for_each (voter, voters) {
@@ -116,7 +114,7 @@ static void favour_steady_voters(const struct comparison *comparison, voter_vect
             if (!all_positive(others, count) || !measure_growth(comparison, &alone, others, voter->inflation))
                 alone.error = voter->error;
             double cost = mean_cost(comparison, voter), run_variance = pow(alone.error, 2) * (double)count / 4;
-            voter->coefficient = 1 / (cost * run_variance + comparison->state->runs.items->quantum);
+            voter->coefficient = 1 / (cost * run_variance + comparison->runs.items->quantum);
         }
         memset(paces, 0, count * sizeof *paces);
         vector_for_each (voter, voters)
@@ -172,8 +170,8 @@ static void sum_references(const struct comparison *comparison, const voter_vect
         squares += voter->coefficient * voter->coefficient * mean_cost(comparison, voter);
     }
     vector_for_each (voter, group) {
-        for (size_t i = 0; i < comparison->state->runs.count; i++) {
-            struct diff_run *run = &comparison->state->runs.items[i];
+        for (size_t i = 0; i < comparison->runs.count; i++) {
+            struct diff_run *run = &comparison->runs.items[i];
             double part = voter->values[i] * (voter->coefficient * sum / squares);
             references[i] += part;
             if (references[i] > 0)
@@ -186,7 +184,7 @@ static void sum_references(const struct comparison *comparison, const voter_vect
 /* Adds the group's cost in each run to `references`, and sets the run's `reference_inflation`. Overwrites `totals`. */
 static void find_references(const struct comparison *comparison, double *totals, double *references)
 {
-    size_t count = comparison->state->runs.count;
+    size_t count = comparison->runs.count;
     AUTO_FREE double *small = memory_new_array(double, count);
     CLEANUP(vector_deinit) voter_vector voters = {0};
     list_voters(comparison, totals, small, &voters);
@@ -216,16 +214,15 @@ static bool can_drift(const struct comparison *comparison)
 
 void diff_find_drift(struct comparison *comparison)
 {
-    struct comparison_state *state = comparison->state;
-    size_t count = state->runs.count;
+    size_t count = comparison->runs.count;
     AUTO_FREE double *totals = memory_new_array(double, count);
     AUTO_FREE double *references = memory_new_array(double, count);
     for (size_t i = 0; i < count; i++)
-        totals[i] = (double)state->runs.items[i].query->total;
+        totals[i] = (double)comparison->runs.items[i].query->total;
     /* Time that no sample saw comes and goes with the machine's load, and would blur every share. */
     for (uint32_t function = 0; function < comparison->functions.count; function++)
         for (size_t i = 0; i < count && is_unsampled(&comparison->functions.items[function]); i++)
-            totals[i] -= run_values(state, state->selves, function)[i];
+            totals[i] -= diff_costs_self(comparison->costs, function)[i];
     if (can_drift(comparison) && all_positive(totals, count))
         find_references(comparison, totals, references);
 
@@ -236,7 +233,7 @@ void diff_find_drift(struct comparison *comparison)
         found && unchanged.significant && comparison->basis == DIFF_BY_REPEATS && comparison->scaling != DIFF_AS_SHARES;
     comparison->drift_removed = found && !comparison->drift_significant;
     for (size_t i = 0; i < count; i++) {
-        struct diff_run *run = &state->runs.items[i];
+        struct diff_run *run = &comparison->runs.items[i];
         run->reference = found ? references[i] : 0;
         run->steadying = found ? unchanged.value[DIFF_BASE] / references[i] : run->scale;
     }

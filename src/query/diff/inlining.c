@@ -1,9 +1,9 @@
-/* Where a profile has no inlined frames, a function that the compiler began to inline vanishes, and its cost turns up
- * in its caller. That is no change, so such a function is charged to its caller on both sides. */
+#include "query/diff/inlining.h"
+
 #include <math.h>
 
 #include "base/u64_map.h"
-#include "query/diff/state.h"
+#include "query/diff/judge.h"
 #include "query/select/pattern.h"
 
 /* How much of its cost must turn up in the caller. */
@@ -18,7 +18,7 @@ struct detour {
     double value;
 };
 
-struct search {
+struct detour_search {
     struct comparison *comparison;
     enum diff_side side; /* that has the functions */
     VECTOR(struct detour) detours;
@@ -29,7 +29,7 @@ struct search {
     bool *callers;
 };
 
-static bool is_lone(const struct search *search, uint32_t id)
+static bool is_lone(const struct detour_search *search, uint32_t id)
 {
     if (id == DIFF_NO_FUNCTION)
         return false;
@@ -38,19 +38,19 @@ static bool is_lone(const struct search *search, uint32_t id)
            function->kind != FRAME_KIND_SYNTHETIC;
 }
 
-static bool is_head(const struct search *search, uint32_t id)
+static bool is_head(const struct detour_search *search, uint32_t id)
 {
     return is_lone(search, id) && search->comparison->functions.items[id].total.p < DIFF_DETAIL_LEVEL &&
            change_size(&search->comparison->functions.items[id].total) >=
-               search->comparison->state->extent * DIFF_LEAST_SHARE / 2;
+               search->comparison->costs->extent * DIFF_LEAST_SHARE / 2;
 }
 
-static double mean_part(const struct comparison *comparison, const struct diff_run *run, struct weight weight)
+static double mean_part(const struct diff_run *run, struct weight weight)
 {
-    return (double)weight.value * run->steadying / (double)comparison->sides[run->side].run_count;
+    return (double)weight.value * run->steadying / run->side_count;
 }
 
-static void add_detour(struct search *search, struct detour detour)
+static void add_detour(struct detour_search *search, struct detour detour)
 {
     uint64_t edge = pack_ids(detour.caller, detour.callee);
     struct u64_entry *number = u64_map_insert(&search->detour_numbers, hash_combine(hash_u64(edge), detour.head));
@@ -67,9 +67,9 @@ static void add_detour(struct search *search, struct detour detour)
     search->callers[detour.caller] = true;
 }
 
-static void find_detours(struct search *search, const struct diff_run *run)
+static void find_detours(struct detour_search *search, const struct diff_run *run)
 {
-    const struct stack_trie *trie = &run->query->state->flat;
+    const struct stack_trie *trie = &run->query->trie;
     for (uint32_t top = 1; top < trie->count; top++) {
         uint32_t head = run_node_function(run, top);
         if (!is_head(search, head) || !trie->parents[top])
@@ -81,8 +81,7 @@ static void find_detours(struct search *search, const struct diff_run *run)
             uint32_t function = run_node_function(run, node);
             bool inside = is_lone(search, function);
             struct weight weight = inside ? stack_trie_self(trie, node) : stack_trie_total(trie, node);
-            add_detour(search, (struct detour){head, caller, inside ? OWN_CODE : function,
-                                               mean_part(search->comparison, run, weight)});
+            add_detour(search, (struct detour){head, caller, inside ? OWN_CODE : function, mean_part(run, weight)});
             if (inside)
                 u64_map_insert(&search->members, pack_ids(head, function));
             node = inside ? node + 1 : trie->ends[node];
@@ -90,17 +89,16 @@ static void find_detours(struct search *search, const struct diff_run *run)
     }
 }
 
-static void add_gain(struct search *search, const struct diff_run *run, uint64_t edge, struct weight weight)
+static void add_gain(struct detour_search *search, const struct diff_run *run, uint64_t edge, struct weight weight)
 {
     const struct u64_entry *number = u64_map_find(&search->edges, edge);
     if (number)
-        search->gains.items[number->value - 1] +=
-            mean_part(search->comparison, run, weight) * (run->side == search->side ? -1 : 1);
+        search->gains.items[number->value - 1] += mean_part(run, weight) * (run->side == search->side ? -1 : 1);
 }
 
-static void find_gains(struct search *search, const struct diff_run *run)
+static void find_gains(struct detour_search *search, const struct diff_run *run)
 {
-    const struct stack_trie *trie = &run->query->state->flat;
+    const struct stack_trie *trie = &run->query->trie;
     for (uint32_t node = 1; node < trie->count; node++) {
         uint32_t caller = run_node_function(run, node);
         if (caller == DIFF_NO_FUNCTION || !search->callers[caller])
@@ -118,7 +116,7 @@ static int compare_detours(const void *left, const void *right)
 }
 
 /* A gain is evidence once: the largest detour that it could be takes it. */
-static void mark_inlined(struct search *search, bool *inlined)
+static void mark_inlined(struct detour_search *search, bool *inlined)
 {
     AUTO_FREE double *surplus = memory_new_array(double, search->comparison->functions.count);
     vector_sort(&search->detours, compare_detours);
@@ -136,10 +134,10 @@ static void mark_inlined(struct search *search, bool *inlined)
 /* Such a side would still show the function. */
 static bool shows_own_inlining(const struct diff_run *run)
 {
-    const struct query_engine *engine = run->engine;
-    for (uint32_t frame = 0; !run->query->selection.no_inline && frame < engine->first_thread_frame; frame++) {
-        const struct module *module = &engine->profile->modules.items[engine_frame_location(engine, frame)->module];
-        if (engine->inlined_frames[frame] && module->kind != MODULE_SYSTEM && module->kind != MODULE_KERNEL)
+    const struct query *query = run->query;
+    for (uint32_t frame = 0; !query->selection.no_inline && frame < query->frames->count; frame++) {
+        const struct module *module = &query->profile->modules.items[frame_location(query->frames, frame)->module];
+        if (query->frames->inlined[frame] && module->kind != MODULE_SYSTEM && module->kind != MODULE_KERNEL)
             return true;
     }
     return false;
@@ -147,19 +145,19 @@ static bool shows_own_inlining(const struct diff_run *run)
 
 static void search_side(struct comparison *comparison, enum diff_side side, bool *inlined)
 {
-    struct search search = {comparison, side};
+    struct detour_search search = {comparison, side};
     bool any = false;
     for (uint32_t function = 0; function < comparison->functions.count; function++)
         any |= is_head(&search, function);
-    vector_for_each (run, &comparison->state->runs)
+    vector_for_each (run, &comparison->runs)
         any = any && (run->side == side || !shows_own_inlining(run));
     if (!any)
         return;
     search.callers = memory_new_array(bool, comparison->functions.count);
-    vector_for_each (run, &comparison->state->runs)
+    vector_for_each (run, &comparison->runs)
         if (run->side == side)
             find_detours(&search, run);
-    vector_for_each (run, &comparison->state->runs)
+    vector_for_each (run, &comparison->runs)
         find_gains(&search, run);
     mark_inlined(&search, inlined);
     vector_deinit(&search.detours);
@@ -174,7 +172,7 @@ static struct error *hide_calls(struct diff_run *run, const bool *inlined)
 {
     CLEANUP(selection_deinit) struct selection selection;
     selection_copy(&selection, &run->query->selection);
-    for (function_id id = 1; id < run->engine->names.count; id++) {
+    for (function_id id = 1; id < run->query->functions->count; id++) {
         if (run->functions[id] == DIFF_NO_FUNCTION || !inlined[run->functions[id]])
             continue;
         CLEANUP(buffer_deinit) struct buffer pattern = {0};
@@ -185,7 +183,7 @@ static struct error *hide_calls(struct diff_run *run, const bool *inlined)
     return query_create(run->engine, &selection, &run->query);
 }
 
-struct error *diff_fold_inlined(struct comparison *comparison, bool *folded)
+struct error *diff_fold_inlined(struct comparison *comparison)
 {
     AUTO_FREE bool *inlined = memory_new_array(bool, comparison->functions.count);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -193,9 +191,8 @@ struct error *diff_fold_inlined(struct comparison *comparison, bool *folded)
     for (uint32_t id = 0; id < comparison->functions.count; id++)
         if (inlined[id])
             vector_push(&comparison->inlined, memory_copy_string(comparison->functions.items[id].short_name));
-    *folded = comparison->inlined.count;
-    if (*folded)
-        vector_for_each (run, &comparison->state->runs)
+    if (comparison->inlined.count)
+        vector_for_each (run, &comparison->runs)
             TRY(hide_calls(run, inlined));
     return NULL;
 }

@@ -1,7 +1,7 @@
-/* Whether a difference is more than noise. */
+#include "query/diff/judge.h"
+
 #include <math.h>
 
-#include "query/diff/state.h"
 #include "query/diff/student.h"
 
 /* A cost that moved by less than this fraction of itself is never flagged. The total is exempt. */
@@ -33,9 +33,8 @@ struct estimate {
 static void summarize(const struct comparison *comparison, const double *values, enum treatment treatment,
                       struct side_summary *sides)
 {
-    const struct comparison_state *state = comparison->state;
-    for (size_t i = 0; i < state->runs.count; i++) {
-        const struct diff_run *run = &state->runs.items[i];
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        const struct diff_run *run = &comparison->runs.items[i];
         struct side_summary *side = &sides[run->side];
         double factor = treatment == STEADIED ? run->steadying : run->scale;
         double value = values[i] * factor, distance = value - side->mean;
@@ -113,24 +112,13 @@ static double find_p(struct estimate estimate)
                                  : !estimate.delta;
 }
 
-/* Finding a critical value is slow, and there may be a million to find. Rounding the degrees down widens a little. */
-static double find_margin(struct comparison_state *state, struct estimate estimate)
-{
-    size_t eighths = (size_t)(fmin(estimate.degrees, KNOWN_DEGREES) * 8 + 1e-6);
-    if (eighths >= state->criticals.count)
-        vector_resize(&state->criticals, eighths + 1);
-    double *critical = &state->criticals.items[eighths];
-    if (!*critical)
-        *critical = student_critical(DIFF_TOTAL_LEVEL, (double)eighths / 8);
-    return *critical * sqrt(estimate.variance);
-}
-
 static struct diff_change make_change(const struct comparison *comparison, const double *values,
                                       struct estimate estimate)
 {
-    struct diff_change change = {.margin = find_margin(comparison->state, estimate)};
-    for (size_t i = 0; i < comparison->state->runs.count; i++) {
-        const struct diff_run *run = &comparison->state->runs.items[i];
+    double critical = student_table_critical(comparison->criticals, fmin(estimate.degrees, KNOWN_DEGREES));
+    struct diff_change change = {.margin = critical * sqrt(estimate.variance)};
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        const struct diff_run *run = &comparison->runs.items[i];
         change.measured[run->side] += values[i] / pow(10, run->query->metric->scale);
         change.value[run->side] += values[i] * run->scale;
     }
@@ -158,7 +146,7 @@ struct diff_change diff_judge_whole(const struct comparison *comparison, const d
 
 static bool is_large(const struct comparison *comparison, const struct diff_change *change)
 {
-    return fabs(change->delta) >= comparison->state->extent * DIFF_LEAST_SHARE &&
+    return fabs(change->delta) >= comparison->costs->extent * DIFF_LEAST_SHARE &&
            fabs(diff_relative(change)) >= LEAST_RELATIVE;
 }
 
@@ -188,15 +176,14 @@ struct diff_change diff_judge(const struct comparison *comparison, const double 
  * those get little. */
 static void judge_functions(struct comparison *comparison)
 {
-    struct comparison_state *state = comparison->state;
-    double self_sum = 0, total_sum = 0, least = state->extent * DIFF_LEAST_SHARE;
+    double self_sum = 0, total_sum = 0, least = comparison->costs->extent * DIFF_LEAST_SHARE;
     AUTO_FREE double *self_weights = memory_new_array(double, comparison->functions.count);
     AUTO_FREE double *total_weights = memory_new_array(double, comparison->functions.count);
     for (uint32_t id = 0; id < comparison->functions.count; id++) {
         struct diff_function *function = &comparison->functions.items[id];
-        const struct function_tally *tally = &state->tallies[id];
-        function->self = diff_judge(comparison, run_values(state, state->selves, id), tally->self, 0);
-        function->total = diff_judge(comparison, run_values(state, state->totals, id), tally->total, 0);
+        const struct function_tally *tally = &comparison->costs->tallies[id];
+        function->self = diff_judge(comparison, diff_costs_self(comparison->costs, id), tally->self, 0);
+        function->total = diff_judge(comparison, diff_costs_total(comparison->costs, id), tally->total, 0);
         double self = fabs(function->self.value[DIFF_BASE] + function->self.value[DIFF_NEW]) / 2;
         double total = fabs(function->total.value[DIFF_BASE] + function->total.value[DIFF_NEW]) / 2;
         if (is_unjudged(comparison, function))
@@ -218,10 +205,9 @@ static void judge_functions(struct comparison *comparison)
 
 void diff_judge_all(struct comparison *comparison)
 {
-    struct comparison_state *state = comparison->state;
-    AUTO_FREE double *totals = memory_new_array(double, state->runs.count);
-    for (size_t i = 0; i < state->runs.count; i++)
-        totals[i] = (double)state->runs.items[i].query->total;
+    AUTO_FREE double *totals = memory_new_array(double, comparison->runs.count);
+    for (size_t i = 0; i < comparison->runs.count; i++)
+        totals[i] = (double)comparison->runs.items[i].query->total;
     comparison->total = diff_judge_whole(comparison, totals);
     judge_functions(comparison);
 
@@ -229,9 +215,9 @@ void diff_judge_all(struct comparison *comparison)
     comparison->steady_total = comparison->total;
     if (!comparison->drift_removed)
         return;
-    AUTO_FREE double *changed = memory_new_array(double, state->runs.count);
-    for (size_t i = 0; i < state->runs.count; i++)
-        changed[i] = totals[i] - state->runs.items[i].reference;
+    AUTO_FREE double *changed = memory_new_array(double, comparison->runs.count);
+    for (size_t i = 0; i < comparison->runs.count; i++)
+        changed[i] = totals[i] - comparison->runs.items[i].reference;
     struct diff_change *steady = &comparison->steady_total;
     struct estimate estimate = estimate_change(comparison, changed, NO_INFLATION, STEADIED);
     estimate.base = comparison->total.value[DIFF_BASE];

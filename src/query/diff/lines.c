@@ -1,13 +1,13 @@
 #include "query/diff/lines.h"
 
 #include "query/annotate/annotation.h"
-#include "query/diff/state.h"
+#include "query/diff/judge.h"
 
 /* Of the table that aligns two texts. Longer functions are aligned by distance. */
 enum { MAX_CELLS = 1 << 24 };
 
 /* A line of one run; once merged, of one side, and then `count` entries from here on are that line's. */
-struct entry {
+struct run_line {
     const char *file;
     uint32_t line, run, count;
     int64_t offset; /* from the function's first line */
@@ -15,8 +15,8 @@ struct entry {
     double value;
 };
 
-typedef VECTOR(struct entry) entry_vector;
-typedef VECTOR(const struct entry *) line_vector;
+typedef VECTOR(struct run_line) entry_vector;
+typedef VECTOR(const struct run_line *) line_vector;
 
 struct aligner {
     const struct comparison *comparison;
@@ -26,9 +26,9 @@ struct aligner {
 
 static void add_run(const struct comparison *comparison, uint32_t index, uint32_t function, entry_vector *entries)
 {
-    const struct diff_run *run = &comparison->state->runs.items[index];
+    const struct diff_run *run = &comparison->runs.items[index];
     CLEANUP(function_set_deinit) struct function_set set = {0};
-    for (function_id id = 1; id < run->engine->names.count; id++)
+    for (function_id id = 1; id < run->query->functions->count; id++)
         if (run->functions[id] == function)
             function_set_add(&set, run->query, id);
     if (!set.ids.count)
@@ -48,7 +48,7 @@ static void add_run(const struct comparison *comparison, uint32_t index, uint32_
 /* The unknown line comes last. */
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct run_line *a = left, *b = right;
     int by_file = strcmp(a->file, b->file);
     return !a->line || !b->line ? COMPARE(!a->line, !b->line) : by_file ? by_file : COMPARE(a->line, b->line);
 }
@@ -57,7 +57,7 @@ static void merge_runs(entry_vector *entries, line_vector *lines)
 {
     vector_sort(entries, compare_entries);
     for (size_t start = 0, end = 0; start < entries->count; start = end) {
-        struct entry *first = &entries->items[start];
+        struct run_line *first = &entries->items[start];
         for (; end < entries->count && !compare_entries(first, &entries->items[end]); end++)
             if (!first->text.data)
                 first->text = entries->items[end].text;
@@ -66,17 +66,17 @@ static void merge_runs(entry_vector *entries, line_vector *lines)
     }
 }
 
-static bool same_text(const struct entry *a, const struct entry *b)
+static bool same_text(const struct run_line *a, const struct run_line *b)
 {
     return slice_equals(slice_trim(a->text), slice_trim(b->text));
 }
 
 /* Either may be NULL. */
-static void add_line(struct aligner *aligner, const struct entry *base, const struct entry *new)
+static void add_line(struct aligner *aligner, const struct run_line *base, const struct run_line *new)
 {
     const struct comparison *comparison = aligner->comparison;
-    const struct entry *sides[] = {base, new};
-    AUTO_FREE double *values = memory_new_array(double, comparison->state->runs.count);
+    const struct run_line *sides[] = {base, new};
+    AUTO_FREE double *values = memory_new_array(double, comparison->runs.count);
     struct diff_line line = {.edited = base && new && base->text.data &&new->text.data && !same_text(base, new)};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         if (!sides[side])
@@ -89,7 +89,7 @@ static void add_line(struct aligner *aligner, const struct entry *base, const st
     }
     const struct diff_function *function = &comparison->functions.items[aligner->function];
     bool flagged = diff_is_flagged(function);
-    line.total = diff_judge(comparison, values, comparison->state->tallies[aligner->function].total,
+    line.total = diff_judge(comparison, values, comparison->costs->tallies[aligner->function].total,
                             flagged ? DIFF_TOTAL_LEVEL : DIFF_TOTAL_LEVEL / 100);
     vector_push(aligner->lines, line);
 }
@@ -106,7 +106,7 @@ static void align_by_offset(struct aligner *aligner, const line_vector *base, co
     }
 }
 
-static bool has_cost(const struct entry *line)
+static bool has_cost(const struct run_line *line)
 {
     for (uint32_t i = 0; i < line->count; i++)
         if (line[i].value)
@@ -148,7 +148,7 @@ static bool has_text(const line_vector *lines)
     return false;
 }
 
-static const struct entry *take_unknown(line_vector *lines)
+static const struct run_line *take_unknown(line_vector *lines)
 {
     return lines->count && !(*vector_last(lines))->line ? vector_pop(lines) : NULL;
 }
@@ -157,14 +157,14 @@ void diff_function_lines(const struct comparison *comparison, uint32_t function,
 {
     CLEANUP(vector_deinit) entry_vector base_entries = {0};
     CLEANUP(vector_deinit) entry_vector new_entries = {0};
-    for (uint32_t run = 0; run < comparison->state->runs.count; run++)
+    for (uint32_t run = 0; run < comparison->runs.count; run++)
         add_run(comparison, run, function,
-                comparison->state->runs.items[run].side == DIFF_BASE ? &base_entries : &new_entries);
+                comparison->runs.items[run].side == DIFF_BASE ? &base_entries : &new_entries);
     CLEANUP(vector_deinit) line_vector base = {0};
     CLEANUP(vector_deinit) line_vector new = {0};
     merge_runs(&base_entries, &base);
     merge_runs(&new_entries, &new);
-    const struct entry *base_unknown = take_unknown(&base), *new_unknown = take_unknown(&new);
+    const struct run_line *base_unknown = take_unknown(&base), *new_unknown = take_unknown(&new);
 
     struct aligner aligner = {comparison, function, lines};
     lines->count = 0;

@@ -1,15 +1,14 @@
-/* Which functions of different runs are the same one. The name decides, and the module, the signature or the file only
- * where it has to: they change between builds and formats. */
+#include "query/diff/match.h"
+
 #include "base/string_table.h"
 #include "base/u64_map.h"
-#include "query/diff/state.h"
 
 enum trait { TRAIT_MODULE, TRAIT_SIGNATURE, TRAIT_FILE, TRAIT_COUNT };
 
 enum { ON_BOTH_SIDES = 1 << DIFF_BASE | 1 << DIFF_NEW };
 
 /* A function of one run. Traits that it lacks are 0. */
-struct member {
+struct run_function {
     struct diff_run *run;
     function_id function;
     string_id name, traits[TRAIT_COUNT];
@@ -24,7 +23,7 @@ struct variety {
 struct matcher {
     struct comparison *comparison;
     struct string_table strings;
-    VECTOR(struct member) members;
+    VECTOR(struct run_function) members;
     struct u64_map sides;  /* on which each value occurs, by trait_key() */
     struct u64_map builds; /* by module name: its build ID, or REBUILT */
     struct buffer text;
@@ -67,7 +66,7 @@ static void find_rebuilt_modules(struct matcher *matcher, const struct profile *
     }
 }
 
-static uint64_t trait_key(const struct member *member, enum trait trait)
+static uint64_t trait_key(const struct run_function *member, enum trait trait)
 {
     return hash_combine(hash_u64(pack_ids(member->name, member->traits[trait])), trait);
 }
@@ -79,7 +78,7 @@ static void add_member(struct matcher *matcher, struct diff_run *run, function_i
     struct slice name = without_clone_suffix(slice_from_string(query_function_name(query, id)));
     struct slice linkage = without_clone_suffix(slice_from_string(query_function_linkage_name(query, id)));
     const char *module = query_function_module(query, id);
-    struct member member = {run, id, .traits[TRAIT_MODULE] = intern(matcher, slice_from_string(module))};
+    struct run_function member = {run, id, .traits[TRAIT_MODULE] = intern(matcher, slice_from_string(module))};
 
     /* An address means nothing in another build, so all such code of a module counts as one function. */
     const struct u64_entry *build = u64_map_find(&matcher->builds, member.traits[TRAIT_MODULE]);
@@ -98,28 +97,28 @@ static void add_member(struct matcher *matcher, struct diff_run *run, function_i
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct run_function *a = left, *b = right;
     if (a->name != b->name)
         return COMPARE(a->name, b->name);
     return a->run != b->run ? COMPARE(b->run, a->run) : COMPARE(a->function, b->function);
 }
 
 /* Clears the trait unless it tells these namesakes apart in a way that holds on both sides. */
-static void weigh_trait(struct matcher *matcher, struct member *group, size_t count, enum trait trait)
+static void weigh_trait(struct matcher *matcher, struct run_function *group, size_t count, enum trait trait)
 {
     struct variety variety = {0};
-    for (struct member *member = group; member < group + count; member++) {
+    for (struct run_function *member = group; member < group + count; member++) {
         string_id value = member->traits[trait], *first = &variety.first[member->run->side];
         if (!value)
             continue;
         variety.varies |= *first && *first != value;
         *first = value;
     }
-    for (struct member *member = group; variety.varies && member < group + count; member++)
+    for (struct run_function *member = group; variety.varies && member < group + count; member++)
         if (member->traits[trait])
             variety.shared |= (u64_map_insert(&matcher->sides, trait_key(member, trait))->value |=
                                1U << member->run->side) == ON_BOTH_SIDES;
-    for (struct member *member = group; member < group + count; member++) {
+    for (struct run_function *member = group; member < group + count; member++) {
         /* A module that one side alone has was most likely renamed. */
         if (!variety.shared || (trait == TRAIT_MODULE &&
                                 u64_map_insert(&matcher->sides, trait_key(member, trait))->value != ON_BOTH_SIDES))
@@ -127,7 +126,7 @@ static void weigh_trait(struct matcher *matcher, struct member *group, size_t co
     }
 }
 
-static struct diff_function describe(struct matcher *matcher, const struct member *member)
+static struct diff_function describe(struct matcher *matcher, const struct run_function *member)
 {
     const struct query *query = member->run->query;
     const struct function *function = &query->profile->functions.items[member->function];
@@ -142,20 +141,19 @@ static struct diff_function describe(struct matcher *matcher, const struct membe
     };
     struct slice name = string_table_get(&matcher->strings, member->name);
     if (!slice_is(name, described.name))
-        described.name = described.short_name = described.linkage_name =
-            arena_copy(&matcher->comparison->state->text, name);
+        described.name = described.short_name = described.linkage_name = arena_copy(&matcher->comparison->text, name);
     return described;
 }
 
 /* The new side's members come first, so they describe the function. */
-static void match_namesakes(struct matcher *matcher, struct member *group, size_t count)
+static void match_namesakes(struct matcher *matcher, struct run_function *group, size_t count)
 {
     for (enum trait trait = 0; trait < TRAIT_COUNT; trait++)
         weigh_trait(matcher, group, count, trait);
     struct comparison *comparison = matcher->comparison;
     CLEANUP(u64_map_deinit) struct u64_map known = {0};
     uint64_t plain = 0; /* spares the usual case the map */
-    for (const struct member *member = group; member < group + count; member++) {
+    for (const struct run_function *member = group; member < group + count; member++) {
         const string_id *traits = member->traits;
         uint64_t *number = &plain;
         if (traits[TRAIT_MODULE] | traits[TRAIT_SIGNATURE] | traits[TRAIT_FILE])
@@ -172,14 +170,14 @@ void diff_match_functions(struct comparison *comparison)
 {
     struct matcher matcher = {.comparison = comparison};
     string_table_init(&matcher.strings);
-    vector_for_each (run, &comparison->state->runs)
+    vector_for_each (run, &comparison->runs)
         find_rebuilt_modules(&matcher, run->query->profile);
-    vector_for_each (run, &comparison->state->runs) {
-        const struct function_names *names = &run->engine->names;
-        size_t size = names->count * sizeof *run->functions;
+    vector_for_each (run, &comparison->runs) {
+        const struct function_table *table = run->query->functions;
+        size_t size = table->count * sizeof *run->functions;
         run->functions = memset(memory_alloc(size), 0xff, size);
-        for (function_id id = 0; id < names->count; id++)
-            if ((!id || names->in_use[id]) && query_function_id(run->query, id) == id)
+        for (function_id id = 0; id < table->count; id++)
+            if ((!id || table->in_use[id]) && query_function_id(run->query, id) == id)
                 add_member(&matcher, run, id);
     }
     vector_sort(&matcher.members, compare_members);

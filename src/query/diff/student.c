@@ -57,3 +57,14 @@ double student_critical(double p, double degrees)
     }
     return t;
 }
+
+double student_table_critical(struct student_table *table, double degrees)
+{
+    size_t eighths = (size_t)(degrees * 8 + 1e-6);
+    if (eighths >= table->by_eighths.count)
+        vector_resize(&table->by_eighths, eighths + 1);
+    double *critical = &table->by_eighths.items[eighths];
+    if (!*critical)
+        *critical = student_critical(table->p, (double)eighths / 8);
+    return *critical;
+}

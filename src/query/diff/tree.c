@@ -2,17 +2,17 @@
 
 #include <math.h>
 
-#include "query/diff/state.h"
+#include "query/diff/judge.h"
 
 #define LEAST_LONE_SHARE 0.001
 
 /* A node of one run's call tree. */
-struct member {
+struct run_call {
     const char *name;
     uint32_t function, run, node;
 };
 
-typedef VECTOR(struct member) member_vector;
+typedef VECTOR(struct run_call) member_vector;
 
 struct diff_tree_state {
     struct call_tree **trees; /* by run */
@@ -23,7 +23,7 @@ struct diff_tree_state {
 
 struct diff_tree *diff_tree_create(const struct comparison *comparison, enum call_tree_kind kind)
 {
-    size_t count = comparison->state->runs.count;
+    size_t count = comparison->runs.count;
     struct diff_tree *tree = memory_new(struct diff_tree);
     struct diff_tree_state *state = tree->state = memory_new(struct diff_tree_state);
     tree->comparison = comparison;
@@ -31,7 +31,7 @@ struct diff_tree *diff_tree_create(const struct comparison *comparison, enum cal
     state->values = memory_new_array(double, count);
     struct call_tree_options options = {kind};
     for (uint32_t run = 0; run < count; run++) {
-        state->trees[run] = call_tree_create(comparison->state->runs.items[run].query, &options);
+        state->trees[run] = call_tree_create(comparison->runs.items[run].query, &options);
         vector_push(&state->members, {.run = run});
     }
     tree->upward = state->trees[0]->upward;
@@ -44,7 +44,7 @@ void diff_tree_destroy(struct diff_tree *tree)
 {
     if (!tree)
         return;
-    for (size_t run = 0; run < tree->comparison->state->runs.count; run++)
+    for (size_t run = 0; run < tree->comparison->runs.count; run++)
         call_tree_destroy(tree->state->trees[run]);
     memory_free(tree->state->trees);
     memory_free(tree->state->values);
@@ -63,7 +63,7 @@ void diff_tree_destroy_at(struct diff_tree **tree)
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct run_call *a = left, *b = right;
     int by_name = a->function == b->function ? 0 : strcmp(a->name, b->name);
     return by_name ? by_name : COMPARE(a->function, b->function);
 }
@@ -75,11 +75,11 @@ static void gather_children(const struct diff_tree *tree, const struct diff_node
     for (uint32_t i = 0; i < parent->member_count; i++)
         vector_push(&pending, tree->state->members.items[parent->first_member + i]);
     while (pending.count) {
-        struct member member = vector_pop(&pending);
+        struct run_call member = vector_pop(&pending);
         struct call_tree *calls = tree->state->trees[member.run];
         const struct call_node *call = call_tree_expand(calls, member.node);
         for (uint32_t child = call->first_child; child < call->first_child + call->child_count; child++) {
-            uint32_t function = comparison->state->runs.items[member.run].functions[calls->nodes.items[child].function];
+            uint32_t function = comparison->runs.items[member.run].functions[calls->nodes.items[child].function];
             member_vector *list = function == parent->function ? &pending : children;
             vector_push(list, {comparison->functions.items[function].name, function, member.run, child});
         }
@@ -96,11 +96,11 @@ static double find_level(const struct diff_tree *tree, const struct diff_node *n
         return 0;
     if (diff_is_flagged(function))
         return DIFF_DETAIL_LEVEL;
-    double share = fmin(size / comparison->state->extent, 1);
+    double share = fmin(size / comparison->costs->extent, 1);
     return DIFF_TOTAL_LEVEL * share / (comparison->causes.count ? 1 : 50);
 }
 
-static void add_child(struct diff_tree *tree, uint32_t parent, const struct member *members, size_t count)
+static void add_child(struct diff_tree *tree, uint32_t parent, const struct run_call *members, size_t count)
 {
     const struct comparison *comparison = tree->comparison;
     struct diff_tree_state *state = tree->state;
@@ -110,14 +110,14 @@ static void add_child(struct diff_tree *tree, uint32_t parent, const struct memb
                              .first_member = (uint32_t)state->members.count,
                              .member_count = (uint32_t)count};
     double size = 0;
-    memset(state->values, 0, comparison->state->runs.count * sizeof *state->values);
-    for (const struct member *member = members; member < members + count; member++) {
+    memset(state->values, 0, comparison->runs.count * sizeof *state->values);
+    for (const struct run_call *member = members; member < members + count; member++) {
         double value = (double)state->trees[member->run]->nodes.items[member->node].total;
         state->values[member->run] += value;
-        size += value * comparison->state->runs.items[member->run].scale / (double)comparison->state->runs.count;
+        size += value * comparison->runs.items[member->run].scale / (double)comparison->runs.count;
         vector_push(&state->members, *member);
     }
-    const struct inflation own = comparison->state->tallies[node.function].total;
+    const struct inflation own = comparison->costs->tallies[node.function].total;
     struct inflation inflation = own;
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
         inflation.sides[side] = fmax(inflation.sides[side], state->inflations.items[parent].sides[side]);
@@ -179,7 +179,7 @@ void diff_tree_lone_calls(struct diff_tree *tree, u32_vector *nodes)
         const struct diff_node *node = diff_tree_expand(tree, vector_pop(nodes));
         for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++) {
             const struct diff_change *total = &tree->nodes.items[child].total;
-            if (change_size(total) <= tree->comparison->state->extent * LEAST_LONE_SHARE)
+            if (change_size(total) <= tree->comparison->costs->extent * LEAST_LONE_SHARE)
                 continue;
             if (total->value[DIFF_BASE] && total->value[DIFF_NEW])
                 vector_push(nodes, child);

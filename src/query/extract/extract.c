@@ -7,7 +7,6 @@
 #include "profile/builder.h"
 #include "profile/wait.h"
 #include "query/extract/extract_code.h"
-#include "query/select/query_state.h"
 #include "query/select/rows.h"
 #include "query/select/transforms.h"
 #include "query/traced/calls.h"
@@ -15,7 +14,7 @@
 /* What became of the things that have one name. */
 enum name_fates { NAME_LEFT_OUT = 1 << 0, NAME_KEPT = 1 << 1 };
 
-struct draft {
+struct extraction {
     const struct query *query;
     const struct profile *from;
     struct profile *to;
@@ -23,7 +22,7 @@ struct draft {
     stack_id *stacks;
     labels_id *labels;
     bool *used_threads;
-    uint8_t *marks;          /* of the engine's trie: enum node_mark */
+    uint8_t *marks;          /* of the whole trie: enum node_mark */
     uint8_t *function_fates; /* by string; NULL unless the selection chooses among frames */
 };
 
@@ -32,7 +31,7 @@ static bool chooses_frames(const struct selection *selection)
     return selection->modules.count || selection->transforms.count;
 }
 
-static function_id copy_function(struct draft *draft, function_id id)
+static function_id copy_function(struct extraction *draft, function_id id)
 {
     if (id && !draft->functions[id]) {
         function_id listed = query_function_id(draft->query, id);
@@ -44,7 +43,7 @@ static function_id copy_function(struct draft *draft, function_id id)
     return draft->functions[id];
 }
 
-static symbol_id copy_link(struct draft *draft, symbol_id id, symbol_id inlined_into)
+static symbol_id copy_link(struct extraction *draft, symbol_id id, symbol_id inlined_into)
 {
     struct symbol symbol = draft->from->symbols.items[id];
     symbol.inlined_into = inlined_into;
@@ -52,7 +51,7 @@ static symbol_id copy_link(struct draft *draft, symbol_id id, symbol_id inlined_
     return profile_intern_symbol(draft->to, symbol);
 }
 
-static stack_id add_call(struct draft *draft, stack_id caller, location_id source, symbol_id symbol)
+static stack_id add_call(struct extraction *draft, stack_id caller, location_id source, symbol_id symbol)
 {
     const struct location *location = &draft->from->locations.items[source];
     return profile_intern_stack(draft->to, caller,
@@ -69,7 +68,7 @@ static bool continues_location(const frame_vector *frames, size_t at, bool is_in
 }
 
 /* Adds the frames from `at` on. `prefixes` has the stack after each frame that ends a location, and else 0. */
-static stack_id add_frames(struct draft *draft, const frame_vector *frames, size_t at, bool is_inverted,
+static stack_id add_frames(struct extraction *draft, const frame_vector *frames, size_t at, bool is_inverted,
                            u32_vector *prefixes)
 {
     vector_resize(prefixes, frames->count);
@@ -85,44 +84,41 @@ static stack_id add_frames(struct draft *draft, const frame_vector *frames, size
     return stack;
 }
 
-static bool is_stack_dropped(const struct draft *draft, stack_id id)
+static bool is_stack_dropped(const struct extraction *draft, stack_id id)
 {
-    return draft->marks[draft->query->engine->node_of_stack[id]] & MARK_DROPPED;
+    return draft->marks[draft->query->whole_trie->places[id]] & MARK_DROPPED;
 }
 
 /* The stack of a span or a label, without the frames that the selection hides. */
-static stack_id copy_stack(struct draft *draft, stack_id id)
+static stack_id copy_stack(struct extraction *draft, stack_id id)
 {
     if (!id || draft->stacks[id])
         return draft->stacks[id];
-    const struct query_engine *engine = draft->query->engine;
+    const struct query *query = draft->query;
     CLEANUP(vector_deinit) u32_vector shown = {0};
-    for (uint32_t node = engine->node_of_stack[id]; node; node = engine->trie.parents[node])
-        if (engine->trie.frames[node] && !(draft->marks[node] & MARK_HIDDEN))
-            vector_push(&shown, engine->trie.frames[node]);
+    for (uint32_t node = query->whole_trie->places[id]; node; node = query->whole_trie->parents[node])
+        if (query->whole_trie->frames[node] && !(draft->marks[node] & MARK_HIDDEN))
+            vector_push(&shown, query->whole_trie->frames[node]);
     CLEANUP(vector_deinit) frame_vector frames = {0};
     CLEANUP(vector_deinit) u32_vector prefixes = {0};
-    while (shown.count) {
-        struct frame frame = engine->frames.items[vector_pop(&shown)];
-        vector_push(&frames, (struct query_frame){.location = frame.location, .symbol = frame.symbol});
-    }
+    while (shown.count)
+        vector_push(&frames, query_describe_frame(query, vector_pop(&shown)));
     return draft->stacks[id] = add_frames(draft, &frames, 0, false, &prefixes);
 }
 
-static bool is_thread_selected(const struct draft *draft, thread_id thread)
+static bool is_thread_selected(const struct extraction *draft, thread_id thread)
 {
-    const bool *selected = draft->query->state->filter.threads;
-    return !selected || selected[thread];
+    return row_filter_keeps_thread(&draft->query->rows, thread);
 }
 
-static thread_id use_thread(struct draft *draft, thread_id thread)
+static thread_id use_thread(struct extraction *draft, thread_id thread)
 {
     draft->used_threads[thread] = true;
     return thread;
 }
 
 /* A stack in a label is that of a lock's holder. */
-static stack_id copy_label_stack(struct draft *draft, labels_id list, stack_id stack)
+static stack_id copy_label_stack(struct extraction *draft, labels_id list, stack_id stack)
 {
     const struct label *holder = profile_find_label(draft->from, list, LABEL_HOLDER);
     if (is_thread_selected(draft, holder && holder->kind == LABEL_THREAD ? (thread_id)holder->value : 0) &&
@@ -131,7 +127,7 @@ static stack_id copy_label_stack(struct draft *draft, labels_id list, stack_id s
     return profile_intern_stack(draft->to, 0, profile_intern_synthetic_frame(draft->to, NAME_NOT_SELECTED));
 }
 
-static labels_id copy_labels(struct draft *draft, labels_id list)
+static labels_id copy_labels(struct extraction *draft, labels_id list)
 {
     if (!list || draft->labels[list])
         return draft->labels[list];
@@ -152,7 +148,7 @@ static labels_id copy_labels(struct draft *draft, labels_id list)
 }
 
 /* The draft's stack for each of the query's. Neighbours share most frames, so each starts from the one before. */
-static stack_id *reshape_stacks(struct draft *draft, const struct query *query)
+static stack_id *reshape_stacks(struct extraction *draft, const struct query *query)
 {
     stack_id *stacks = memory_new_array(stack_id, query_stack_count(query));
     CLEANUP(vector_deinit) frame_vector frames = {0};
@@ -177,7 +173,7 @@ static stack_id *reshape_stacks(struct draft *draft, const struct query *query)
     return stacks;
 }
 
-static struct error *copy_metric(struct draft *draft, const struct metric *source)
+static struct error *copy_metric(struct extraction *draft, const struct metric *source)
 {
     struct selection selection = draft->query->selection;
     selection.metric = (char *)profile_text(draft->from, source->name);
@@ -196,13 +192,13 @@ static struct error *copy_metric(struct draft *draft, const struct metric *sourc
     return NULL;
 }
 
-static struct error *copy_metrics(struct draft *draft)
+static struct error *copy_metrics(struct extraction *draft)
 {
     const struct query *query = draft->query;
     for (size_t part = 0; query->selection.metric && part < query->metric->part_count; part++)
         TRY(copy_metric(draft, query->metric->parts[part]));
     vector_for_each (metric, &draft->from->metrics) {
-        bool selectable = !(query->state->filter.by_time || query->selection.zone) || ((*metric)->flags & METRIC_TIMED);
+        bool selectable = !(query->rows.by_time || query->selection.zone) || ((*metric)->flags & METRIC_TIMED);
         /* The spans that remain would not give the reshaped stacks of `zone` again. */
         bool is_reshaped =
             chooses_frames(&query->selection) && query_has_metric(query, profile_text(draft->from, (*metric)->name));
@@ -228,12 +224,12 @@ static bool asks_for_frames(const struct selection *selection)
 }
 
 /* A function is kept if the selection leaves one of its calls. */
-static void judge_functions(struct draft *draft)
+static void judge_functions(struct extraction *draft)
 {
-    const struct query_engine *engine = draft->query->engine;
+    const struct query *query = draft->query;
     AUTO_FREE uint8_t *calls = memory_new_array(uint8_t, draft->from->functions.count);
-    for (uint32_t node = 1; node < engine->trie.count; node++)
-        note_fate(calls, engine_frame_symbol(engine, engine->trie.frames[node])->function,
+    for (uint32_t node = 1; node < query->whole_trie->count; node++)
+        note_fate(calls, frame_symbol(query->frames, query->whole_trie->frames[node])->function,
                   !(draft->marks[node] & (MARK_HIDDEN | MARK_DROPPED)));
     for (function_id id = 1; id < draft->from->functions.count; id++)
         if (calls[id])
@@ -241,33 +237,33 @@ static void judge_functions(struct draft *draft)
 }
 
 /* Zones and traced calls are frames too, so those without a stack go the way of the functions of their name. */
-static bool keeps_stackless(const struct draft *draft, string_id name)
+static bool keeps_stackless(const struct extraction *draft, string_id name)
 {
     uint8_t fates = name && draft->function_fates ? draft->function_fates[name] : 0;
     return asks_for_frames(&draft->query->selection) ? fates & NAME_KEPT : !(fates & NAME_LEFT_OUT);
 }
 
-static bool keeps_kind(const struct draft *draft, span_kind_id kind)
+static bool keeps_kind(const struct extraction *draft, span_kind_id kind)
 {
     return keeps_stackless(draft, draft->from->span_kinds.items[kind].name);
 }
 
-static span_kind_id copy_kind(struct draft *draft, span_kind_id kind)
+static span_kind_id copy_kind(struct extraction *draft, span_kind_id kind)
 {
     return kind ? profile_intern_span_kind(draft->to, draft->from->span_kinds.items[kind]) : 0;
 }
 
-static bool keeps_moment(const struct draft *draft, thread_id thread, int64_t time_ns)
+static bool keeps_moment(const struct extraction *draft, thread_id thread, int64_t time_ns)
 {
-    return keeps_stackless(draft, 0) && query_keeps_moment(draft->query, thread, time_ns);
+    return keeps_stackless(draft, 0) && span_filter_keeps_moment(&draft->query->spans, thread, time_ns);
 }
 
-static void copy_activity(struct draft *draft)
+static void copy_activity(struct extraction *draft)
 {
     const struct profile *from = draft->from;
     struct profile *to = draft->to;
     vector_for_each (span, &from->spans)
-        if (query_keeps_span(draft->query, span) &&
+        if (span_filter_keeps(&draft->query->spans, span) &&
             (span->stack ? !is_stack_dropped(draft, span->stack) : keeps_kind(draft, span->kind)))
             vector_push(&to->spans, {span->start_ns, span->duration_ns, copy_kind(draft, span->kind),
                                      use_thread(draft, span->thread), copy_stack(draft, span->stack),
@@ -275,7 +271,7 @@ static void copy_activity(struct draft *draft)
     vector_for_each (each, &from->call_sums) {
         struct call_sum sum = *each;
         if (!query_keeps_call_sum(draft->query, &sum) || !keeps_kind(draft, sum.kind) ||
-            !query_zone_reaches(draft->query, sum.thread, sum.kind, sum.start_ns, sum.duration_ns))
+            !span_filter_reaches(&draft->query->spans, sum.thread, sum.kind, sum.start_ns, sum.duration_ns))
             continue;
         use_thread(draft, sum.thread);
         sum.kind = copy_kind(draft, sum.kind);
@@ -292,7 +288,7 @@ static void copy_activity(struct draft *draft)
 }
 
 /* A thread that is not selected, but that a label names, keeps its ids: locks and deadlocks tell threads apart. */
-static void copy_threads(struct draft *draft, uint8_t *fates)
+static void copy_threads(struct extraction *draft, uint8_t *fates)
 {
     vector_resize(&draft->to->threads, draft->from->threads.count);
     for (thread_id id = 1; id < draft->from->threads.count; id++) {
@@ -309,7 +305,7 @@ static void copy_threads(struct draft *draft, uint8_t *fates)
     }
 }
 
-static void blank_unused_modules(struct draft *draft, uint8_t *fates)
+static void blank_unused_modules(struct extraction *draft, uint8_t *fates)
 {
     struct profile *to = draft->to;
     AUTO_FREE bool *used = memory_new_array(bool, to->modules.count);
@@ -338,7 +334,7 @@ static bool has_word(const char *text, const char *word)
 }
 
 /* All but those about a thread, a process or a module that is left out. */
-static void copy_notes(struct draft *draft, const uint8_t *fates)
+static void copy_notes(struct extraction *draft, const uint8_t *fates)
 {
     const struct profile *from = draft->from;
     vector_for_each (note, &from->notes) {
@@ -361,7 +357,7 @@ static void free_unnamed_locations(struct profile *profile)
     }
 }
 
-static struct error *fill_draft(struct draft *draft)
+static struct error *fill_draft(struct extraction *draft)
 {
     const struct profile *from = draft->from;
     struct profile *to = draft->to;
@@ -395,11 +391,11 @@ struct error *query_extract(const struct query *query, struct profile **extracte
     AUTO_FREE stack_id *stacks = memory_new_array(stack_id, from->stacks.count);
     AUTO_FREE labels_id *labels = memory_new_array(labels_id, from->labels.count);
     AUTO_FREE bool *threads = memory_new_array(bool, from->threads.count);
-    AUTO_FREE uint8_t *marks = memory_new_array(uint8_t, query->engine->trie.count);
+    AUTO_FREE uint8_t *marks = memory_new_array(uint8_t, query->whole_trie->count);
     AUTO_FREE uint8_t *fates =
         chooses_frames(&query->selection) ? memory_new_array(uint8_t, from->strings.entries.count) : NULL;
     struct error *error =
-        fill_draft(&(struct draft){query, from, to, functions, stacks, labels, threads, marks, fates});
+        fill_draft(&(struct extraction){query, from, to, functions, stacks, labels, threads, marks, fates});
 
     *extracted = profile_create();
     error = error ? error : profile_merge(*extracted, to);

@@ -92,16 +92,16 @@ static void copy_machine_code(const struct code_copy *copy)
 }
 
 /* A function's lines in the file that defines it, as far as the profile knows them. */
-struct extent {
+struct line_extent {
     uint32_t first, last;
 };
 
-static struct extent *find_extents(const struct profile *profile)
+static struct line_extent *find_extents(const struct profile *profile)
 {
-    struct extent *extents = memory_new_array(struct extent, profile->functions.count);
+    struct line_extent *extents = memory_new_array(struct line_extent, profile->functions.count);
     vector_for_each (symbol, &profile->symbols) {
         const struct function *function = &profile->functions.items[symbol->function];
-        struct extent *extent = &extents[symbol->function];
+        struct line_extent *extent = &extents[symbol->function];
         if (!symbol->line || symbol->file != function->file || symbol->line < function->line)
             continue;
         extent->first = function->line ?: MIN(extent->first ?: UINT32_MAX, symbol->line);
@@ -112,22 +112,22 @@ static struct extent *find_extents(const struct profile *profile)
 
 /* Sets `owners`, for each line of the source, to the shortest function that stays and holds it. Then takes away the
  * lines of functions inside that one which are left out, such as a lambda. */
-static void share_lines(const struct code_copy *copy, const struct extent *extents, const struct source *source,
-                        struct extent *owners, size_t count)
+static void share_lines(const struct code_copy *copy, const struct line_extent *extents, const struct source *source,
+                        struct line_extent *owners, size_t count)
 {
     for (int stays = 1; stays >= 0; stays--)
         for (function_id id = 1; id < copy->from->functions.count; id++) {
-            struct extent own = extents[id];
+            struct line_extent own = extents[id];
             if (copy->from->functions.items[id].file != source->path || !own.first ||
                 (copy->functions[id] != 0) != stays)
                 continue;
             for (uint64_t line = MAX(own.first, source->first_line);
                  line <= own.last && line - source->first_line < count; line++) {
-                struct extent *owner = &owners[line - source->first_line];
+                struct line_extent *owner = &owners[line - source->first_line];
                 if (stays && (!owner->first || own.last - own.first < owner->last - owner->first))
                     *owner = own;
                 else if (!stays && own.first > owner->first)
-                    *owner = (struct extent){0};
+                    *owner = (struct line_extent){0};
             }
         }
     vector_for_each (symbol, &copy->to->symbols)
@@ -135,7 +135,7 @@ static void share_lines(const struct code_copy *copy, const struct extent *exten
             owners[symbol->line - source->first_line].first = symbol->line;
 }
 
-static void copy_source(const struct code_copy *copy, const struct extent *extents, const struct source *source)
+static void copy_source(const struct code_copy *copy, const struct line_extent *extents, const struct source *source)
 {
     struct slice text = profile_slice(copy->from, source->text);
     CLEANUP(vector_deinit) VECTOR(const char *) starts = {0};
@@ -143,7 +143,7 @@ static void copy_source(const struct code_copy *copy, const struct extent *exten
         vector_push(&starts, line.data);
     size_t count = starts.count;
     vector_push(&starts, text.data + text.size);
-    AUTO_FREE struct extent *owners = memory_new_array(struct extent, count + 1);
+    AUTO_FREE struct line_extent *owners = memory_new_array(struct line_extent, count + 1);
     share_lines(copy, extents, source, owners, count);
     for (size_t first = 0, end; first < count; first = end + 1) {
         for (end = first; owners[end].first;)
@@ -167,7 +167,7 @@ void extract_code(struct profile *to, const struct profile *from, const function
     map_symbols(&copy);
     list_names(&copy);
     copy_machine_code(&copy);
-    AUTO_FREE struct extent *extents = find_extents(from);
+    AUTO_FREE struct line_extent *extents = find_extents(from);
     vector_for_each (source, &from->sources)
         copy_source(&copy, extents, source);
 }

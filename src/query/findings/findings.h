@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "query/causes/causes.h"
 #include "query/select/command_line.h"
 
 enum finding_kind {
@@ -33,13 +34,6 @@ const char *finding_kind_name(enum finding_kind kind);
 
 /* For people, in capitals: "FAULTS". */
 const char *finding_kind_tag(enum finding_kind kind);
-
-/* A line of the user's own code. Fields that are unknown are 0. */
-struct code_site {
-    function_id function;
-    string_id file;
-    uint32_t line;
-};
 
 /* The strings hold foreign text, have no final period, and are never NULL. */
 struct finding {

@@ -15,8 +15,8 @@ struct tower {
 
 static void measure_towers(const struct query *cpu, struct tower *towers)
 {
-    const struct stack_trie *trie = &cpu->state->flat;
-    const uint32_t *functions = cpu->state->frame_keys;
+    const struct stack_trie *trie = &cpu->trie;
+    const uint32_t *functions = cpu->trie.keys;
     for (uint32_t node = 1, last = 0; node < trie->count;) {
         for (; last != trie->parents[node]; last = trie->parents[last])
             towers[functions[trie->frames[last]]].calls--;
@@ -49,10 +49,10 @@ void find_recursion(const struct finding_context *context)
     const struct query *cpu = context->cpu;
     if (!cpu)
         return;
-    AUTO_FREE struct tower *towers = memory_new_array(struct tower, cpu->engine->names.count);
+    AUTO_FREE struct tower *towers = memory_new_array(struct tower, cpu->functions->count);
     measure_towers(cpu, towers);
     function_id found = 0;
-    for (function_id id = 1; id < cpu->engine->names.count; id++)
+    for (function_id id = 1; id < cpu->functions->count; id++)
         if (finding_is_large(context, towers[id].value, LEAST_SHARE) &&
             query_function_kind(cpu, id) != FRAME_KIND_SYNTHETIC && (!found || is_taller(cpu, towers, id, found)))
             found = id;

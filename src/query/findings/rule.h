@@ -8,7 +8,8 @@
  */
 #pragma once
 
-#include "query/findings/attribution.h"
+#include "query/causes/attribution.h"
+#include "query/findings/findings.h"
 #include "query/select/metric_format.h"
 #include "query/waits/waits.h"
 

@@ -48,8 +48,8 @@ static void choose_candidates(const struct finding_context *context, candidate_v
 
 static void tally_calls(const struct attribution *attribution, candidate_vector *candidates)
 {
-    const struct stack_trie *trie = &attribution->query->state->flat;
-    AUTO_FREE uint8_t *places = memory_new_array(uint8_t, attribution->query->engine->names.count);
+    const struct stack_trie *trie = &attribution->query->trie;
+    AUTO_FREE uint8_t *places = memory_new_array(uint8_t, attribution->query->functions->count);
     for (size_t i = 0; i < candidates->count; i++)
         places[candidates->items[i].cost.function] = (uint8_t)(i + 1);
     for (uint32_t node = 1; node < trie->count; node++) {

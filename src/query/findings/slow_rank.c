@@ -1,6 +1,7 @@
 /* An MPI rank that the others wait for. They spin while they wait, so time in MPI is not counted as work. */
 #include "query/findings/rule.h"
 #include "query/ranks/ranks.h"
+#include "query/select/rows.h"
 
 /* The busiest rank's work, over the mean. */
 #define LEAST_RATIO 1.2
@@ -22,15 +23,15 @@ static bool is_work(enum cause cause)
 static struct top_site find_excess(const struct finding_context *context, const struct rank_table *table, size_t slow)
 {
     const struct attribution *attribution = &context->attribution;
-    AUTO_FREE double *excess = memory_new_array(double, context->cpu->engine->first_thread_frame);
-    for (struct flat_row row = {0}; query_next_flat_row(context->cpu, &row);) {
+    AUTO_FREE double *excess = memory_new_array(double, context->cpu->frames->count);
+    for (struct row_cursor row = {0}; query_next_row(context->cpu, &row);) {
         struct blame blame = attribution->blames[row.node];
         uint32_t place = table->rank_of_thread[row.thread];
         if (place && is_work(blame.cause))
             excess[blame.site] += (double)row.value * ((place == slow + 1) - 1 / (double)table->ranks.count);
     }
     CLEANUP(tally_deinit) struct tally frames = {0};
-    for (uint32_t frame = 1; frame < context->cpu->engine->first_thread_frame; frame++)
+    for (uint32_t frame = 1; frame < context->cpu->frames->count; frame++)
         if (excess[frame] != 0)
             tally_add(&frames, frame, (int64_t)excess[frame]);
     return attribution_top_site(attribution, &frames);
@@ -78,7 +79,7 @@ void find_slow_rank(const struct finding_context *context)
     if (!table.ranks.count)
         return;
     AUTO_FREE struct rank_work *ranks = memory_new_array(struct rank_work, table.ranks.count);
-    for (struct flat_row row = {0}; query_next_flat_row(cpu, &row);) {
+    for (struct row_cursor row = {0}; query_next_row(cpu, &row);) {
         enum cause cause = context->attribution.blames[row.node].cause;
         if (!table.rank_of_thread[row.thread])
             continue;

@@ -19,7 +19,7 @@ enum { LEAST_SMALL_CALLS = 1000, SMALL_BYTES = 512, LEAST_FAILURES = 1000, LEAST
 #define WRITES "write* pwrite* send*"
 #define READS "read readv pread* recv*"
 
-struct subject {
+struct traced_subject {
     const struct finding_context *context;
     const struct call_cost *call;
     const struct call_part *file; /* NULL for all */
@@ -27,7 +27,7 @@ struct subject {
 };
 
 /* "writes", or "fsync calls". */
-static void say_calls(struct buffer *out, const struct subject *subject, int64_t count)
+static void say_calls(struct buffer *out, const struct traced_subject *subject, int64_t count)
 {
     const char *name = subject->call->name;
     bool is_noun = name_is_among(slice_from_string(name), "read write");
@@ -35,7 +35,7 @@ static void say_calls(struct buffer *out, const struct subject *subject, int64_t
                   count == 1 ? "" : "s");
 }
 
-static void say_file(struct buffer *out, const struct subject *subject)
+static void say_file(struct buffer *out, const struct traced_subject *subject)
 {
     const struct profile *profile = subject->context->profile;
     struct slice call = slice_from_string(subject->call->name);
@@ -55,7 +55,7 @@ static int compare_counts(const void *left, const void *right)
     return COMPARE(b->count, a->count) ?: COMPARE(b->total_ns, a->total_ns);
 }
 
-static void say_caller(struct draft *draft, const struct subject *subject)
+static void say_caller(struct draft *draft, const struct traced_subject *subject)
 {
     const struct finding_context *context = subject->context;
     CLEANUP(vector_deinit) call_sites sites = {0};
@@ -79,7 +79,7 @@ static void say_caller(struct draft *draft, const struct subject *subject)
     draft_say_site(draft, &draft->text, draft->finding.site);
 }
 
-static struct draft draft_for_calls(const struct subject *subject, enum finding_kind kind)
+static struct draft draft_for_calls(const struct traced_subject *subject, enum finding_kind kind)
 {
     const struct finding_context *context = subject->context;
     bool is_count = kind == FINDING_SYSCALL;
@@ -90,7 +90,7 @@ static struct draft draft_for_calls(const struct subject *subject, enum finding_
         context, {kind, .metric = metric, is_count ? subject->figures.count : subject->figures.total_ns, stake}};
 }
 
-static void submit(struct draft *draft, const struct subject *subject, const char *advice)
+static void submit(struct draft *draft, const struct traced_subject *subject, const char *advice)
 {
     say_caller(draft, subject);
     const struct call_figures *figures = &subject->figures;
@@ -105,12 +105,12 @@ static void submit(struct draft *draft, const struct subject *subject, const cha
     draft_submit(draft, advice);
 }
 
-static bool is_busy(const struct subject *subject)
+static bool is_busy(const struct traced_subject *subject)
 {
     return (double)subject->figures.total_ns >= LEAST_BUSY_SHARE * (double)subject->context->elapsed_ns;
 }
 
-static bool report_small_transfers(const struct subject *subject)
+static bool report_small_transfers(const struct traced_subject *subject)
 {
     int64_t size = call_mean_size(&subject->figures);
     if (subject->figures.sized < LEAST_SMALL_CALLS || size >= SMALL_BYTES || !is_busy(subject))
@@ -123,7 +123,7 @@ static bool report_small_transfers(const struct subject *subject)
     return true;
 }
 
-static bool report_failures(const struct subject *subject)
+static bool report_failures(const struct traced_subject *subject)
 {
     const struct call_figures *figures = &subject->figures;
     if (subject->file || figures->errors < LEAST_FAILURES || figures->errors < figures->count / 2 || !is_busy(subject))
@@ -141,7 +141,7 @@ static bool report_failures(const struct subject *subject)
 }
 
 /* A pipe, a socket or a terminal may just have had nothing to say. */
-static bool report_slow_file(const struct subject *subject)
+static bool report_slow_file(const struct traced_subject *subject)
 {
     const struct call_figures *figures = &subject->figures;
     struct slice call = slice_from_string(subject->call->name);
@@ -163,7 +163,7 @@ static bool report_slow_file(const struct subject *subject)
     return true;
 }
 
-static bool report_many_calls(const struct subject *subject)
+static bool report_many_calls(const struct traced_subject *subject)
 {
     const struct call_figures *figures = &subject->figures;
     if (figures->count < LEAST_CALLS || figures->sized || figures->total_ns / figures->count >= BUSY_MEAN_NS ||
@@ -176,7 +176,7 @@ static bool report_many_calls(const struct subject *subject)
     return true;
 }
 
-static bool report_subject(const struct subject *subject)
+static bool report_subject(const struct traced_subject *subject)
 {
     return report_failures(subject) || report_small_transfers(subject) || report_slow_file(subject) ||
            report_many_calls(subject);
@@ -194,7 +194,7 @@ void find_traced_calls(const struct finding_context *context)
     vector_for_each (call, &calls) {
         if (!call->is_syscall || count >= MOST_FINDINGS)
             continue;
-        struct subject whole = {context, call, NULL, call->figures};
+        struct traced_subject whole = {context, call, NULL, call->figures};
         if (report_failures(&whole)) {
             count++;
             continue;
@@ -204,7 +204,7 @@ void find_traced_calls(const struct finding_context *context)
         for (size_t i = 0; i < MIN(call->files.count, (size_t)MOST_FINDINGS) && count < MOST_FINDINGS; i++)
             if (call->files.items[i].figures.total_ns >= call->figures.total_ns / (2 * MOST_FINDINGS))
                 count += report_subject(
-                    &(struct subject){context, call, &call->files.items[i], call->files.items[i].figures});
+                    &(struct traced_subject){context, call, &call->files.items[i], call->files.items[i].figures});
         count += count == before && report_subject(&whole);
     }
 }

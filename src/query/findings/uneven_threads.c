@@ -1,6 +1,7 @@
 /* Threads that share a job unevenly. A team is the threads of one process and pool that run one job together: the
  * function that they were started on, or one OpenMP region. */
 #include "query/findings/rule.h"
+#include "query/select/rows.h"
 #include "query/timeline/threads.h"
 
 /* The busiest thread's work, over the team's mean. */
@@ -23,7 +24,7 @@
 /* Each row costs two cache misses, and this many give every share to within a point. */
 enum { ENOUGH_ROWS = 200000 };
 
-struct member {
+struct team_member {
     uint64_t team;
     thread_id thread;
     uint32_t job;
@@ -37,7 +38,7 @@ struct survey {
     uint32_t *jobs;    /* by node */
     uint32_t *pools;   /* by thread: an index into `threads.pools`, plus 1 */
     struct tally work; /* by thread and job */
-    VECTOR(struct member) members;
+    VECTOR(struct team_member) members;
 };
 
 static void survey_deinit(struct survey *survey)
@@ -60,7 +61,7 @@ static bool tells_the_job(const struct attribution *attribution, uint32_t frame)
 
 static uint32_t *find_jobs(const struct attribution *attribution)
 {
-    const struct stack_trie *trie = &attribution->query->state->flat;
+    const struct stack_trie *trie = &attribution->query->trie;
     uint32_t *jobs = memory_new_array(uint32_t, trie->count);
     for (uint32_t node = 1; node < trie->count; node++) {
         struct blame blame = attribution->blames[node];
@@ -75,17 +76,15 @@ static uint32_t *find_jobs(const struct attribution *attribution)
 }
 
 /* Of very many samples it takes some, at uneven steps, each with the weight of the step. */
-static bool next_row(const struct query *cpu, struct flat_row *row)
+static bool next_row(const struct query *cpu, struct row_cursor *row)
 {
     const struct metric *metric = cpu->metric->parts[0];
     size_t step = (size_t)MIN(cpu->samples, metric->row_count) / ENOUGH_ROWS;
     if (step < 2 || !metric->times_ns || metric->magnitude > INT64_MAX / (2 * step))
-        return query_next_flat_row(cpu, row);
+        return query_next_row(cpu, row);
     for (size_t at; (at = row->next + hash_u64(row->next) % (2 * step - 1)) < metric->row_count;) {
         row->next = at + 1;
-        row->thread = metric->threads[at];
-        row->node = query_flat_node(cpu, metric->stacks[at]);
-        if (row->node != NO_NODE && row_filter_keeps(&cpu->state->filter, metric, at, &row->value)) {
+        if (query_seek_row(cpu, metric, at, row)) {
             row->value *= (int64_t)step;
             return true;
         }
@@ -96,13 +95,13 @@ static bool next_row(const struct query *cpu, struct flat_row *row)
 static void measure_work(struct survey *survey)
 {
     const struct query *cpu = survey->context->cpu;
-    for (struct flat_row row = {0}; next_row(cpu, &row);)
+    for (struct row_cursor row = {0}; next_row(cpu, &row);)
         tally_add(&survey->work, pack_ids(row.thread, survey->jobs[row.node]), row.value);
 
     /* A thread that only ever waited in the job is of the team too. */
     const struct metric *wait = survey->context->wait ? survey->context->wait->parts[0] : NULL;
     for (size_t row = 0; wait && row < wait->row_count; row++) {
-        uint32_t node = query_flat_node(cpu, wait->stacks[row]);
+        uint32_t node = query_find_node(cpu, wait->stacks[row]);
         if (node != NO_NODE)
             tally_add(&survey->work, pack_ids(wait->threads[row], survey->jobs[node]), 0);
     }
@@ -116,7 +115,7 @@ static uint64_t team_of(const struct survey *survey, thread_id id, uint32_t job)
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct team_member *a = left, *b = right;
     if (a->team != b->team)
         return COMPARE(a->team, b->team);
     return a->work != b->work ? COMPARE(b->work, a->work) : COMPARE(a->thread, b->thread);
@@ -142,7 +141,7 @@ static void list_members(struct survey *survey)
 }
 
 struct team {
-    const struct member *busiest;
+    const struct team_member *busiest;
     uint32_t count;
     int64_t mean;
     double full_mean;
@@ -163,7 +162,7 @@ static bool started_together(const struct profile *profile, thread_id busiest, t
 }
 
 /* Threads of the same runtime that did too little of a region to be sampled in it. */
-static uint32_t count_bystanders(const struct survey *survey, const struct member *busiest)
+static uint32_t count_bystanders(const struct survey *survey, const struct team_member *busiest)
 {
     uint32_t count = 0;
     vector_for_each (cost, &survey->threads.threads)
@@ -173,10 +172,10 @@ static uint32_t count_bystanders(const struct survey *survey, const struct membe
     return count;
 }
 
-static struct team measure_team(const struct survey *survey, const struct member *busiest)
+static struct team measure_team(const struct survey *survey, const struct team_member *busiest)
 {
     struct team team = {busiest, busiest->job & OPENMP_JOB ? count_bystanders(survey, busiest) : 0};
-    for (const struct member *member = busiest;
+    for (const struct team_member *member = busiest;
          member <= vector_last(&survey->members) && member->team == busiest->team; member++) {
         if (member == busiest || started_together(survey->context->profile, busiest->thread, member->thread)) {
             team.count++;
@@ -204,9 +203,9 @@ static bool is_busy(const struct finding_context *context, thread_id thread)
 static void report(const struct survey *survey, struct team team)
 {
     const struct finding_context *context = survey->context;
-    const struct member *busiest = team.busiest;
+    const struct team_member *busiest = team.busiest;
     CLEANUP(tally_deinit) struct tally frames = {0};
-    for (struct flat_row row = {0}; next_row(context->cpu, &row);)
+    for (struct row_cursor row = {0}; next_row(context->cpu, &row);)
         if (row.thread == busiest->thread && survey->jobs[row.node] == busiest->job)
             tally_add(&frames, context->attribution.blames[row.node].site, row.value);
     struct code_site site = attribution_top_site(&context->attribution, &frames).site;

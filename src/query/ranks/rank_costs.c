@@ -1,7 +1,7 @@
 /* Each function's cost in each rank. A rank is summed by itself, in time that follows its own stacks and not the whole
  * merge's, so the work is linear in the number of ranks. */
 #include "query/ranks/ranks.h"
-#include "query/select/query_state.h"
+#include "query/select/rows.h"
 
 struct node_value {
     uint32_t node;
@@ -17,7 +17,7 @@ struct function_sums {
     uint32_t next_rank;  /* the first that is not yet in its spreads */
 };
 
-struct summing {
+struct rank_summing {
     const struct query *query;
     const struct rank_table *table;
     struct rank_cost *costs; /* `mean` holds the sum until the end */
@@ -40,7 +40,7 @@ static void spread_add(struct rank_spread *spread, int64_t value, uint64_t rank,
     spread->mean += value;
 }
 
-static void add_rank(struct summing *summing, function_id function, uint32_t index, int64_t self, int64_t total)
+static void add_rank(struct rank_summing *summing, function_id function, uint32_t index, int64_t self, int64_t total)
 {
     uint64_t number = summing->table->ranks.items[index].number;
     spread_add(&summing->costs[function].self, self, number, !index);
@@ -48,19 +48,19 @@ static void add_rank(struct summing *summing, function_id function, uint32_t ind
 }
 
 /* The ranks before `index` that did not run the function count as one with 0. */
-static void add_absent_ranks(struct summing *summing, function_id function, uint32_t index)
+static void add_absent_ranks(struct rank_summing *summing, function_id function, uint32_t index)
 {
     if (summing->functions[function].next_rank < index)
         add_rank(summing, function, summing->functions[function].next_rank, 0, 0);
     summing->functions[function].next_rank = index + 1;
 }
 
-static void add_stack(struct summing *summing, uint32_t index, uint32_t leaf, int64_t value)
+static void add_stack(struct rank_summing *summing, uint32_t index, uint32_t leaf, int64_t value)
 {
-    const struct stack_trie *trie = &summing->query->state->flat;
+    const struct stack_trie *trie = &summing->query->trie;
     summing->visits++;
     for (uint32_t node = leaf; node; node = trie->parents[node]) {
-        function_id function = summing->query->state->frame_keys[trie->frames[node]];
+        function_id function = stack_trie_function(trie, node);
         struct function_sums *sums = &summing->functions[function];
         if (sums->rank != index + 1) {
             *sums = (struct function_sums){.rank = index + 1, .next_rank = sums->next_rank};
@@ -72,7 +72,7 @@ static void add_stack(struct summing *summing, uint32_t index, uint32_t leaf, in
     }
 }
 
-static void sum_rank(struct summing *summing, uint32_t index, const node_values *rows)
+static void sum_rank(struct rank_summing *summing, uint32_t index, const node_values *rows)
 {
     vector_for_each (row, rows)
         summing->by_node[row->node] += row->value;
@@ -90,18 +90,18 @@ static void sum_rank(struct summing *summing, uint32_t index, const node_values 
 
 struct rank_cost *query_rank_costs(const struct query *query, const struct rank_table *table)
 {
-    uint32_t count = (uint32_t)table->ranks.count, function_count = query->engine->names.count;
+    uint32_t count = (uint32_t)table->ranks.count, function_count = query->functions->count;
     if (!count)
         return NULL;
     AUTO_FREE node_values *rows = memory_new_array(node_values, count);
-    for (struct flat_row row = {0}; query_next_flat_row(query, &row);)
+    for (struct row_cursor row = {0}; query_next_row(query, &row);)
         if (table->rank_of_thread[row.thread])
             vector_push(&rows[table->rank_of_thread[row.thread] - 1], (struct node_value){row.node, row.value});
 
     AUTO_FREE struct function_sums *functions = memory_new_array(struct function_sums, function_count);
-    AUTO_FREE int64_t *by_node = memory_new_array(int64_t, query->state->flat.count);
-    struct summing summing = {query, table, memory_new_array(struct rank_cost, function_count), functions,
-                              .by_node = by_node};
+    AUTO_FREE int64_t *by_node = memory_new_array(int64_t, query->trie.count);
+    struct rank_summing summing = {query, table, memory_new_array(struct rank_cost, function_count), functions,
+                                   .by_node = by_node};
     for (uint32_t index = 0; index < count; index++) {
         sum_rank(&summing, index, &rows[index]);
         vector_deinit(&rows[index]);

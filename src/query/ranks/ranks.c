@@ -1,6 +1,7 @@
 #include "query/ranks/ranks.h"
 
-#include "query/findings/attribution.h"
+#include "query/causes/attribution.h"
+#include "query/select/rows.h"
 
 static bool find_rank(const struct profile *profile, thread_id thread, struct rank *rank)
 {
@@ -26,7 +27,7 @@ static void list_ranks(const struct query *query, struct rank_table *table)
     CLEANUP(u64_map_deinit) struct u64_map hosts = {0};
     struct rank rank;
     for (thread_id id = 1; id < query->profile->threads.count; id++) {
-        if (weight_is_zero(query->state->sums->by_thread[id]) || !find_rank(query->profile, id, &rank) ||
+        if (weight_is_zero(query->sums->by_thread[id]) || !find_rank(query->profile, id, &rank) ||
             u64_map_insert(&numbers, rank.number)->value++)
             continue;
         vector_push(&table->ranks, rank);
@@ -63,7 +64,7 @@ void rank_table_measure_mpi(struct rank_table *table, const struct query *query)
         return;
     CLEANUP(attribution_deinit) struct attribution attribution;
     attribution_init(&attribution, query);
-    for (struct flat_row row = {0}; query_next_flat_row(query, &row);)
+    for (struct row_cursor row = {0}; query_next_row(query, &row);)
         if (table->rank_of_thread[row.thread] && attribution.blames[row.node].cause == CAUSE_MPI)
             table->ranks.items[table->rank_of_thread[row.thread] - 1].in_mpi += row.value;
 }

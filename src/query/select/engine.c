@@ -1,10 +1,22 @@
-#include "query/select/engine_state.h"
+#include "query/select/engine.h"
 
-#include "query/select/frame_kind.h"
-#include "query/select/zone_filter.h"
+#include "query/select/span_index.h"
 
-/* A small file can describe far more inlined frames than memory holds. */
-#define MAX_NODES (UINT32_C(1) << (sizeof(size_t) > 4 ? 28 : 26))
+struct query_engine {
+    const struct profile *profile;
+    VECTOR(struct query_metric) metrics;
+    const struct query_metric *default_metric;
+
+    struct function_table functions;
+    struct profile_stacks stacks;
+    struct span_index spans; /* all zeros until first needed */
+
+    /* The latest sums over all rows, and over some. Most queries differ from the one before only in their shape. */
+    struct cached_sums {
+        struct buffer key; /* tells the metric and the filter */
+        struct row_sums *sums;
+    } cached[2];
+};
 
 static struct query_metric describe_metric(const struct profile *profile, const struct metric *metric)
 {
@@ -60,85 +72,13 @@ static void list_metrics(struct query_engine *engine)
     engine->default_metric = chosen ? chosen : engine->metrics.items;
 }
 
-/* How many frames each location has, or NULL if they or the trie's nodes are too many. */
-static uint32_t *count_frames(const struct profile *profile, uint32_t *node_count)
-{
-    AUTO_FREE uint32_t *links = memory_new_array(uint32_t, profile->symbols.count);
-    for (size_t id = 1; id < profile->symbols.count; id++)
-        links[id] = links[profile->symbols.items[id].inlined_into] + 1;
-    uint32_t *lengths = memory_new_array(uint32_t, profile->locations.count);
-    uint64_t frames = profile->threads.count, nodes = NO_STACK_NODE + 1;
-    for (size_t id = 0; id < profile->locations.count; id++)
-        frames += lengths[id] = MAX(links[profile->locations.items[id].symbol], 1);
-    for (size_t id = 1; id < profile->stacks.count; id++)
-        nodes += lengths[profile->stacks.items[id].location];
-    *node_count = (uint32_t)nodes;
-    if (frames <= MAX_NODES && nodes <= MAX_NODES)
-        return lengths;
-    memory_free(lengths);
-    return NULL;
-}
-
-/* Gives each location its frames, outermost first. Returns where each location's begin. */
-static uint32_t *list_frames(struct query_engine *engine, const uint32_t *lengths)
-{
-    const struct profile *profile = engine->profile;
-    uint32_t *firsts = memory_new_array(uint32_t, profile->locations.count);
-    for (location_id id = 0; id < profile->locations.count; id++) {
-        firsts[id] = (uint32_t)engine->frames.count;
-        vector_resize(&engine->frames, engine->frames.count + lengths[id]);
-        symbol_id symbol = profile->locations.items[id].symbol;
-        for (uint32_t link = lengths[id]; link--; symbol = profile->symbols.items[symbol].inlined_into)
-            engine->frames.items[firsts[id] + link] = (struct frame){id, symbol};
-    }
-    engine->first_thread_frame = (uint32_t)engine->frames.count;
-    vector_resize(&engine->frames, engine->frames.count + profile->threads.count);
-    engine->inlined_frames = memory_new_array(bool, engine->frames.count);
-    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++)
-        engine->inlined_frames[frame] = engine_frame_symbol(engine, frame)->inlined_into != 0;
-    return firsts;
-}
-
-static void build_trie(struct query_engine *engine)
-{
-    const struct profile *profile = engine->profile;
-    uint32_t count;
-    AUTO_FREE uint32_t *lengths = count_frames(profile, &count);
-    if (!lengths)
-        return;
-    AUTO_FREE uint32_t *firsts = list_frames(engine, lengths);
-
-    AUTO_FREE uint32_t *parents = memory_new_array(uint32_t, count);
-    AUTO_FREE uint32_t *frames = memory_new_array(uint32_t, count);
-    uint32_t *nodes = engine->node_of_stack = memory_new_array(uint32_t, profile->stacks.count);
-    uint32_t next = NO_STACK_NODE + 1;
-    for (size_t id = 1; id < profile->stacks.count; id++) {
-        struct stack stack = profile->stacks.items[id];
-        uint32_t node = nodes[stack.parent];
-        for (uint32_t link = 0; link < lengths[stack.location]; link++) {
-            parents[next] = node;
-            frames[next] = firsts[stack.location] + link;
-            node = next++;
-        }
-        nodes[id] = node;
-    }
-    nodes[0] = NO_STACK_NODE;
-
-    AUTO_FREE uint32_t *places = stack_trie_arrange(&engine->trie, count, parents, frames);
-    for (size_t id = 0; id < profile->stacks.count; id++)
-        nodes[id] = places[nodes[id]];
-}
-
 struct query_engine *query_engine_create(const struct profile *profile)
 {
     struct query_engine *engine = memory_new(struct query_engine);
     engine->profile = profile;
     list_metrics(engine);
-    function_names_init(&engine->names, profile);
-    engine->function_kinds = memory_new_array(uint8_t, profile->functions.count);
-    for (function_id id = 0; id < profile->functions.count; id++)
-        engine->function_kinds[id] = (uint8_t)frame_kind_of_function(profile, id);
-    build_trie(engine);
+    function_table_init(&engine->functions, profile);
+    profile_stacks_init(&engine->stacks, profile);
     return engine;
 }
 
@@ -146,18 +86,13 @@ void query_engine_destroy(struct query_engine *engine)
 {
     if (!engine)
         return;
-    for (size_t i = 0; i < ARRAY_COUNT(engine->sums); i++)
-        row_sums_release(engine, engine->sums[i]);
-    memory_free(engine->spare_weights);
-    memory_free(engine->frame_keys[false]);
-    memory_free(engine->frame_keys[true]);
-    zone_index_destroy(engine->zones);
-    memory_free(engine->inlined_frames);
-    memory_free(engine->node_of_stack);
-    memory_free(engine->function_kinds);
-    stack_trie_deinit(&engine->trie);
-    function_names_deinit(&engine->names);
-    vector_deinit(&engine->frames);
+    for (size_t i = 0; i < ARRAY_COUNT(engine->cached); i++) {
+        buffer_deinit(&engine->cached[i].key);
+        row_sums_release(engine->cached[i].sums);
+    }
+    span_index_deinit(&engine->spans);
+    profile_stacks_deinit(&engine->stacks);
+    function_table_deinit(&engine->functions);
     vector_deinit(&engine->metrics);
     memory_free(engine);
 }
@@ -184,31 +119,46 @@ const struct query_metric *query_engine_find_metric(const struct query_engine *e
     return metric_for(engine, profile_find_metric(engine->profile, name));
 }
 
-const uint32_t *query_engine_frame_keys(struct query_engine *engine, bool merge_templates)
+struct function_table *query_engine_functions(struct query_engine *engine)
 {
-    if (engine->frame_keys[merge_templates])
-        return engine->frame_keys[merge_templates];
-    uint32_t *keys = engine->frame_keys[merge_templates] = memory_new_array(uint32_t, engine->frames.count);
-    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++) {
-        function_id function = engine_frame_symbol(engine, frame)->function;
-        keys[frame] = merge_templates ? function_names_template(&engine->names, function) : function;
+    return &engine->functions;
+}
+
+struct profile_stacks *query_engine_stacks(struct query_engine *engine)
+{
+    return &engine->stacks;
+}
+
+struct span_index *query_engine_spans(struct query_engine *engine)
+{
+    if (!engine->spans.profile)
+        span_index_init(&engine->spans, engine->profile);
+    return &engine->spans;
+}
+
+struct row_sums *query_engine_sum_rows(struct query_engine *engine, const struct selection *selection,
+                                       const struct query_metric *metric, const struct row_filter *filter)
+{
+    struct selection rows_only = {.threads = selection->threads,
+                                  .processes = selection->processes,
+                                  .labels = selection->labels,
+                                  .has_from = selection->has_from,
+                                  .has_to = selection->has_to,
+                                  .from_ns = selection->from_ns,
+                                  .to_ns = selection->to_ns,
+                                  .zone = selection->zone,
+                                  .slower_than = selection->slower_than};
+    CLEANUP(buffer_deinit) struct buffer key = {0};
+    buffer_append_u64(&key, (uint64_t)(query_engine_find_metric(engine, selection->metric) - engine->metrics.items));
+    selection_append_options(&rows_only, &key);
+
+    struct cached_sums *cached = &engine->cached[selection->zone || !row_filter_is_empty(filter)];
+    if (!slice_equals(buffer_slice(&key), buffer_slice(&cached->key))) {
+        row_sums_release(cached->sums);
+        cached->sums = row_sums_create(&engine->stacks, metric, filter);
+        cached->key.size = 0;
+        buffer_append_slice(&cached->key, buffer_slice(&key));
     }
-    for (uint32_t frame = engine->first_thread_frame; frame < engine->frames.count; frame++)
-        keys[frame] = engine->names.count + frame - engine->first_thread_frame;
-    return keys;
-}
-
-struct weight *engine_take_weights(struct query_engine *engine)
-{
-    struct weight *weights = engine->spare_weights;
-    engine->spare_weights = NULL;
-    return weights ? weights : memory_resize(NULL, (size_t)engine->trie.count + 1, sizeof *weights);
-}
-
-void engine_give_weights(struct query_engine *engine, struct weight *weights)
-{
-    if (engine->spare_weights)
-        memory_free(weights);
-    else
-        engine->spare_weights = weights;
+    cached->sums->users++;
+    return cached->sums;
 }

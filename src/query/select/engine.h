@@ -2,33 +2,10 @@
  * the profile has changed. It must outlive its queries. Not thread-safe: queries fill its caches. */
 #pragma once
 
-#include "profile/profile.h"
-
-/* Whose code a function is. Code from a system header is a library's, wherever it was compiled. */
-enum frame_kind {
-    FRAME_KIND_USER,
-    FRAME_KIND_LIBRARY,
-    FRAME_KIND_KERNEL,
-    FRAME_KIND_JIT,
-    FRAME_KIND_SYNTHETIC, /* [truncated] and its like; also the root and the threads of a call tree */
-    FRAME_KIND_COUNT
-};
-
-/* "user", "library", "kernel", "jit" or "synthetic". */
-const char *frame_kind_name(enum frame_kind kind);
-
-/* A metric that can be selected: one of the profile's, or `wall`, whose rows are those of `cpu` and of `wait`. */
-struct query_metric {
-    const char *name, *unit;
-    uint32_t scale;
-    uint32_t flags; /* enum metric_flags */
-    int64_t total;  /* of all its rows, selected or not */
-    uint64_t samples;
-    const struct metric *parts[2];
-    size_t part_count;
-};
+#include "query/select/row_sums.h"
 
 struct query_engine;
+struct span_index;
 
 struct query_engine *query_engine_create(const struct profile *profile);
 void query_engine_destroy(struct query_engine *engine);
@@ -39,3 +16,12 @@ const struct query_metric *query_engine_metrics(const struct query_engine *engin
 
 /* NULL finds the default. An unknown name gives NULL. */
 const struct query_metric *query_engine_find_metric(const struct query_engine *engine, const char *name);
+
+/* The indexes of the profile that queries are built on. They last as long as the engine. */
+struct function_table *query_engine_functions(struct query_engine *engine);
+struct profile_stacks *query_engine_stacks(struct query_engine *engine);
+struct span_index *query_engine_spans(struct query_engine *engine);
+
+/* The sums of a selection's rows, given its metric and its filter. The caller releases them. */
+struct row_sums *query_engine_sum_rows(struct query_engine *engine, const struct selection *selection,
+                                       const struct query_metric *metric, const struct row_filter *filter);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/number_format.h"
-#include "query/select/engine.h"
+#include "query/select/metric.h"
 
 /* A duration or a size, by the unit. Any other unit is left out, and the number is exact. */
 static inline struct formatted format_value(int64_t value, const char *unit, unsigned scale)

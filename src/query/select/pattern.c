@@ -5,7 +5,6 @@
 #include "query/names/candidates.h"
 #include "query/names/portable_regex.h"
 #include "query/names/short_name.h"
-#include "query/select/query_state.h"
 
 void function_set_deinit(struct function_set *set)
 {
@@ -44,13 +43,14 @@ static void drop_other_world(const struct query *query, u32_vector *found)
 
 static struct error *find_by_regex(const struct query *query, struct slice pattern, u32_vector *found)
 {
-    struct function_names *names = &query->engine->names;
+    struct function_table *table = query->functions;
     regex_t regex;
     TRY(portable_regex_compile(&regex, (struct slice){pattern.data + 1, pattern.size - 2}));
-    for (function_id id = 1; id < query->engine->names.count; id++) {
-        if (!names->in_use[id])
+    for (function_id id = 1; id < query->functions->count; id++) {
+        if (!table->in_use[id])
             continue;
-        const char *full = function_names_get(names, id, NAME_FULL), *brief = function_names_get(names, id, NAME_SHORT);
+        const char *full = function_table_name(table, id, NAME_FULL),
+                   *brief = function_table_name(table, id, NAME_SHORT);
         if (regexec(&regex, full, 0, NULL, 0) == 0 || (brief != full && regexec(&regex, brief, 0, NULL, 0) == 0))
             vector_push(found, id);
     }
@@ -72,12 +72,12 @@ static bool has_suffix(struct slice name, struct slice suffix)
 
 static void find_by_suffix(const struct query *query, struct slice suffix, u32_vector *found)
 {
-    struct function_names *names = &query->engine->names;
+    struct function_table *table = query->functions;
     if (slice_starts_with(suffix, "::"))
         suffix = slice_skip(suffix, 2);
-    for (function_id id = 1; suffix.size && id < query->engine->names.count; id++)
-        if (names->in_use[id] && (has_suffix(slice_from_string(function_names_get(names, id, NAME_SHORT)), suffix) ||
-                                  has_suffix(slice_from_string(function_names_get(names, id, NAME_FULL)), suffix)))
+    for (function_id id = 1; suffix.size && id < query->functions->count; id++)
+        if (table->in_use[id] && (has_suffix(slice_from_string(function_table_name(table, id, NAME_SHORT)), suffix) ||
+                                  has_suffix(slice_from_string(function_table_name(table, id, NAME_FULL)), suffix)))
             vector_push(found, id);
     drop_other_world(query, found);
 }
@@ -99,15 +99,15 @@ static void find_by_name(const struct query *query, struct slice name, u32_vecto
 {
     /* With templates merged, a short name is what results show, so it comes first. */
     if (query->selection.merge_templates && slice_find(name, "<>"))
-        function_names_find(&query->engine->names, name, NAME_SHORT, found);
+        function_table_find(query->functions, name, NAME_SHORT, found);
     for (enum name_form form = 0; form < NAME_FORM_COUNT && !found->count; form++) {
-        function_names_find(&query->engine->names, name, form, found);
+        function_table_find(query->functions, name, form, found);
         drop_other_world(query, found);
     }
     if (!found->count && slice_find(name, "<>")) {
         CLEANUP(buffer_deinit) struct buffer shortened = {0};
         short_name_append(&shortened, name);
-        function_names_find(&query->engine->names, buffer_slice(&shortened), NAME_SHORT, found);
+        function_table_find(query->functions, buffer_slice(&shortened), NAME_SHORT, found);
     }
     if (!found->count && slice_is(name, FRAME_NO_STACK))
         vector_push(found, 0);
@@ -142,8 +142,8 @@ static struct error *refuse_unknown(const struct query *query, struct slice patt
 {
     CLEANUP(candidates_deinit) struct candidates candidates;
     candidates_init(&candidates, is_regex(pattern) ? (struct slice){pattern.data + 1, pattern.size - 2} : pattern);
-    for (function_id id = 1; id < query->engine->names.count; id++)
-        if (query->engine->names.in_use[id])
+    for (function_id id = 1; id < query->functions->count; id++)
+        if (query->functions->in_use[id])
             candidates_offer(&candidates, slice_from_string(query_function_short_name(query, id)));
     struct error *error = error_create(ERROR_FAILED, "no function matches '%.*s'", SLICE_ARGUMENTS(pattern));
     return candidates_advise(&candidates, error, "The functions are:", "The nearest are:");
@@ -181,9 +181,9 @@ struct error *query_search_functions(const struct query *query, const char *text
     if (strlen(text) > 2 && is_regex(slice_from_string(text))) {
         TRY(find_by_regex(query, slice_from_string(text), &found));
     } else {
-        for (function_id id = 1; text[0] && id < query->engine->names.count; id++)
-            if (query->engine->names.in_use[id] && (strcasestr(query_function_name(query, id), text) ||
-                                                    strcasestr(query_function_short_name(query, id), text)))
+        for (function_id id = 1; text[0] && id < query->functions->count; id++)
+            if (query->functions->in_use[id] && (strcasestr(query_function_name(query, id), text) ||
+                                                 strcasestr(query_function_short_name(query, id), text)))
                 vector_push(&found, id);
     }
     vector_for_each (id, &found)
@@ -224,7 +224,7 @@ void query_append_pattern(const struct query *query, function_id function, struc
     const size_t start = out->size;
     for (size_t form = 0; form < ARRAY_COUNT(forms); form++) {
         for (size_t place = 0; place < ARRAY_COUNT(places); place++) {
-            append_spelling(out, function_names_get(&query->engine->names, function, forms[form]), places[place]);
+            append_spelling(out, function_table_name(query->functions, function, forms[form]), places[place]);
             if (names_only(query, slice_skip(buffer_slice(out), start), function))
                 return;
             out->size = start;

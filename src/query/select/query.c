@@ -1,7 +1,16 @@
-#include "query/select/query_state.h"
+#include "query/select/query.h"
 
 #include "query/names/candidates.h"
+#include "query/select/span_index.h"
+#include "query/select/threaded_trie.h"
 #include "query/select/transforms.h"
+
+/* What a query makes only if it is needed. */
+struct query_cache {
+    struct query_metric cut_metric; /* owns its parts */
+    struct weight *by_thread;
+    struct stack_trie collapsed, threaded;
+};
 
 static struct error *find_metric(struct query *query)
 {
@@ -11,94 +20,60 @@ static struct error *find_metric(struct query *query)
         return NULL;
     CLEANUP(candidates_deinit) struct candidates candidates;
     candidates_init(&candidates, slice_from_string(name));
-    vector_for_each (metric, &query->engine->metrics)
-        candidates_offer(&candidates, slice_from_string(metric->name));
+    size_t count;
+    const struct query_metric *metrics = query_engine_metrics(query->engine, &count);
+    for (size_t i = 0; i < count; i++)
+        candidates_offer(&candidates, slice_from_string(metrics[i].name));
     struct error *error = error_create(ERROR_FAILED, "this profile has no metric '%s'", name);
     return candidates_advise(&candidates, error, "Its metrics are:", "The nearest are:");
 }
 
-/* Gives MARK_SCRATCH to each node that has rows left at or below it, and returns how many of those show. */
-static uint32_t mark_living(const struct stack_trie *trie, uint8_t *marks)
+/* Replaces the metric with the rows that the selected spans leave of it. The query then runs on these as on any. */
+static struct error *cut_metric(struct query *query)
 {
-    const uint32_t *parents = trie->parents;
-    uint32_t showing = 0;
-    for (uint32_t node = trie->count; node-- > NO_STACK_NODE + 1;) {
-        uint8_t mark = marks[node];
-        mark |= (!(mark & MARK_DROPPED) & !weight_is_zero(stack_trie_self(trie, node))) * MARK_SCRATCH;
-        marks[node] = mark;
-        marks[parents[node]] |= mark & MARK_SCRATCH;
-        showing += (mark & (MARK_SCRATCH | MARK_HIDDEN)) == MARK_SCRATCH;
-    }
-    marks[NO_STACK_NODE] = (marks[NO_STACK_NODE] & MARK_DROPPED) | MARK_SCRATCH;
-    return showing + 1;
-}
-
-/* Copies what the marks leave of the engine's trie. */
-static void copy_trie(struct query *query, uint8_t *marks)
-{
-    const struct stack_trie from = query->state->flat;
-    struct stack_trie to = {.count = 1 + mark_living(&from, marks)};
-    to.parents = memory_new_array(uint32_t, to.count);
-    to.frames = memory_new_array(uint32_t, to.count);
-    to.before = memset(engine_take_weights(query->engine), 0, to.count * sizeof *to.before);
-    uint32_t *places = query->state->flat_nodes = memory_resize(NULL, from.count, sizeof *places);
-    places[0] = NO_STACK_NODE;
-    for (uint32_t node = 1, next = 1; node < from.count; node++) {
-        uint8_t mark = marks[node];
-        if (!(mark & MARK_SCRATCH)) {
-            places[node] = NODE_DROPPED;
-            continue;
-        }
-        uint32_t place = places[from.parents[node]] & ~NODE_DROPPED;
-        if (!(mark & MARK_HIDDEN)) {
-            to.parents[next] = place == NO_STACK_NODE ? 0 : place;
-            to.frames[next] = from.frames[node];
-            place = next++;
-        }
-        if (mark & MARK_DROPPED)
-            place |= NODE_DROPPED;
+    const struct query_metric *whole = query->metric;
+    if (whole->part_count && !(whole->flags & METRIC_TIMED))
+        return error_create(ERROR_FAILED, "cannot select by --zone: the rows of '%s' have no times", whole->name);
+    struct query_metric *cut = &query->cache->cut_metric;
+    *cut = *whole;
+    query->metric = cut;
+    for (cut->part_count = 0; cut->part_count < whole->part_count;) {
+        const struct metric *all = whole->parts[cut->part_count];
+        struct metric *kept = memory_new(struct metric);
+        *kept = (struct metric){.name = all->name, .unit = all->unit, .scale = all->scale, .flags = all->flags};
+        cut->parts[cut->part_count++] = kept;
+        if (query_metric_is_zone(whole))
+            span_filter_make_zone_rows(&query->spans, &query_engine_spans(query->engine)->nesting, all, kept);
         else
-            weight_add(&to.before[place], stack_trie_self(&from, node));
-        places[node] = place;
+            TRY(span_filter_cut_rows(&query->spans, all, kept));
     }
-    stack_trie_sum_weights(&to);
-    stack_trie_find_ends(&to);
-    query->state->flat = to;
+    return NULL;
 }
 
-bool selection_drops_stacks(const struct selection *selection)
+static struct error *run(struct query *query, struct profile_stacks *stacks)
 {
-    vector_for_each (transform, &selection->transforms)
-        if (transform->kind != TRANSFORM_EXCLUDE_CALL)
-            return true;
-    return selection->modules.count;
-}
-
-static struct error *run(struct query *query)
-{
-    struct query_engine *engine = query->engine;
-    struct query_state *state = query->state;
-    if (!engine->trie.count)
+    const struct selection *selection = &query->selection;
+    if (!stacks->trie.count)
         return error_create(ERROR_BAD_INPUT, "the profile has too many frames, with its inlined calls, to hold");
     TRY(find_metric(query));
-    TRY(row_filter_init(&state->filter, query));
-    TRY(zone_filter_init(&state->zones, query));
-    state->frame_keys = query_engine_frame_keys(engine, query->selection.merge_templates);
-    AUTO_FREE uint8_t *marks = memory_new_array(uint8_t, engine->trie.count);
-    TRY(transforms_mark(query, marks));
+    TRY(row_filter_init(&query->rows, query->profile, selection, query->metric));
+    TRY(span_filter_init(&query->spans, query->profile, selection, query->metric, &query->rows));
+    if (selection->zone || (query_metric_is_zone(query->metric) && (query->rows.by_time || query->rows.label_lists)))
+        TRY(cut_metric(query));
 
-    /* Where nothing is hidden or dropped, nothing is copied: views pass over the nodes that have no rows. */
-    const struct row_sums *sums = state->sums = row_sums_acquire(query);
-    state->flat = engine->trie;
-    state->flat.before = sums->before;
-    const struct selection *selection = &query->selection;
+    /* Until something is hidden or dropped, `trie` borrows the nodes of the whole one, and has no `places`. */
+    struct stack_trie *trie = &query->trie;
+    *trie = stacks->trie;
+    trie->places = NULL;
+    trie->keys = frame_table_keys(&stacks->frames, query->functions, selection->merge_templates);
+    AUTO_FREE uint8_t *marks = memory_new_array(uint8_t, trie->count);
+    TRY(transforms_mark(query, marks));
+    query->sums = query_engine_sum_rows(query->engine, selection, query->metric, &query->rows);
+    trie->before = query->sums->before;
     if (selection->modules.count || selection->no_inline || selection->hide_library || selection->transforms.count)
-        copy_trie(query, marks);
-    if (!selection_drops_stacks(selection)) {
-        size_t size = query->profile->threads.count * sizeof *state->by_thread;
-        state->by_thread = memcpy(memory_alloc(size), sums->by_thread, size);
-    }
-    struct weight total = stack_trie_total(&state->flat, 0);
+        stack_trie_prune(trie, trie, marks, profile_stacks_take_weights(stacks));
+
+    struct weight total = stack_trie_total(trie, 0);
     query->total = total.value;
     query->samples = total.samples;
     return NULL;
@@ -107,9 +82,15 @@ static struct error *run(struct query *query)
 struct error *query_create(struct query_engine *engine, const struct selection *selection, struct query **query)
 {
     *query = memory_new(struct query);
-    **query = (struct query){.profile = engine->profile, .engine = engine, .state = memory_new(struct query_state)};
+    struct profile_stacks *stacks = query_engine_stacks(engine);
+    **query = (struct query){.profile = stacks->frames.profile,
+                             .engine = engine,
+                             .functions = query_engine_functions(engine),
+                             .frames = &stacks->frames,
+                             .whole_trie = &stacks->trie,
+                             .cache = memory_new(struct query_cache)};
     selection_copy(&(*query)->selection, selection);
-    struct error *error = run(*query);
+    struct error *error = run(*query, stacks);
     if (error)
         query_destroy_at(query);
     return error;
@@ -126,7 +107,7 @@ struct query *query_for_metric(const struct query *query, const char *metric)
 
 static void recycle_trie(struct query_engine *engine, struct stack_trie *trie)
 {
-    engine_give_weights(engine, trie->before);
+    profile_stacks_give_weights(query_engine_stacks(engine), trie->before);
     trie->before = NULL;
     stack_trie_deinit(trie);
 }
@@ -135,18 +116,18 @@ void query_destroy(struct query *query)
 {
     if (!query)
         return;
-    struct query_state *state = query->state;
-    row_filter_deinit(&state->filter);
-    zone_filter_deinit(&state->zones, query->profile);
-    if (state->flat_nodes)
-        recycle_trie(query->engine, &state->flat);
-    recycle_trie(query->engine, &state->collapsed);
-    row_sums_release(query->engine, state->sums);
-    stack_trie_deinit(&state->threaded);
-    memory_free(state->flat_nodes);
-    memory_free(state->collapsed_nodes);
-    memory_free(state->by_thread);
-    memory_free(state);
+    struct query_cache *cache = query->cache;
+    row_filter_deinit(&query->rows);
+    span_filter_deinit(&query->spans);
+    if (query->trie.places)
+        recycle_trie(query->engine, &query->trie);
+    recycle_trie(query->engine, &cache->collapsed);
+    row_sums_release(query->sums);
+    stack_trie_deinit(&cache->threaded);
+    for (size_t part = 0; part < cache->cut_metric.part_count; part++)
+        metric_destroy((struct metric *)cache->cut_metric.parts[part]);
+    memory_free(cache->by_thread);
+    memory_free(cache);
     selection_deinit(&query->selection);
     memory_free(query);
 }
@@ -157,16 +138,60 @@ void query_destroy_at(struct query **query)
     *query = NULL;
 }
 
+static void sum_kept_rows(const struct query *query, const struct metric *metric, const bool *kept, struct weight *sums)
+{
+    const struct row_filter filter = query->rows;
+    for (size_t row = 0; row < metric->row_count; row++) {
+        int64_t value, keep = kept[metric->stacks[row]];
+        if (row_filter_keeps(&filter, metric, row, &value))
+            weight_add(&sums[metric->threads[row]],
+                       (struct weight){value * keep, metric_row_samples(metric, row) * keep});
+    }
+}
+
+const struct weight *query_thread_weights(const struct query *query)
+{
+    struct query_cache *cache = query->cache;
+    if (!selection_drops_stacks(&query->selection))
+        return query->sums->by_thread;
+    if (cache->by_thread)
+        return cache->by_thread;
+    cache->by_thread = memory_new_array(struct weight, query->profile->threads.count);
+    AUTO_FREE bool *kept = memory_new_array(bool, query->profile->stacks.count);
+    for (stack_id stack = 0; stack < query->profile->stacks.count; stack++)
+        kept[stack] = query_find_node(query, stack) != NO_NODE;
+    for (size_t part = 0; part < query->metric->part_count; part++)
+        sum_kept_rows(query, query->metric->parts[part], kept, cache->by_thread);
+    return cache->by_thread;
+}
+
+const struct stack_trie *query_shaped_trie(const struct query *query)
+{
+    if (!query->selection.collapse_recursion)
+        return &query->trie;
+    if (!query->cache->collapsed.count)
+        stack_trie_collapse(&query->cache->collapsed, &query->trie, query->functions->count,
+                            profile_stacks_take_weights(query_engine_stacks(query->engine)));
+    return &query->cache->collapsed;
+}
+
+const struct stack_trie *query_threaded_trie(const struct query *query)
+{
+    if (!query->cache->threaded.count)
+        threaded_trie_init(&query->cache->threaded, query);
+    return &query->cache->threaded;
+}
+
 const char *query_function_short_name(const struct query *query, function_id function)
 {
-    return function_names_get(&query->engine->names, function, NAME_SHORT);
+    return function_table_name(query->functions, function, NAME_SHORT);
 }
 
 static const char *name_unless_merged(const struct query *query, function_id function, enum name_form form)
 {
     if (query->selection.merge_templates && strstr(query_function_short_name(query, function), "<>"))
         form = NAME_SHORT;
-    return function_names_get(&query->engine->names, function, form);
+    return function_table_name(query->functions, function, form);
 }
 
 const char *query_function_name(const struct query *query, function_id function)
@@ -185,12 +210,7 @@ const char *query_function_module(const struct query *query, function_id functio
     return module->kind == MODULE_SYNTHETIC ? "" : profile_text(query->profile, module->name);
 }
 
-enum frame_kind query_function_kind(const struct query *query, function_id function)
-{
-    return query->engine->function_kinds[function];
-}
-
 function_id query_function_id(const struct query *query, function_id function)
 {
-    return query->selection.merge_templates ? function_names_template(&query->engine->names, function) : function;
+    return query->selection.merge_templates ? function_table_template(query->functions, function) : function;
 }

@@ -4,15 +4,17 @@
  *     CLEANUP(query_destroy_at) struct query *query = NULL;
  *     TRY(query_create(engine, &selection, &query));
  *
- * Then see costs.h (functions, lines, addresses, modules), call_tree.h (trees and flame graphs), threads.h, rows.h
- * (for exporters), timeline.h and extract.h. A query never changes the profile, and several can live at once. */
+ * Then see trees/ (tables of functions and lines, call trees), timeline/, rows.h (for exporters) and the other folders
+ * beside this one. A query never changes the profile, and several can live at once.
+ *
+ * Making one has two steps. The filters choose rows, which are summed over the trie of all the profile's stacks: that
+ * costs by the row, and the engine keeps the result. Then the transforms mark that trie's nodes, and what they leave is
+ * copied: that costs by the node. Most views are one more pass over `trie`. */
 #pragma once
 
 #include "query/select/engine.h"
-#include "query/select/selection.h"
-
-/* The name of function 0, which holds the rows that have no frame, or none left. */
-#define FRAME_NO_STACK "[no stack]"
+#include "query/select/span_filter.h"
+#include "query/stacks/reshape.h"
 
 struct query {
     const struct profile *profile;
@@ -21,7 +23,17 @@ struct query {
     const struct query_metric *metric;
     int64_t total; /* of what remains */
     uint64_t samples;
-    struct query_state *state; /* for src/query alone */
+
+    /* What views are computed from. Each has a header of its own. */
+    struct function_table *functions;
+    const struct frame_table *frames;
+    const struct stack_trie *whole_trie; /* every stack of the profile, without weights */
+    struct row_filter rows;
+    struct span_filter spans;
+    struct row_sums *sums;  /* of the rows that pass, before transforms drop any */
+    struct stack_trie trie; /* after the transforms, but for --collapse-recursion; some nodes may have no rows */
+
+    struct query_cache *cache;
 };
 
 /* An unknown metric, thread, process, module, label or function is an error that lists the nearest ones. */
@@ -33,6 +45,33 @@ void query_destroy_at(struct query **query);
 /* The same selection on another metric; NULL if the profile lacks it, or the selection does not apply to it. */
 struct query *query_for_metric(const struct query *query, const char *metric);
 
+/* With --zone a query's metric is a copy of the engine's, so their addresses do not tell. */
+static inline bool query_has_metric(const struct query *query, const char *name)
+{
+    return query_engine_find_metric(query->engine, query->selection.metric) ==
+           query_engine_find_metric(query->engine, name);
+}
+
+/* The node of `trie` where the rows of this stack end, or NO_NODE if they are dropped. */
+static inline uint32_t query_find_node(const struct query *query, stack_id stack)
+{
+    uint32_t node = query->whole_trie->places[stack];
+    if (query->trie.places)
+        node = query->trie.places[node];
+    return node & NODE_DROPPED ? NO_NODE : node;
+}
+
+/* These three are made when first needed, and last as long as the query. */
+
+/* What remains of each thread's rows. */
+const struct weight *query_thread_weights(const struct query *query);
+
+/* `trie`; with --collapse-recursion, a collapsed copy of it. */
+const struct stack_trie *query_shaped_trie(const struct query *query);
+
+/* The shaped trie, with each stack under a frame for the name of its thread, if it has one. */
+const struct stack_trie *query_threaded_trie(const struct query *query);
+
 /* Results name functions by the profile's ids. With --merge-templates one instance stands for all, so take names from
  * here, not from the profile. They are foreign text, and last as long as the engine. */
 const char *query_function_name(const struct query *query, function_id function);
@@ -42,7 +81,10 @@ const char *query_function_linkage_name(const struct query *query, function_id f
 /* The module's name, or "". */
 const char *query_function_module(const struct query *query, function_id function);
 
-enum frame_kind query_function_kind(const struct query *query, function_id function);
+static inline enum frame_kind query_function_kind(const struct query *query, function_id function)
+{
+    return query->functions->kinds[function];
+}
 
 /* The id under which this query's results list a function of the profile. */
 function_id query_function_id(const struct query *query, function_id function);

@@ -94,41 +94,36 @@ static struct error *pick(const struct profile *profile, const struct pickable *
     return NULL;
 }
 
-struct error *select_modules(const struct query *query, bool *wanted)
+struct error *select_modules(const struct profile *profile, const struct selection *selection, bool *wanted)
 {
     static const struct pickable modules = {"module", "modules", module_matches, module_name};
-    return pick(query->profile, &modules, query->profile->modules.count, &query->selection.modules, wanted);
+    return pick(profile, &modules, profile->modules.count, &selection->modules, wanted);
 }
 
-static struct error *select_threads(struct row_filter *filter, const struct query *query)
+static struct error *select_threads(struct row_filter *filter, const struct profile *profile,
+                                    const struct selection *selection)
 {
     static const struct pickable threads = {"thread", "threads", thread_matches, thread_name};
     static const struct pickable processes = {"process", "processes", process_matches, process_name};
-    const struct selection *selection = &query->selection;
     if (!selection->threads.count && !selection->processes.count)
         return NULL;
-    size_t count = query->profile->threads.count;
+    size_t count = profile->threads.count;
     filter->threads = memory_new_array(bool, count);
     AUTO_FREE bool *in_process = memory_new_array(bool, count);
-    TRY(pick(query->profile, &threads, count, &selection->threads, filter->threads));
-    TRY(pick(query->profile, &processes, count, &selection->processes, in_process));
+    TRY(pick(profile, &threads, count, &selection->threads, filter->threads));
+    TRY(pick(profile, &processes, count, &selection->processes, in_process));
     for (size_t id = 0; id < count; id++)
         filter->threads[id] =
             (filter->threads[id] || !selection->threads.count) && (in_process[id] || !selection->processes.count);
     return NULL;
 }
 
-static struct error *select_time(struct row_filter *filter, const struct query *query)
+static void select_time(struct row_filter *filter, const struct profile *profile, const struct selection *selection)
 {
-    const struct selection *selection = &query->selection;
-    int64_t start_ns = query->profile->run.start_ns;
+    int64_t start_ns = profile->run.start_ns;
     filter->by_time = selection->has_from || selection->has_to;
     filter->from_ns = selection->has_from ? saturating_add(start_ns, selection->from_ns) : INT64_MIN;
     filter->to_ns = selection->has_to ? saturating_add(start_ns, selection->to_ns) : INT64_MAX;
-    if (filter->by_time && !(query->metric->flags & METRIC_TIMED))
-        return error_create(ERROR_FAILED, "cannot select by --time: the rows of '%s' have no times",
-                            query->metric->name);
-    return NULL;
 }
 
 /* As the user would type it. A stack has no text. */
@@ -167,10 +162,10 @@ static struct slice condition_key(const char *condition)
 
 /* Gives a verdict on each link by itself. Conditions with one key share a bit. A value that never occurs is no error:
  * that nothing waited for a lock is an answer. */
-static struct error *judge_links(struct row_filter *filter, const struct query *query, size_t index)
+static struct error *judge_links(struct row_filter *filter, const struct profile *profile,
+                                 const struct selection *selection, size_t index)
 {
-    const struct profile *profile = query->profile;
-    char *const *conditions = query->selection.labels.items;
+    char *const *conditions = selection->labels.items;
     struct slice key = condition_key(conditions[index]);
     const char *glob = slice_skip(slice_from_string(conditions[index]), key.size + 1).data;
     size_t first = 0;
@@ -203,14 +198,14 @@ static struct label_verdict verdict_over(struct label_verdict near, struct label
     return (struct label_verdict){near.present | far.present, near.wanted | (far.wanted & ~near.present)};
 }
 
-static struct error *select_labels(struct row_filter *filter, const struct query *query)
+static struct error *select_labels(struct row_filter *filter, const struct profile *profile,
+                                   const struct selection *selection)
 {
-    const struct profile *profile = query->profile;
-    if (!query->selection.labels.count)
+    if (!selection->labels.count)
         return NULL;
     struct label_verdict *lists = filter->label_lists = memory_new_array(struct label_verdict, profile->labels.count);
-    for (size_t index = 0; index < query->selection.labels.count; index++)
-        TRY(judge_links(filter, query, index));
+    for (size_t index = 0; index < selection->labels.count; index++)
+        TRY(judge_links(filter, profile, selection, index));
     for (size_t id = 1; id < profile->labels.count; id++)
         lists[id] = verdict_over(lists[id], lists[profile->labels.items[id].rest]);
     filter->thread_labels = memory_new_array(uint64_t, profile->threads.count);
@@ -220,12 +215,15 @@ static struct error *select_labels(struct row_filter *filter, const struct query
     return NULL;
 }
 
-struct error *row_filter_init(struct row_filter *filter, const struct query *query)
+struct error *row_filter_init(struct row_filter *filter, const struct profile *profile,
+                              const struct selection *selection, const struct query_metric *metric)
 {
     *filter = (struct row_filter){0};
-    TRY(select_threads(filter, query));
-    TRY(select_time(filter, query));
-    return select_labels(filter, query);
+    TRY(select_threads(filter, profile, selection));
+    select_time(filter, profile, selection);
+    if (filter->by_time && !(metric->flags & METRIC_TIMED))
+        return error_create(ERROR_FAILED, "cannot select by --time: the rows of '%s' have no times", metric->name);
+    return select_labels(filter, profile, selection);
 }
 
 void row_filter_deinit(struct row_filter *filter)

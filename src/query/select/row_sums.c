@@ -1,10 +1,10 @@
 /* Summing millions of rows by stack. The time goes to cache misses, so that is what this avoids. */
-#include "query/select/query_state.h"
+#include "query/select/row_sums.h"
 
 enum { BATCH = 128, ROWS_AHEAD = 32 };
 
 /* Additions wait here, so that the two misses of each, for its node and for its sum, overlap with others. */
-struct batch {
+struct sum_batch {
     const uint32_t *node_of_stack;
     struct weight *by_node;
     size_t count;
@@ -12,7 +12,7 @@ struct batch {
     struct weight weights[BATCH];
 };
 
-static void batch_flush(struct batch *batch)
+static void batch_flush(struct sum_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         batch->targets[i] = batch->node_of_stack[batch->targets[i]];
@@ -21,7 +21,7 @@ static void batch_flush(struct batch *batch)
     batch->count = 0;
 }
 
-static inline void batch_add(struct batch *batch, stack_id stack, struct weight weight)
+static inline void batch_add(struct sum_batch *batch, stack_id stack, struct weight weight)
 {
     batch->targets[batch->count] = stack;
     batch->weights[batch->count] = weight;
@@ -30,17 +30,17 @@ static inline void batch_add(struct batch *batch, stack_id stack, struct weight 
 }
 
 /* Most rows of a recording are one sample of one period. Those are only counted, in a table small enough to cache. */
-static void sum_rows(const struct query *query, const struct metric *shared, struct row_sums *sums)
+static void sum_rows(struct row_sums *sums, const struct metric *shared, const struct row_filter *shared_filter)
 {
     /* Copies, which the compiler knows that no store below can change. */
-    const struct row_filter filter = query->state->filter;
+    const struct row_filter filter = *shared_filter;
     const struct metric metric = *shared;
     struct weight *const by_thread = sums->by_thread;
-    const size_t stack_count = query->profile->stacks.count;
+    const size_t stack_count = sums->stacks->frames.profile->stacks.count;
 
     const int64_t usual = metric.values[metric.row_count / 2];
     AUTO_FREE uint8_t *counts = memory_new_array(uint8_t, stack_count);
-    struct batch batch = {query->engine->node_of_stack, sums->before};
+    struct sum_batch batch = {sums->stacks->trie.places, sums->before};
     for (size_t row = 0; row < metric.row_count; row++) {
         struct weight weight = {.samples = metric_row_samples(&metric, row)};
         if (!row_filter_keeps(&filter, &metric, row, &weight.value))
@@ -59,51 +59,26 @@ static void sum_rows(const struct query *query, const struct metric *shared, str
     batch_flush(&batch);
 }
 
-static struct row_sums *create_sums(const struct query *query, char *filter)
+struct row_sums *row_sums_create(struct profile_stacks *stacks, const struct query_metric *metric,
+                                 const struct row_filter *filter)
 {
-    struct stack_trie trie = query->engine->trie;
-    trie.before = memset(engine_take_weights(query->engine), 0, trie.count * sizeof *trie.before);
+    struct stack_trie trie = stacks->trie;
+    trie.before = memset(profile_stacks_take_weights(stacks), 0, trie.count * sizeof *trie.before);
     struct row_sums *sums = memory_new(struct row_sums);
-    *sums = (struct row_sums){1, filter, trie.before, memory_new_array(struct weight, query->profile->threads.count)};
-    for (size_t part = 0; part < query->metric->part_count; part++)
-        if (query->metric->parts[part]->row_count)
-            sum_rows(query, query->metric->parts[part], sums);
+    *sums = (struct row_sums){stacks, 1, trie.before,
+                              memory_new_array(struct weight, stacks->frames.profile->threads.count)};
+    for (size_t part = 0; part < metric->part_count; part++)
+        if (metric->parts[part]->row_count)
+            sum_rows(sums, metric->parts[part], filter);
     stack_trie_sum_weights(&trie);
     return sums;
 }
 
-void row_sums_release(struct query_engine *engine, struct row_sums *sums)
+void row_sums_release(struct row_sums *sums)
 {
     if (!sums || --sums->users)
         return;
-    engine_give_weights(engine, sums->before);
+    profile_stacks_give_weights(sums->stacks, sums->before);
     memory_free(sums->by_thread);
-    memory_free(sums->filter);
     memory_free(sums);
-}
-
-struct row_sums *row_sums_acquire(const struct query *query)
-{
-    struct query_engine *engine = query->engine;
-    const struct selection *all = &query->selection;
-    struct selection rows_only = {.threads = all->threads,
-                                  .processes = all->processes,
-                                  .labels = all->labels,
-                                  .has_from = all->has_from,
-                                  .has_to = all->has_to,
-                                  .from_ns = all->from_ns,
-                                  .to_ns = all->to_ns,
-                                  .zone = all->zone,
-                                  .slower_than = all->slower_than};
-    CLEANUP(buffer_deinit) struct buffer filter = {0};
-    buffer_append_u64(&filter, (uint64_t)(query_engine_find_metric(engine, all->metric) - engine->metrics.items));
-    selection_append_options(&rows_only, &filter);
-
-    struct row_sums **cached = &engine->sums[all->zone || !row_filter_is_empty(&query->state->filter)];
-    if (!*cached || !slice_is(buffer_slice(&filter), (*cached)->filter)) {
-        row_sums_release(engine, *cached);
-        *cached = create_sums(query, buffer_take_string(&filter));
-    }
-    (*cached)->users++;
-    return *cached;
 }

@@ -1,11 +1,10 @@
 #include "query/select/rows.h"
 
-#include "query/select/query_state.h"
-
 /* Rows are numbered through all the parts of the metric. */
 struct row_reader {
     const struct query *query;
-    size_t *order; /* NULL for all rows, as stored */
+    const uint32_t *collapsed; /* the places in the shaped trie, or NULL if that is the query's own */
+    size_t *order;             /* NULL for all rows, as stored */
     size_t next, count;
 };
 
@@ -31,9 +30,9 @@ static inline int64_t time_of(const struct query_metric *metric, size_t row)
 
 struct row_reader *row_reader_create(const struct query *query)
 {
-    query_shaped_trie(query);
     struct row_reader *reader = memory_new(struct row_reader);
     reader->query = query;
+    reader->collapsed = query->selection.collapse_recursion ? query_shaped_trie(query)->places : NULL;
     for (size_t part = 0; part < query->metric->part_count; part++)
         reader->count += query->metric->parts[part]->row_count;
     return reader;
@@ -112,19 +111,18 @@ void row_reader_destroy_at(struct row_reader **reader)
 bool row_reader_next(struct row_reader *reader, struct query_row *row)
 {
     const struct query *query = reader->query;
-    const struct row_filter *filter = &query->state->filter;
     while (reader->next < reader->count) {
         size_t index = reader->order ? reader->order[reader->next] : reader->next;
         reader->next++;
         const struct metric *metric = locate(query->metric, &index);
-        if (!row_filter_keeps(filter, metric, index, &row->value))
+        struct row_cursor found;
+        if (!query_seek_row(query, metric, index, &found))
             continue;
-        row->stack = query_shaped_node(query, metric->stacks[index]);
-        if (row->stack == NO_NODE)
-            continue;
-        row->time_ns = query->metric->flags & METRIC_TIMED ? MAX(metric->times_ns[index], filter->from_ns) : 0;
+        row->value = found.value;
+        row->stack = reader->collapsed ? reader->collapsed[found.node] : found.node;
+        row->time_ns = query->metric->flags & METRIC_TIMED ? MAX(metric->times_ns[index], query->rows.from_ns) : 0;
         row->samples = metric_row_samples(metric, index);
-        row->thread = metric->threads[index];
+        row->thread = found.thread;
         row->labels = metric_row_labels(metric, index);
         row->interval = metric->flags & METRIC_INTERVALS;
         return true;
@@ -134,28 +132,15 @@ bool row_reader_next(struct row_reader *reader, struct query_row *row)
 
 size_t query_stack_count(const struct query *query)
 {
-    return query->state->flat.count;
+    return query->trie.count;
 }
 
 void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames)
 {
     const struct stack_trie *trie = query_shaped_trie(query);
     frames->count = 0;
-    for (uint32_t node = stack; node && trie->frames[node]; node = trie->parents[node]) {
-        uint32_t frame = trie->frames[node];
-        const struct symbol *symbol = engine_frame_symbol(query->engine, frame);
-        const struct location *location = engine_frame_location(query->engine, frame);
-        vector_push(frames, (struct query_frame){
-                                .address = location->address,
-                                .function = query->state->frame_keys[frame],
-                                .module = location->module,
-                                .file = symbol->file,
-                                .line = symbol->line,
-                                .location = query->engine->frames.items[frame].location,
-                                .symbol = query->engine->frames.items[frame].symbol,
-                                .inlined = symbol->inlined_into != 0,
-                            });
-    }
+    for (uint32_t node = stack; node && trie->frames[node]; node = trie->parents[node])
+        vector_push(frames, query_describe_frame(query, trie->frames[node]));
     for (size_t i = 0; !query->selection.invert && i < frames->count / 2; i++) {
         struct query_frame swapped = frames->items[i];
         frames->items[i] = frames->items[frames->count - 1 - i];

@@ -1,7 +1,41 @@
-/* The selected rows one by one, with their reshaped stacks: for exporters. */
+/* The selected rows one by one: through a cursor for views, and with their reshaped stacks for exporters. */
 #pragma once
 
 #include "query/select/query.h"
+
+/* A selected row: `for (struct row_cursor row = {0}; query_next_row(query, &row);)`. Raising `next` skips rows. */
+struct row_cursor {
+    const struct metric *metric; /* one of the parts of the query's */
+    size_t index;                /* into that */
+    thread_id thread;
+    uint32_t node; /* of the query's trie */
+    int64_t value; /* an interval is cut to --time */
+    size_t part, next;
+};
+
+/* Moves the cursor to a row. False if that is not selected. */
+static inline bool query_seek_row(const struct query *query, const struct metric *metric, size_t index,
+                                  struct row_cursor *row)
+{
+    if (!row_filter_keeps(&query->rows, metric, index, &row->value))
+        return false;
+    row->metric = metric;
+    row->index = index;
+    row->thread = metric->threads[index];
+    row->node = query_find_node(query, metric->stacks[index]);
+    return row->node != NO_NODE;
+}
+
+static inline bool query_next_row(const struct query *query, struct row_cursor *row)
+{
+    for (; row->part < query->metric->part_count; row->part++, row->next = 0) {
+        const struct metric *metric = query->metric->parts[row->part];
+        while (row->next < metric->row_count)
+            if (query_seek_row(query, metric, row->next++, row))
+                return true;
+    }
+    return false;
+}
 
 /* A reshaped stack, below query_stack_count(). Equal ids are equal stacks, so a writer can cache by id; stacks that
  * look alike may still have different ids. */
@@ -47,6 +81,23 @@ struct query_frame {
 };
 
 typedef VECTOR(struct query_frame) frame_vector;
+
+/* Of one of the query's `frames`. */
+static inline struct query_frame query_describe_frame(const struct query *query, uint32_t frame)
+{
+    const struct symbol *symbol = frame_symbol(query->frames, frame);
+    const struct location *location = frame_location(query->frames, frame);
+    return (struct query_frame){
+        .address = location->address,
+        .function = query->trie.keys[frame],
+        .module = location->module,
+        .file = symbol->file,
+        .line = symbol->line,
+        .location = query->frames->origins[frame].location,
+        .symbol = query->frames->origins[frame].symbol,
+        .inlined = symbol->inlined_into != 0,
+    };
+}
 
 size_t query_stack_count(const struct query *query);
 

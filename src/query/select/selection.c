@@ -255,3 +255,11 @@ bool selection_is_empty(const struct selection *selection)
     selection_visit(selection, note_option, &empty);
     return empty;
 }
+
+bool selection_drops_stacks(const struct selection *selection)
+{
+    vector_for_each (transform, &selection->transforms)
+        if (transform->kind != TRANSFORM_EXCLUDE_CALL)
+            return true;
+    return selection->modules.count;
+}

@@ -69,3 +69,6 @@ void selection_split(const struct selection *whole, struct selection *cut, struc
 
 /* Whether it has no option at all. */
 bool selection_is_empty(const struct selection *selection);
+
+/* Whether it can drop a row for its stack. */
+bool selection_drops_stacks(const struct selection *selection);

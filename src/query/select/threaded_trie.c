@@ -1,10 +1,11 @@
-/* Stacks kept apart by the name of their thread. */
-#include "query/select/query_state.h"
+/* The rows are read name by name. Each copies the part of its stack that is not yet under that name, so the work
+ * follows the rows and the result, and never the threads times the nodes. */
+#include "query/select/threaded_trie.h"
 
 #include "base/u64_map.h"
 #include "query/select/rows.h"
 
-struct builder {
+struct trie_builder {
     const struct stack_trie *shaped;
     u32_vector parents, frames;
     VECTOR(struct weight) weights;
@@ -15,7 +16,7 @@ struct builder {
     u32_vector missing;
 };
 
-static void builder_deinit(struct builder *builder)
+static void builder_deinit(struct trie_builder *builder)
 {
     vector_deinit(&builder->parents);
     vector_deinit(&builder->frames);
@@ -25,7 +26,7 @@ static void builder_deinit(struct builder *builder)
     memory_free(builder->copies);
 }
 
-static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t frame, uint64_t fold)
+static uint32_t add_node(struct trie_builder *builder, uint32_t parent, uint32_t frame, uint64_t fold)
 {
     vector_push(&builder->parents, parent);
     vector_push(&builder->frames, frame);
@@ -35,7 +36,7 @@ static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t fram
     return (uint32_t)builder->parents.count - 1;
 }
 
-static uint32_t copy_stack(struct builder *builder, uint32_t node)
+static uint32_t copy_stack(struct trie_builder *builder, uint32_t node)
 {
     const struct stack_trie *shaped = builder->shaped;
     for (; node && builder->copies[node] < builder->first; node = shaped->parents[node])
@@ -64,10 +65,13 @@ static uint32_t *find_namesakes(const struct profile *profile)
     return namesakes;
 }
 
-static void arrange(const struct builder *builder, struct stack_trie *trie)
+static void arrange(const struct trie_builder *builder, struct stack_trie *trie)
 {
     uint32_t count = (uint32_t)builder->parents.count;
-    AUTO_FREE uint32_t *places = stack_trie_arrange(trie, count, builder->parents.items, builder->frames.items);
+    stack_trie_arrange(trie, count, builder->parents.items, builder->frames.items);
+    AUTO_FREE uint32_t *places = trie->places;
+    trie->places = NULL;
+    trie->keys = builder->shaped->keys;
     trie->before = memory_new_array(struct weight, (size_t)count + 1);
     trie->folds = builder->folds.count ? memory_new_array(uint64_t, count) : NULL;
     for (uint32_t node = 0; node < count; node++) {
@@ -78,12 +82,9 @@ static void arrange(const struct builder *builder, struct stack_trie *trie)
     stack_trie_sum_weights(trie);
 }
 
-const struct stack_trie *query_threaded_trie(const struct query *query)
+void threaded_trie_init(struct stack_trie *trie, const struct query *query)
 {
-    struct stack_trie *trie = &query->state->threaded;
-    if (trie->count)
-        return trie;
-    CLEANUP(builder_deinit) struct builder builder = {.shaped = query_shaped_trie(query), .first = 1};
+    CLEANUP(builder_deinit) struct trie_builder builder = {.shaped = query_shaped_trie(query), .first = 1};
     builder.copies = memory_new_array(uint32_t, builder.shaped->count);
     AUTO_FREE uint32_t *namesakes = find_namesakes(query->profile);
     add_node(&builder, 0, 0, 0);
@@ -93,12 +94,11 @@ const struct stack_trie *query_threaded_trie(const struct query *query)
     for (thread_id named = 0; row_reader_next(reader, &row);) {
         if (namesakes[row.thread] != named) {
             named = namesakes[row.thread];
-            builder.first = builder.top = add_node(&builder, 0, query->engine->first_thread_frame + named, 0);
+            builder.first = builder.top = add_node(&builder, 0, query->frames->count + named, 0);
         }
         uint32_t copy = copy_stack(&builder, row.stack);
         weight_add(&builder.weights.items[copy], (struct weight){row.value, row.samples});
     }
     row_reader_destroy(reader);
     arrange(&builder, trie);
-    return trie;
 }

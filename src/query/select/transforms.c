@@ -1,8 +1,59 @@
 #include "query/select/transforms.h"
 
-#include "query/select/call_path.h"
-#include "query/select/frame_kind.h"
-#include "query/select/query_state.h"
+#include "query/select/pattern.h"
+
+/* The argument of a transform: one pattern, or several joined by ';'. */
+struct call_path {
+    bool anchored;        /* it began with ';' */
+    u32_vector functions; /* those of each step in turn, sorted */
+    u32_vector step_ends;
+};
+
+static int compare_ids(const void *left, const void *right)
+{
+    return COMPARE(*(const function_id *)left, *(const function_id *)right);
+}
+
+/* A regex may hold semicolons. */
+static struct slice first_step(struct slice text)
+{
+    const char *end = slice_find(text, ";");
+    if (slice_starts_with(text, "/")) {
+        const char *slash = slice_find(slice_skip(text, 1), "/;");
+        if (slash || slice_ends_with(text, "/"))
+            end = slash ? slash + 1 : NULL;
+    }
+    return end ? slice_between(text.data, end) : text;
+}
+
+static struct error *call_path_parse(struct call_path *path, const struct query *query, const char *text)
+{
+    path->anchored = text[0] == ';';
+    for (struct slice rest = slice_from_string(text + path->anchored);;) {
+        struct slice step = first_step(rest);
+        size_t start = path->functions.count;
+        TRY(query_resolve_pattern(query, step, &path->functions));
+        qsort(path->functions.items + start, path->functions.count - start, sizeof(function_id), compare_ids);
+        vector_push(&path->step_ends, (uint32_t)path->functions.count);
+        if (step.size == rest.size)
+            return NULL;
+        rest = slice_skip(rest, step.size + 1);
+    }
+}
+
+static void call_path_deinit(struct call_path *path)
+{
+    vector_deinit(&path->functions);
+    vector_deinit(&path->step_ends);
+}
+
+static bool call_path_step_has(const struct call_path *path, size_t step, function_id function)
+{
+    uint32_t start = step ? path->step_ends.items[step - 1] : 0, count = path->step_ends.items[step] - start;
+    if (count == 1)
+        return path->functions.items[start] == function;
+    return bsearch(&function, path->functions.items + start, count, sizeof function, compare_ids);
+}
 
 static void add_marks(uint8_t *marks, uint32_t from, uint32_t to, uint8_t added)
 {
@@ -43,31 +94,29 @@ static void apply(const struct stack_trie *trie, enum transform_kind kind, uint8
 
 static struct error *keep_modules(const struct query *query, bool *wanted, uint8_t *marks)
 {
-    const struct query_engine *engine = query->engine;
     AUTO_FREE bool *modules = memory_new_array(bool, query->profile->modules.count);
-    TRY(select_modules(query, modules));
-    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++) {
+    TRY(select_modules(query->profile, &query->selection, modules));
+    for (uint32_t frame = 0; frame < query->frames->count; frame++) {
         const struct function *function =
-            &query->profile->functions.items[engine_frame_symbol(engine, frame)->function];
-        wanted[frame] = modules[engine_frame_location(engine, frame)->module] || modules[function->module];
+            &query->profile->functions.items[frame_symbol(query->frames, frame)->function];
+        wanted[frame] = modules[frame_location(query->frames, frame)->module] || modules[function->module];
     }
-    mark_frames(&engine->trie, wanted, marks, MARK_SCRATCH);
-    apply(&engine->trie, TRANSFORM_FOCUS_CALL, marks);
+    mark_frames(query->whole_trie, wanted, marks, MARK_SCRATCH);
+    apply(query->whole_trie, TRANSFORM_FOCUS_CALL, marks);
     return NULL;
 }
 
 /* Library code that none of the user's calls has nobody to be charged to, and stays. */
 static void hide_library(const struct query *query, uint8_t *marks)
 {
-    const struct query_engine *engine = query->engine;
-    AUTO_FREE uint8_t *kinds = memory_new_array(uint8_t, engine->first_thread_frame);
-    for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++)
-        kinds[frame] = engine->function_kinds[query->state->frame_keys[frame]];
-    const uint32_t *frames = engine->trie.frames;
-    for (uint32_t node = 1; node < engine->trie.count;) {
+    AUTO_FREE uint8_t *kinds = memory_new_array(uint8_t, query->frames->count);
+    for (uint32_t frame = 0; frame < query->frames->count; frame++)
+        kinds[frame] = query->functions->kinds[query->trie.keys[frame]];
+    const uint32_t *frames = query->whole_trie->frames;
+    for (uint32_t node = 1; node < query->whole_trie->count;) {
         uint32_t end = node + 1;
         if (!(marks[node] & MARK_HIDDEN) && frame_kind_is_own(kinds[frames[node]]))
-            end = engine->trie.ends[node];
+            end = query->whole_trie->ends[node];
         while (++node < end)
             marks[node] |= frame_kind_is_system(kinds[frames[node]]) * MARK_HIDDEN;
     }
@@ -75,12 +124,12 @@ static void hide_library(const struct query *query, uint8_t *marks)
 
 static bool is_step(const struct query *query, const struct call_path *path, size_t step, uint32_t node)
 {
-    return call_path_step_has(path, step, query->state->frame_keys[query->engine->trie.frames[node]]);
+    return call_path_step_has(path, step, query->trie.keys[query->whole_trie->frames[node]]);
 }
 
 static bool starts_at_root(const struct query *query, const struct call_path *path, const uint8_t *marks)
 {
-    const struct stack_trie *trie = &query->engine->trie;
+    const struct stack_trie *trie = query->whole_trie;
     for (uint32_t node = 1; node < trie->count; node = marks[node] & MARK_HIDDEN ? node + 1 : trie->ends[node])
         if (!(marks[node] & MARK_HIDDEN) && is_step(query, path, 0, node))
             return true;
@@ -90,7 +139,7 @@ static bool starts_at_root(const struct query *query, const struct call_path *pa
 /* A path whose first function is nowhere a root starts at that function's outermost calls. False if nothing matches. */
 static bool mark_path(const struct query *query, const struct call_path *path, uint8_t *marks)
 {
-    const struct stack_trie *trie = &query->engine->trie;
+    const struct stack_trie *trie = query->whole_trie;
     bool anchored = path->anchored || starts_at_root(query, path, marks), found = false;
     CLEANUP(vector_deinit) u32_vector matched_ends = {0};
     for (uint32_t node = 1; node < trie->count;) {
@@ -115,7 +164,6 @@ static bool mark_path(const struct query *query, const struct call_path *path, u
 
 static struct error *transform(const struct query *query, const struct transform *step, bool *wanted, uint8_t *marks)
 {
-    const struct query_engine *engine = query->engine;
     CLEANUP(call_path_deinit) struct call_path path = {0};
     TRY(call_path_parse(&path, query, step->pattern));
     if (path.anchored || path.step_ends.count > 1) {
@@ -123,22 +171,22 @@ static struct error *transform(const struct query *query, const struct transform
             return error_advise(error_create(ERROR_FAILED, "no stack has the call path '%.300s'", step->pattern),
                                 "Each function of a path calls the next directly, as `sear report --view tree` shows.");
     } else {
-        for (uint32_t frame = 0; frame < engine->first_thread_frame; frame++)
-            wanted[frame] = call_path_step_has(&path, 0, query->state->frame_keys[frame]);
-        mark_frames(&engine->trie, wanted, marks, MARK_SCRATCH);
+        for (uint32_t frame = 0; frame < query->frames->count; frame++)
+            wanted[frame] = call_path_step_has(&path, 0, query->trie.keys[frame]);
+        mark_frames(query->whole_trie, wanted, marks, MARK_SCRATCH);
     }
-    apply(&engine->trie, step->kind, marks);
+    apply(query->whole_trie, step->kind, marks);
     return NULL;
 }
 
 struct error *transforms_mark(const struct query *query, uint8_t *marks)
 {
     const struct selection *selection = &query->selection;
-    AUTO_FREE bool *wanted = memory_new_array(bool, query->engine->first_thread_frame);
+    AUTO_FREE bool *wanted = memory_new_array(bool, query->frames->count);
     if (selection->modules.count)
         TRY(keep_modules(query, wanted, marks));
     if (selection->no_inline)
-        mark_frames(&query->engine->trie, query->engine->inlined_frames, marks, MARK_HIDDEN);
+        mark_frames(query->whole_trie, query->frames->inlined, marks, MARK_HIDDEN);
     if (selection->hide_library)
         hide_library(query, marks);
     vector_for_each (step, &selection->transforms)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/u64_map.h"
-#include "query/select/row_filter.h"
+#include "query/numeric/saturating.h"
 
 enum { BLOCK_POINTS = 128 };
 

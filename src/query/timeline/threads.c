@@ -1,32 +1,6 @@
 #include "query/timeline/threads.h"
 
 #include "base/u64_map.h"
-#include "query/select/query_state.h"
-
-static void sum_kept_rows(const struct query *query, const struct metric *metric, const bool *kept, struct weight *sums)
-{
-    const struct row_filter filter = query->state->filter;
-    for (size_t row = 0; row < metric->row_count; row++) {
-        int64_t value, keep = kept[metric->stacks[row]];
-        if (row_filter_keeps(&filter, metric, row, &value))
-            weight_add(&sums[metric->threads[row]],
-                       (struct weight){value * keep, metric_row_samples(metric, row) * keep});
-    }
-}
-
-const struct weight *query_thread_weights(const struct query *query)
-{
-    struct query_state *state = query->state;
-    if (state->by_thread)
-        return state->by_thread;
-    state->by_thread = memory_new_array(struct weight, query->profile->threads.count);
-    AUTO_FREE bool *kept = memory_new_array(bool, query->profile->stacks.count);
-    for (stack_id stack = 0; stack < query->profile->stacks.count; stack++)
-        kept[stack] = query_flat_node(query, stack) != NO_NODE;
-    for (size_t part = 0; part < query->metric->part_count; part++)
-        sum_kept_rows(query, query->metric->parts[part], kept, state->by_thread);
-    return state->by_thread;
-}
 
 /* The name with a star for each number. */
 static void append_pool_name(struct buffer *out, const char *name)

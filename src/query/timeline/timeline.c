@@ -1,6 +1,5 @@
 #include "query/timeline/timeline.h"
 
-#include "query/select/query_state.h"
 #include "query/select/rows.h"
 
 static int64_t time_in_run(const struct query *query, const struct query_row *row)
@@ -25,7 +24,7 @@ static uint8_t *find_dropped_stacks(const struct query *query)
         return NULL;
     uint8_t *dropped = memory_new_array(uint8_t, query->profile->stacks.count / 8 + 1);
     for (stack_id stack = 0; stack < query->profile->stacks.count; stack++)
-        dropped[stack / 8] |= (query_flat_node(query, stack) == NO_NODE) << stack % 8;
+        dropped[stack / 8] |= (query_find_node(query, stack) == NO_NODE) << stack % 8;
     return dropped;
 }
 
@@ -34,7 +33,7 @@ void query_timeline(const struct query *query, int64_t from_ns, int64_t to_ns, s
     if (!(query->metric->flags & METRIC_TIMED) || to_ns <= from_ns || !bucket_count)
         return;
     const double buckets_per_ns = (double)bucket_count / ((double)to_ns - (double)from_ns);
-    const struct row_filter filter = query->state->filter;
+    const struct row_filter filter = query->rows;
     const int64_t run_start_ns = query->profile->run.start_ns;
     AUTO_FREE uint8_t *dropped = find_dropped_stacks(query);
     for (size_t part = 0; part < query->metric->part_count; part++) {

@@ -1,5 +1,4 @@
 #include "base/u64_map.h"
-#include "query/select/query_state.h"
 #include "query/traced/calls.h"
 
 const char *const call_order_names[CALL_ORDER_COUNT + 1] = {"total", "count", "errors", "bytes", "p99", "max", "name"};
@@ -9,15 +8,10 @@ enum { STEP_BITS = 3, LATENCY_BINS = 64 << STEP_BITS };
 
 bool query_keeps_call_sum(const struct query *query, const struct call_sum *sum)
 {
-    const struct row_filter *filter = &query->state->filter;
+    const struct row_filter *filter = &query->rows;
     int64_t middle_ns = sum->start_ns + sum->duration_ns / 2;
-    if (!sum->count || (filter->threads && !filter->threads[sum->thread]) || middle_ns < filter->from_ns ||
-        middle_ns >= filter->to_ns)
-        return false;
-    if (!filter->label_lists)
-        return true;
-    struct label_verdict own = filter->label_lists[sum->labels];
-    return (own.wanted | (filter->thread_labels[sum->thread] & ~own.present)) == filter->all_keys;
+    return sum->count && middle_ns >= filter->from_ns && middle_ns < filter->to_ns &&
+           row_filter_admits(filter, sum->thread, sum->labels);
 }
 
 string_id call_label(const struct profile *profile, labels_id labels, const char *key)

@@ -1,5 +1,4 @@
 /* How often a call was made, over time. */
-#include "query/select/query_state.h"
 #include "query/traced/calls.h"
 
 struct buckets {
@@ -26,7 +25,7 @@ static int64_t place_rows(const struct query *query, span_kind_id kind, const st
     const char *key = wanted->category == SPAN_SYSCALL ? LABEL_SYSCALL : LABEL_CALL;
     int64_t total = 0, value;
     for (size_t row = 0; metric && metric->times_ns && row < metric->row_count; row++) {
-        if (row_filter_keeps(&query->state->filter, metric, row, &value) &&
+        if (row_filter_keeps(&query->rows, metric, row, &value) &&
             call_label(profile, metric_row_labels(metric, row), key) == wanted->name) {
             spread(buckets, metric->times_ns[row], 1, value);
             total += value;

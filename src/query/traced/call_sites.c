@@ -1,6 +1,6 @@
 /* Who made the traced calls. */
 #include "base/u64_map.h"
-#include "query/select/query_state.h"
+#include "query/select/rows.h"
 #include "query/traced/calls.h"
 
 struct site_finder {
@@ -46,10 +46,9 @@ static void add_metric(struct site_finder *finder, const char *name, size_t fiel
     CLEANUP(query_destroy_at) struct query *query = query_for_metric(finder->query, name);
     if (!query)
         return;
-    for (struct flat_row row = {0}; query_next_flat_row(query, &row);) {
-        const struct metric *metric = query->metric->parts[row.part];
+    for (struct row_cursor row = {0}; query_next_row(query, &row);) {
         struct call_site *site =
-            find_site(finder, metric->stacks[row.next - 1], metric_row_labels(metric, row.next - 1));
+            find_site(finder, row.metric->stacks[row.index], metric_row_labels(row.metric, row.index));
         if (site)
             *(int64_t *)((char *)site + field) += row.value;
     }

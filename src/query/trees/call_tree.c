@@ -1,8 +1,58 @@
-#include "query/trees/call_tree_state.h"
+/* A node of the tree stands for some nodes of the query's trie, its members, which have the same functions on the way
+ * to them. Expanding it gathers the members' children, or going up their parents, and groups those by function with a
+ * counting sort. So the tree is never built whole, and costs only the trie nodes under what is shown. */
+#include "query/trees/call_tree.h"
+
+/* A node of the trie that a node of the tree stands for. Going up, it carries the weight of `origin`, where it set
+ * out; it moves on when its tree node is expanded, and children share out their parent's range of members. */
+struct tree_member {
+    uint32_t node, origin;
+};
+
+/* A child in the making. */
+struct sibling {
+    struct weight total, self;
+    const char *name; /* only where the order needs it */
+    int64_t rank;
+    uint32_t key, member_count, next_member;
+    bool outlined, has_children;
+};
+
+struct call_tree_state {
+    const struct stack_trie *trie;
+    enum call_tree_kind kind;
+    bool by_name, by_thread;
+    const uint32_t *frame_keys;
+    uint32_t *aliased_keys;
+    VECTOR(struct tree_member) members;
+
+    /* Scratch, for expanding. */
+    VECTOR(struct tree_member) gathered;
+    u32_vector gathered_keys;
+    VECTOR(struct sibling) siblings;
+    uint32_t *sibling_of_key; /* its index plus 1 */
+    u64_vector folds;
+
+    /* For call_tree_matched(), going up: how many frames lead from each trie node to its outermost match, with both
+     * ends, or 0; and the functions that were looked for. */
+    uint32_t *reach;
+    u32_vector reach_functions;
+};
+
+static bool is_thread_node(const struct call_tree *tree, uint32_t trie_node)
+{
+    return tree->state->trie->frames[trie_node] >= tree->query->frames->count;
+}
+
+static struct weight member_weight(const struct call_tree_state *state, struct tree_member member)
+{
+    return state->kind == CALL_TREE_BOTTOM_UP ? stack_trie_self(state->trie, member.origin)
+                                              : stack_trie_total(state->trie, member.origin);
+}
 
 static void gather(struct call_tree_state *state, uint32_t node, uint32_t origin)
 {
-    vector_push(&state->gathered, (struct member){node, origin});
+    vector_push(&state->gathered, (struct tree_member){node, origin});
 }
 
 static void gather_callees(struct call_tree_state *state, uint32_t caller)
@@ -17,7 +67,7 @@ static void gather_leaves(struct call_tree *tree)
 {
     const struct stack_trie *trie = tree->state->trie;
     for (uint32_t top = 1; top < trie->count; top = trie->ends[top]) {
-        bool is_thread = call_tree_is_thread(tree, top);
+        bool is_thread = is_thread_node(tree, top);
         for (uint32_t node = top; node < trie->ends[top]; node++)
             if (!weight_is_zero(stack_trie_self(trie, node)))
                 gather(tree->state, is_thread ? top : node, node);
@@ -28,7 +78,7 @@ static void gather_outermost(struct call_tree *tree, const struct function_set *
 {
     const struct stack_trie *trie = tree->state->trie;
     for (uint32_t node = 1; node < trie->count;) {
-        if (!function_set_has(functions, tree->query->state->frame_keys[trie->frames[node]])) {
+        if (!function_set_has(functions, stack_trie_function(trie, node))) {
             node++;
             continue;
         }
@@ -42,13 +92,13 @@ static void gather_outermost(struct call_tree *tree, const struct function_set *
 static uint32_t caller_of(const struct call_tree *tree, uint32_t node)
 {
     uint32_t parent = tree->state->trie->parents[node];
-    return tree->state->by_thread && parent && call_tree_is_thread(tree, parent) ? 0 : parent;
+    return tree->state->by_thread && parent && is_thread_node(tree, parent) ? 0 : parent;
 }
 
 /* Members whose stack ends here move to the back of the range. */
 static void gather_callers(struct call_tree *tree, const struct call_node *node)
 {
-    struct member *members = tree->state->members.items + node->first_member;
+    struct tree_member *members = tree->state->members.items + node->first_member;
     for (uint32_t i = node->member_count, ended = i; i--;) {
         uint32_t next = node->thread ? members[i].origin : caller_of(tree, members[i].node);
         if (next)
@@ -61,9 +111,9 @@ static void gather_callers(struct call_tree *tree, const struct call_node *node)
 static const char *key_name(const struct call_tree *tree, uint32_t key)
 {
     const struct profile *profile = tree->query->profile;
-    if (key < tree->query->engine->names.count)
+    if (key < tree->query->functions->count)
         return query_function_name(tree->query, key);
-    return profile_text(profile, profile->threads.items[key - tree->query->engine->names.count].name);
+    return profile_text(profile, profile->threads.items[key - tree->query->functions->count].name);
 }
 
 static int compare_siblings(const void *left, const void *right)
@@ -75,18 +125,18 @@ static int compare_siblings(const void *left, const void *right)
     return order ? order : COMPARE(a->key, b->key);
 }
 
-static void add_to_sibling(const struct call_tree *tree, struct sibling *sibling, struct member member)
+static void add_to_sibling(const struct call_tree *tree, struct sibling *sibling, struct tree_member member)
 {
     const struct stack_trie *trie = tree->state->trie;
-    struct weight total = call_tree_member_weight(tree->state, member), self = {0};
+    struct weight total = member_weight(tree->state, member), self = {0};
     if (!tree->upward)
         self = stack_trie_self(trie, member.node);
-    else if (!call_tree_is_thread(tree, member.node) && !caller_of(tree, member.node))
+    else if (!is_thread_node(tree, member.node) && !caller_of(tree, member.node))
         self = total;
     weight_add(&sibling->total, total);
     weight_add(&sibling->self, self);
     sibling->has_children |= !weight_is_zero(weight_minus(total, self));
-    sibling->outlined = sibling->outlined || !tree->query->engine->inlined_frames[trie->frames[member.node]];
+    sibling->outlined = sibling->outlined || !tree->query->frames->inlined[trie->frames[member.node]];
     sibling->member_count++;
 }
 
@@ -141,7 +191,7 @@ static uint32_t count_folds(struct call_tree_state *state, const struct call_nod
 
 static struct call_node make_node(const struct call_tree *tree, uint32_t parent, const struct sibling *sibling)
 {
-    uint32_t function_count = tree->query->engine->names.count;
+    uint32_t function_count = tree->query->functions->count;
     function_id function = sibling->key < function_count ? sibling->key : 0;
     return (struct call_node){
         .total = sibling->total.value,
@@ -241,12 +291,13 @@ static void add_root(struct call_tree *tree, const struct function_set *function
 
 static void use_aliases(struct call_tree *tree, const function_id *aliases)
 {
-    const struct query_engine *engine = tree->query->engine;
+    const struct frame_table *frames = tree->query->frames;
+    size_t count = frames->count + tree->query->profile->threads.count;
     struct call_tree_state *state = tree->state;
-    state->aliased_keys = memory_new_array(uint32_t, engine->frames.count);
-    for (uint32_t frame = 0; frame < engine->frames.count; frame++) {
+    state->aliased_keys = memory_new_array(uint32_t, count);
+    for (uint32_t frame = 0; frame < count; frame++) {
         uint32_t key = state->frame_keys[frame];
-        state->aliased_keys[frame] = frame < engine->first_thread_frame ? aliases[key] : key;
+        state->aliased_keys[frame] = frame < frames->count ? aliases[key] : key;
     }
     state->frame_keys = state->aliased_keys;
 }
@@ -267,7 +318,7 @@ struct call_tree *call_tree_create(const struct query *query, const struct call_
         .kind = kind,
         .by_name = options->by_name,
         .by_thread = by_thread,
-        .frame_keys = query->state->frame_keys,
+        .frame_keys = query->trie.keys,
         .sibling_of_key = memory_new_array(uint32_t, query->profile->functions.count + query->profile->threads.count),
     };
     if (options->aliases)
@@ -299,4 +350,110 @@ void call_tree_destroy_at(struct call_tree **tree)
 {
     call_tree_destroy(*tree);
     *tree = NULL;
+}
+
+const char *call_tree_name(const struct call_tree *tree, uint32_t id, bool full)
+{
+    const struct call_node *node = &tree->nodes.items[id];
+    const struct profile *profile = tree->query->profile;
+    if (!id)
+        return "all";
+    if (node->thread)
+        return profile_text(profile, profile->threads.items[node->thread].name);
+    return full ? query_function_name(tree->query, node->function)
+                : query_function_short_name(tree->query, node->function);
+}
+
+uint32_t call_tree_next(struct call_tree *tree, uint32_t top, uint32_t id, bool descend)
+{
+    if (descend && call_tree_expand(tree, id)->child_count)
+        return tree->nodes.items[id].first_child;
+    for (; id != top; id = tree->nodes.items[id].parent) {
+        const struct call_node *parent = &tree->nodes.items[tree->nodes.items[id].parent];
+        if (id + 1 < parent->first_child + parent->child_count)
+            return id + 1;
+    }
+    return 0;
+}
+
+bool call_tree_append_path(const struct call_tree *tree, uint32_t id, struct buffer *out)
+{
+    CLEANUP(vector_deinit) u32_vector functions = {0};
+    for (; id && !tree->nodes.items[id].thread; id = tree->nodes.items[id].parent) {
+        if (tree->nodes.items[id].merged_stacks)
+            return false;
+        vector_push(&functions, tree->nodes.items[id].function);
+    }
+    if (tree->state->kind != CALL_TREE_TOP_DOWN || !functions.count)
+        return false;
+    for (size_t i = functions.count; i--;) {
+        if (functions.count == 1 || i + 1 < functions.count)
+            buffer_append_char(out, ';');
+        query_append_pattern(tree->query, functions.items[i], out);
+    }
+    return true;
+}
+
+static bool is_match(const struct call_tree *tree, const struct function_set *functions, uint32_t trie_node)
+{
+    return !is_thread_node(tree, trie_node) &&
+           function_set_has(functions, tree->query->trie.keys[tree->state->trie->frames[trie_node]]);
+}
+
+static int64_t matched_downward(const struct call_tree *tree, const struct call_node *top,
+                                const struct function_set *functions)
+{
+    const struct stack_trie *trie = tree->state->trie;
+    int64_t matched = 0;
+    for (uint32_t i = 0; i < top->member_count; i++) {
+        uint32_t node = tree->state->members.items[top->first_member + i].node;
+        for (uint32_t end = trie->ends[node]; node < end;) {
+            bool matches = is_match(tree, functions, node);
+            matched += matches ? stack_trie_total(trie, node).value : 0;
+            node = matches ? trie->ends[node] : node + 1;
+        }
+    }
+    return matched;
+}
+
+static const uint32_t *find_reach(const struct call_tree *tree, const struct function_set *functions)
+{
+    struct call_tree_state *state = tree->state;
+    const struct stack_trie *trie = state->trie;
+    bool same = state->reach && state->reach_functions.count == functions->ids.count;
+    vector_for_each (function, &state->reach_functions)
+        same = same && function_set_has(functions, *function);
+    if (same)
+        return state->reach;
+    state->reach_functions.count = 0;
+    vector_for_each (function, &functions->ids)
+        vector_push(&state->reach_functions, *function);
+    uint32_t *reach = state->reach = memory_resize(state->reach, trie->count, sizeof *reach);
+    reach[0] = 0;
+    for (uint32_t node = 1; node < trie->count; node++)
+        reach[node] = reach[trie->parents[node]] ? reach[trie->parents[node]] + 1 : is_match(tree, functions, node);
+    return reach;
+}
+
+/* A member counts if the outermost match in its stack is at least as far from its origin as `top` is. */
+static int64_t matched_upward(const struct call_tree *tree, const struct call_node *top,
+                              const struct function_set *functions)
+{
+    uint32_t wanted = 0;
+    for (const struct call_node *node = top; node->depth && !node->thread; node = &tree->nodes.items[node->parent])
+        wanted++;
+    const uint32_t *reach = find_reach(tree, functions);
+    int64_t matched = 0;
+    for (uint32_t i = 0; i < top->member_count; i++) {
+        struct tree_member member = tree->state->members.items[top->first_member + i];
+        if (reach[member.origin] >= MAX(wanted, 1))
+            matched += member_weight(tree->state, member).value;
+    }
+    return matched;
+}
+
+int64_t call_tree_matched(struct call_tree *tree, uint32_t id, const struct function_set *functions)
+{
+    const struct call_node *top = &tree->nodes.items[id];
+    return tree->upward ? matched_upward(tree, top, functions) : matched_downward(tree, top, functions);
 }

@@ -1,17 +1,15 @@
 #include "query/trees/own_code.h"
 
-#include "query/findings/tally.h"
-#include "query/select/frame_kind.h"
-#include "query/select/query_state.h"
+#include "query/numeric/tally.h"
 
 /* For each node, the first node of its stack after the user's innermost frame: itself if it is such a frame, and 0 if
  * the stack has none. */
 static uint32_t *find_entries(const struct query *query)
 {
-    const struct stack_trie *trie = &query->state->flat;
-    AUTO_FREE bool *own = memory_new_array(bool, query->engine->first_thread_frame);
-    for (uint32_t frame = 0; frame < query->engine->first_thread_frame; frame++)
-        own[frame] = frame_kind_is_own(query_function_kind(query, query->state->frame_keys[frame]));
+    const struct stack_trie *trie = &query->trie;
+    AUTO_FREE bool *own = memory_new_array(bool, query->frames->count);
+    for (uint32_t frame = 0; frame < query->frames->count; frame++)
+        own[frame] = frame_kind_is_own(query_function_kind(query, query->trie.keys[frame]));
     uint32_t *entries = memory_new_array(uint32_t, trie->count);
     for (uint32_t node = 1; node < trie->count; node++) {
         uint32_t parent = trie->parents[node];
@@ -20,22 +18,22 @@ static uint32_t *find_entries(const struct query *query)
     return entries;
 }
 
-struct charge {
+struct own_charge {
     uint32_t frame; /* the user's, or 0 */
     function_id callee;
     int64_t value;
 };
 
 /* What the rows that end at `node` come to. */
-static struct charge charge_of(const struct query *query, const uint32_t *entries, uint32_t node)
+static struct own_charge charge_of(const struct query *query, const uint32_t *entries, uint32_t node)
 {
-    const struct stack_trie *trie = &query->state->flat;
+    const struct stack_trie *trie = &query->trie;
     uint32_t entry = entries[node];
-    function_id function = query->state->frame_keys[trie->frames[entry ? entry : node]];
+    function_id function = query->trie.keys[trie->frames[entry ? entry : node]];
     int64_t value = stack_trie_self(trie, node).value;
-    if (frame_kind_is_own(query->engine->function_kinds[function]))
-        return (struct charge){trie->frames[node], 0, value};
-    return (struct charge){entry ? trie->frames[trie->parents[entry]] : 0, function, value};
+    if (frame_kind_is_own(query->functions->kinds[function]))
+        return (struct own_charge){trie->frames[node], 0, value};
+    return (struct own_charge){entry ? trie->frames[trie->parents[entry]] : 0, function, value};
 }
 
 static int compare_costs(const void *left, const void *right)
@@ -48,15 +46,15 @@ static int compare_costs(const void *left, const void *right)
 static void find_costliest(const struct query *query, const uint32_t *entries, int64_t *by_frame, own_cost_table *table)
 {
     table->count = 0;
-    vector_resize(table, query->engine->names.count);
-    for (uint32_t node = 1; node < query->state->flat.count; node++) {
-        if (!stack_trie_self(&query->state->flat, node).value)
+    vector_resize(table, query->functions->count);
+    for (uint32_t node = 1; node < query->trie.count; node++) {
+        if (!stack_trie_self(&query->trie, node).value)
             continue;
-        struct charge charge = charge_of(query, entries, node);
+        struct own_charge charge = charge_of(query, entries, node);
         by_frame[charge.frame] += charge.value;
     }
-    for (uint32_t frame = 0; frame < query->engine->first_thread_frame; frame++)
-        table->items[query->state->frame_keys[frame]].value += by_frame[frame];
+    for (uint32_t frame = 0; frame < query->frames->count; frame++)
+        table->items[query->trie.keys[frame]].value += by_frame[frame];
     size_t kept = 0;
     for (function_id id = 0; id < table->count; id++)
         if (table->items[id].value)
@@ -71,9 +69,9 @@ static void find_lines(const struct query *query, const int64_t *by_frame, const
 {
     CLEANUP(u64_map_deinit) struct u64_map lines = {0};
     AUTO_FREE int64_t *best = memory_new_array(int64_t, table->count);
-    for (uint32_t frame = 1; frame < query->engine->first_thread_frame; frame++) {
-        uint32_t place = places[query->state->frame_keys[frame]];
-        const struct symbol *symbol = engine_frame_symbol(query->engine, frame);
+    for (uint32_t frame = 1; frame < query->frames->count; frame++) {
+        uint32_t place = places[query->trie.keys[frame]];
+        const struct symbol *symbol = frame_symbol(query->frames, frame);
         if (!place || !symbol->line)
             continue;
         uint64_t key = hash_combine(hash_u64(place), pack_ids(symbol->file, symbol->line));
@@ -103,17 +101,17 @@ static void find_callees(const struct query *query, const uint32_t *entries, con
                          size_t with_callees, own_cost_table *table)
 {
     CLEANUP(u64_map_deinit) struct u64_map callees = {0};
-    for (uint32_t node = 1; node < query->state->flat.count; node++) {
-        if (!stack_trie_self(&query->state->flat, node).value)
+    for (uint32_t node = 1; node < query->trie.count; node++) {
+        if (!stack_trie_self(&query->trie, node).value)
             continue;
-        struct charge charge = charge_of(query, entries, node);
-        uint32_t place = places[query->state->frame_keys[charge.frame]];
+        struct own_charge charge = charge_of(query, entries, node);
+        uint32_t place = places[query->trie.keys[charge.frame]];
         if (!place || !charge.callee)
             continue;
         table->items[place - 1].in_library += charge.value;
         if (place > with_callees && charge.frame)
             continue;
-        function_id callee = function_names_template(&query->engine->names, charge.callee);
+        function_id callee = function_table_template(query->functions, charge.callee);
         u64_map_insert(&callees, pack_ids(place, callee))->value += (uint64_t)charge.value;
     }
     u64_map_for_each (sum, &callees)
@@ -123,10 +121,10 @@ static void find_callees(const struct query *query, const uint32_t *entries, con
 void query_own_costs(const struct query *query, size_t limit, size_t with_callees, own_cost_table *table)
 {
     AUTO_FREE uint32_t *entries = find_entries(query);
-    AUTO_FREE int64_t *by_frame = memory_new_array(int64_t, query->engine->first_thread_frame);
+    AUTO_FREE int64_t *by_frame = memory_new_array(int64_t, query->frames->count);
     find_costliest(query, entries, by_frame, table);
     table->count = MIN(table->count, limit);
-    AUTO_FREE uint32_t *places = memory_new_array(uint32_t, query->engine->names.count);
+    AUTO_FREE uint32_t *places = memory_new_array(uint32_t, query->functions->count);
     for (uint32_t i = 0; i < table->count; i++)
         places[table->items[i].function] = i + 1;
     find_lines(query, by_frame, places, table);
@@ -135,9 +133,9 @@ void query_own_costs(const struct query *query, size_t limit, size_t with_callee
 
 static function_id find_named_caller(const struct query *query, uint32_t node)
 {
-    const struct stack_trie *trie = &query->state->flat;
+    const struct stack_trie *trie = &query->trie;
     while ((node = trie->parents[node])) {
-        function_id caller = query->state->frame_keys[trie->frames[node]];
+        function_id caller = stack_trie_function(trie, node);
         if (frame_kind_is_own(query_function_kind(query, caller)) &&
             !(query->profile->functions.items[caller].flags & FUNCTION_UNNAMED))
             return caller;
@@ -147,11 +145,11 @@ static function_id find_named_caller(const struct query *query, uint32_t node)
 
 function_id query_named_caller(const struct query *query, function_id function)
 {
-    const struct stack_trie *trie = &query->state->flat;
+    const struct stack_trie *trie = &query->trie;
     CLEANUP(tally_deinit) struct tally callers = {0};
     int64_t total = 0;
     for (uint32_t node = 1; node < trie->count;) {
-        if (query->state->frame_keys[trie->frames[node]] != function) {
+        if (stack_trie_function(trie, node) != function) {
             node++;
             continue;
         }

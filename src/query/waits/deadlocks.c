@@ -1,7 +1,5 @@
 #include "query/waits/deadlocks.h"
 
-#include "query/select/row_filter.h"
-
 void deadlock_search_deinit(struct deadlock_search *search)
 {
     vector_deinit(&search->waits);

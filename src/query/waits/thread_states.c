@@ -1,6 +1,4 @@
 /* What each thread was doing: in all, and over time. */
-#include "query/select/query_state.h"
-#include "query/select/row_filter.h"
 #include "query/timeline/timeline.h"
 #include "query/waits/wait_rows.h"
 

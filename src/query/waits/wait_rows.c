@@ -1,8 +1,6 @@
 #include "query/waits/wait_rows.h"
 
-#include "query/select/query_state.h"
-
-struct open_slice {
+struct wait_so_far {
     int64_t end_ns, length_ns;
 };
 
@@ -22,7 +20,7 @@ void wait_rows_init(struct wait_rows *rows, const struct query *query)
     else
         rows->query = rows->own_query = query_for_metric(query, METRIC_NAME_WAIT);
     rows->facts = memory_new_array(const struct wait_facts *, query->profile->labels.count);
-    rows->slices = memory_new_array(struct open_slice, query->profile->threads.count);
+    rows->slices = memory_new_array(struct wait_so_far, query->profile->threads.count);
 }
 
 void wait_rows_deinit(struct wait_rows *rows)
@@ -45,27 +43,24 @@ static const struct wait_facts *find_facts(struct wait_rows *rows, labels_id lab
     return rows->facts[labels];
 }
 
-static int64_t join_slices(struct open_slice *slice, const struct wait_row *row)
+static int64_t join_slices(struct wait_so_far *slice, const struct wait_row *row)
 {
     if (row->count > 1)
         return row->wait_ns / (int64_t)row->count;
     bool continues = !row->count && row->time_ns == slice->end_ns;
-    *slice = (struct open_slice){saturating_add(row->time_ns, row->wait_ns),
-                                 row->wait_ns + (continues ? slice->length_ns : 0)};
+    *slice = (struct wait_so_far){saturating_add(row->time_ns, row->wait_ns),
+                                  row->wait_ns + (continues ? slice->length_ns : 0)};
     return slice->length_ns;
 }
 
 bool wait_rows_next(struct wait_rows *rows, struct wait_row *row)
 {
     const struct query *query = rows->query;
-    const struct metric *metric = query ? query->metric->parts[0] : NULL;
-    while (metric && rows->next < metric->row_count) {
-        const struct row_filter *filter = &query->state->filter;
-        size_t at = rows->next++;
-        if (!row_filter_keeps(filter, metric, at, &row->wait_ns) ||
-            query_flat_node(query, metric->stacks[at]) == NO_NODE)
-            continue;
-        row->time_ns = metric->times_ns ? MAX(metric->times_ns[at], filter->from_ns) : 0;
+    while (query && query_next_row(query, &rows->cursor)) {
+        const struct metric *metric = rows->cursor.metric;
+        size_t at = rows->cursor.index;
+        row->wait_ns = rows->cursor.value;
+        row->time_ns = metric->times_ns ? MAX(metric->times_ns[at], query->rows.from_ns) : 0;
         row->count = metric_row_samples(metric, at);
         row->thread = metric->threads[at];
         row->stack = metric->stacks[at];

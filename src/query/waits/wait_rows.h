@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/u64_map.h"
+#include "query/select/rows.h"
 #include "query/timeline/threads.h"
 #include "query/waits/waits.h"
 
@@ -20,9 +21,9 @@ struct wait_rows {
 
     /* Private. */
     struct query *own_query;
-    size_t next;
+    struct row_cursor cursor;
     const struct wait_facts **facts; /* by labels_id */
-    struct open_slice *slices;       /* by thread */
+    struct wait_so_far *slices;      /* by thread */
     struct thread_table threads;
     uint32_t *pools; /* by thread */
     struct arena arena;

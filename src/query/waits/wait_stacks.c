@@ -1,5 +1,4 @@
 /* Stacks that rows and labels refer to, as frames and as places. */
-#include "query/select/frame_kind.h"
 #include "query/waits/waits.h"
 
 static bool is_own(const struct query *query, function_id function)

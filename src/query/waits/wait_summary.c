@@ -6,7 +6,7 @@ struct site_sums {
     struct leader stack, labels;
 };
 
-struct summing {
+struct wait_summing {
     struct wait_rows rows;
     VECTOR(struct site_sums) sites;
     VECTOR(struct wait_place) places;
@@ -14,7 +14,7 @@ struct summing {
     struct u64_map stack_sums, label_sums, thread_sums;
 };
 
-static void summing_deinit(struct summing *summing)
+static void summing_deinit(struct wait_summing *summing)
 {
     wait_rows_deinit(&summing->rows);
     vector_deinit(&summing->sites);
@@ -26,7 +26,7 @@ static void summing_deinit(struct summing *summing)
     u64_map_deinit(&summing->thread_sums);
 }
 
-static struct wait_place find_place(struct summing *summing, stack_id stack)
+static struct wait_place find_place(struct wait_summing *summing, stack_id stack)
 {
     struct u64_entry *entry = u64_map_insert(&summing->place_by_stack, stack);
     if (!entry->value) {
@@ -36,7 +36,7 @@ static struct wait_place find_place(struct summing *summing, stack_id stack)
     return summing->places.items[entry->value - 1];
 }
 
-static void add_to_site(struct summing *summing, const struct wait_row *row, struct wait_place place,
+static void add_to_site(struct wait_summing *summing, const struct wait_row *row, struct wait_place place,
                         struct arena *names)
 {
     const struct thread_cost *pool = wait_rows_pool(&summing->rows, row->thread);
@@ -76,7 +76,7 @@ static bool has_no_stack(const struct query *query, struct wait_place place)
 void query_wait_summary(const struct query *query, struct wait_summary *summary)
 {
     *summary = (struct wait_summary){0};
-    CLEANUP(summing_deinit) struct summing summing = {0};
+    CLEANUP(summing_deinit) struct wait_summing summing = {0};
     wait_rows_init(&summing.rows, query);
     summary->is_estimated = summing.rows.query && (summing.rows.query->metric->flags & METRIC_ESTIMATED);
     for (struct wait_row row; wait_rows_next(&summing.rows, &row);) {

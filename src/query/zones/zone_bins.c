@@ -1,11 +1,12 @@
 /* One zone's instances, by length and over time. */
 #include <math.h>
 
-#include "query/select/zone_filter.h"
+#include "query/select/span_index.h"
+#include "query/zones/zones.h"
 
 void query_zone_instances(const struct query *query, span_kind_id zone, u32_vector *instances)
 {
-    const span_kind_id *zone_of_kind = query_zone_index(query)->zone_of_kind;
+    const span_kind_id *zone_of_kind = query_engine_spans(query->engine)->zone_of_kind;
     const struct span *spans = query->profile->spans.items;
     instances->count = 0;
     for (size_t index = 0; index < query->profile->spans.count; index++)

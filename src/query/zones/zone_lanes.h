@@ -2,17 +2,8 @@
  * spans there are. Times count from the start of the run. What is returned lasts as long as the engine. */
 #pragma once
 
+#include "query/select/span_index.h"
 #include "query/zones/zones.h"
-
-enum lane_kind { LANE_FRAMES, LANE_MARKS, LANE_NESTED, LANE_DETACHED, LANE_KIND_COUNT };
-
-/* Spans of one thread that do not overlap, such as those of one depth; or its marks. */
-struct lane {
-    thread_id thread;
-    enum lane_kind kind;
-    uint32_t *items; /* indexes into the profile's spans or markers, in order of time */
-    size_t count;
-};
 
 /* Those of every thread, selected or not: by thread, by kind, and then from the outermost. */
 const struct lane *query_lanes(const struct query *query, size_t *count);
@@ -33,7 +24,3 @@ void lane_draw(const struct profile *profile, const struct lane *lane, int64_t f
 
 /* The span of this thread with this start and length, or NULL. */
 const struct span *query_find_span(const struct query *query, thread_id thread, int64_t start_ns, int64_t duration_ns);
-
-/* For src/query alone. */
-struct lane_index;
-void lane_index_destroy(struct lane_index *index);

@@ -1,32 +1,21 @@
-#include "base/hash.h"
-#include "query/select/zone_filter.h"
+#include "query/numeric/percentile.h"
+#include "query/select/span_index.h"
 #include "query/zones/zone_split.h"
 
 const char *const zone_order_names[ZONE_ORDER_COUNT + 1] = {"total", "self", "count", "mean", "p50", "p99",
                                                             "p999",  "max",  "cpu",   "wait", "name"};
 
-int64_t select_length(int64_t *lengths, size_t count, size_t rank)
+span_kind_id query_zone_of(const struct query *query, span_kind_id kind)
 {
-    for (size_t low = 0, high = count - 1, round = 1; low < high; round++) {
-        int64_t pivot = lengths[low + (size_t)(hash_u64(round) % (high - low))];
-        size_t left = low - 1, right = high + 1;
-        for (;;) {
-            while (lengths[++left] < pivot)
-                continue;
-            while (lengths[--right] > pivot)
-                continue;
-            if (left >= right)
-                break;
-            int64_t swapped = lengths[left];
-            lengths[left] = lengths[right];
-            lengths[right] = swapped;
-        }
-        if (rank <= right)
-            high = right;
-        else
-            low = right + 1;
-    }
-    return lengths[rank];
+    return query_engine_spans(query->engine)->zone_of_kind[kind];
+}
+
+span_kind_id query_find_zone(const struct query *query, const char *name)
+{
+    for (span_kind_id id = 1; id < query->profile->span_kinds.count; id++)
+        if (slice_is(profile_slice(query->profile, query->profile->span_kinds.items[id].name), name))
+            return id;
+    return 0;
 }
 
 /* A zone while its spans are being gone through. */
@@ -69,7 +58,7 @@ static void add_instance(struct zone_sums *sums, struct zone_splitter *splitter,
 
 static void add_spans(const struct query *query, struct zone_sums *zones, struct zone_splitter *splitter)
 {
-    const struct zone_index *index = query_zone_index(query);
+    const struct span_index *index = query_engine_spans(query->engine);
     const struct span_nesting *nesting = &index->nesting;
     CLEANUP(vector_deinit) VECTOR(struct zone_sums *) open = {0}; /* NULL for a span that does not count */
     for (size_t at = 0; at < query->profile->spans.count; at++) {
@@ -107,7 +96,7 @@ static void find_percentiles(struct zone_cost *cost, int64_t *lengths, size_t co
         cost->min_ns = MIN(cost->min_ns, lengths[i]);
     for (size_t i = 0, first = 0; i < ARRAY_COUNT(wanted); i++) {
         size_t rank = percentile_rank(count, wanted[i].millionths);
-        *wanted[i].length_ns = select_length(lengths + first, count - first, rank - first);
+        *wanted[i].length_ns = select_rank(lengths + first, count - first, rank - first);
         first = rank;
     }
 }

@@ -15,7 +15,10 @@ span_kind_id query_zone_of(const struct query *query, span_kind_id kind);
 span_kind_id query_find_zone(const struct query *query, const char *name);
 
 /* Whether the span counts. */
-bool query_keeps_span(const struct query *query, const struct span *span);
+static inline bool query_keeps_span(const struct query *query, const struct span *span)
+{
+    return span_filter_keeps(&query->spans, span);
+}
 
 enum { ZONE_SLOWEST_KEPT = 10 };
 
