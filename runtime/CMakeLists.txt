@@ -1,4 +1,5 @@
 # What is preloaded into the target. It needs libc alone, and is never built with a sanitizer.
+# preload/ is the connection to the recorder, timer/ stands on that, and hooks/ tells both what the program does.
 # -O2: a thread's start function, and passing a call on, must be tail calls, or we would show in stacks.
 # No fortifying and no stack protector: they need symbols that musl lacks, whose loader would then refuse the program.
 # -z now: binding a symbol lazily takes more stack than a signal handler can count on.
@@ -8,7 +9,7 @@ target_compile_definitions(sear_preloaded_settings INTERFACE _GNU_SOURCE)
 target_compile_options(sear_preloaded_settings INTERFACE ${SEAR_WARNINGS} -O2 -fPIC -fvisibility=hidden
                        -ftls-model=initial-exec -U_FORTIFY_SOURCE -fno-stack-protector -ffunction-sections)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c preload/*.c timer/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c preload/*.c timer/*.c hooks/*.c)
 add_library(sear_preloaded_objects OBJECT ${sources})
 target_link_libraries(sear_preloaded_objects PRIVATE sear_preloaded_settings)
 

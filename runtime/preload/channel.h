@@ -44,14 +44,14 @@ static inline bool channel_try(const struct pool_view *view, uint32_t index, uin
     return false;
 }
 
-/* `*favourite` is the thread's own, and starts at 0. False if every channel is in use. */
+/* `*preferred` is the thread's own, and starts at 0. False if every channel is in use. */
 static inline bool channel_open(struct channel_writer *writer, const struct pool_view *view, uint64_t thread,
-                                uint32_t *favourite)
+                                uint32_t *preferred)
 {
-    uint32_t index = *favourite;
+    uint32_t index = *preferred;
     if (__builtin_expect(!channel_try(view, index, thread), 0) && (index = channel_seek(view, thread)) == POOL_CHANNELS)
         return false;
-    *favourite = index;
+    *preferred = index;
     struct pool_channel *channel = &view->pool->channels[index];
     uint64_t committed = __atomic_load_n(&channel->committed, __ATOMIC_RELAXED);
     uint64_t position = (committed >> POOL_CELL_BITS) / sizeof position * sizeof position;

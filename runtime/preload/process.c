@@ -10,7 +10,6 @@
 #include "runtime/preload/libraries.h"
 #include "runtime/preload/sandbox.h"
 #include "runtime/preload/stack.h"
-#include "runtime/timer/timer.h"
 
 /* musl's loader gives up on a library that needs a symbol which it lacks. Weak ones let us load there, and do nothing.
  * The first is what pthread_atfork() calls. */
@@ -68,7 +67,7 @@ static void begin_child(long pid)
         *process_image = 1;
         process_thread_known = (struct process_thread){0, 1};
     }
-    timer_begin_child(parent);
+    process_on_child(parent);
 }
 
 uint64_t process_identify_thread(void)
@@ -89,7 +88,7 @@ bool process_is_own(void)
 static void before_fork(void)
 {
     process_thread();
-    timer_prepare_fork();
+    process_on_fork();
 }
 
 static void in_forked_child(void)
@@ -140,7 +139,7 @@ static void connect_to_recorder(void)
         return;
     stack_note_first_thread();
     begin_image(CALL(CALL_GET_PID, 0), shared_file_shares_pids(any_header()));
-    timer_begin_process();
+    process_on_start();
 }
 
 /* A thread starts only after this has run, so it needs no lock. */

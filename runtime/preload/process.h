@@ -14,6 +14,12 @@ extern struct pool_view timer_view, heap_view;
  * before there is an environment; so each way in calls this. False while there is no recorder. */
 bool process_begin(void);
 
+/* Defined by the timer, which cannot register them, since these things may happen before any constructor has run. They
+ * come once connected, before a fork, and in a new child, whose `parent` is a runtime_thread(). */
+void process_on_start(void);
+void process_on_fork(void);
+void process_on_child(uint64_t parent);
+
 /* Tells this program from any other that has had its pid. It reads 0 in a child, however that was forked. */
 extern uint64_t *process_image;
 

@@ -5,7 +5,7 @@
 
 /* All atomic. The sets have a bit for each signal. */
 static bool has_signal_stacks, shields;
-static uint64_t believed_to_block_ours, asking_for_stacks;
+static uint64_t asking_to_block_ours, asking_for_stacks;
 
 /* Of each signal's handler as it was remembered: signal() may have installed another since. */
 static sighandler_t remembered[NSIG];
@@ -42,13 +42,13 @@ struct sigaction handlers_adapt(int number, const struct sigaction *action)
 void handlers_remember(int number, const struct sigaction *action)
 {
     __atomic_store_n(&remembered[number], action->sa_handler, __ATOMIC_RELAXED);
-    put(&believed_to_block_ours, number, sigismember(&action->sa_mask, RESERVED_SIGNAL) == 1);
+    put(&asking_to_block_ours, number, sigismember(&action->sa_mask, RESERVED_SIGNAL) == 1);
     put(&asking_for_stacks, number, action->sa_flags & SA_ONSTACK);
 }
 
 void handlers_restore(int number, struct sigaction *action)
 {
-    signals_put_reserved(&action->sa_mask, has(&believed_to_block_ours, number, action->sa_handler));
+    signals_put_reserved(&action->sa_mask, has(&asking_to_block_ours, number, action->sa_handler));
     if (has(&asking_for_stacks, number, action->sa_handler))
         action->sa_flags |= SA_ONSTACK;
 }

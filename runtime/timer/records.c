@@ -16,8 +16,8 @@ static bool count_drop(void)
 
 bool timer_record_open(struct timer_writer *writer, enum timer_record_type type, uint64_t thread, int64_t time_ns)
 {
-    static __thread uint32_t favourite;
-    if (!channel_open(&writer->channel, &timer_view, process_thread(), &favourite))
+    static __thread uint32_t preferred;
+    if (!channel_open(&writer->channel, &timer_view, process_thread(), &preferred))
         return count_drop();
 
     /* Room is kept for threads and mappings, without which later samples would be of no use. */

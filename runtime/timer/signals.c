@@ -17,7 +17,7 @@ typedef int sigignore_function(int number);
 static tick_handler *our_handler; /* NULL until the signal is reserved */
 static struct sigaction their_action;
 static unsigned running_handlers; /* atomic */
-static __thread struct signal_belief belief;
+static __thread struct shadow_mask shadow;
 static __thread bool is_truly_blocked;
 
 INTERPOSES(sigaction)
@@ -50,14 +50,14 @@ static uint64_t bits_of(const sigset_t *set)
 }
 
 /* `mask` is the thread's real one. */
-static bool is_believed_blocked(uint64_t mask)
+static bool is_shadow_blocked(uint64_t mask)
 {
-    return belief.follows_neighbour ? mask & NEIGHBOUR_BIT : belief.is_blocked;
+    return shadow.follows_neighbour ? mask & NEIGHBOUR_BIT : shadow.is_blocked;
 }
 
-static void believe(bool is_blocked, uint64_t mask)
+static void set_shadow(bool is_blocked, uint64_t mask)
 {
-    belief = (struct signal_belief){is_blocked, .follows_neighbour = is_blocked == !!(mask & NEIGHBOUR_BIT)};
+    shadow = (struct shadow_mask){is_blocked, .follows_neighbour = is_blocked == !!(mask & NEIGHBOUR_BIT)};
 }
 
 static void block_truly(bool is_blocked)
@@ -99,7 +99,7 @@ static void dispatch(int number, siginfo_t *info, void *context)
         __atomic_fetch_add(&running_handlers, 1, __ATOMIC_SEQ_CST);
         our_handler(info, context);
         __atomic_fetch_sub(&running_handlers, 1, __ATOMIC_RELEASE);
-    } else if (!is_truly_blocked && is_believed_blocked(bits_of(&((ucontext_t *)context)->uc_sigmask))) {
+    } else if (!is_truly_blocked && is_shadow_blocked(bits_of(&((ucontext_t *)context)->uc_sigmask))) {
         block_and_send_again(info, context);
     } else {
         act_as_they_would(number, info, context);
@@ -158,24 +158,24 @@ void signals_unblock_reserved(void)
     if (is_truly_blocked)
         return;
     uint64_t mask = change_mask(SIG_UNBLOCK, RESERVED_BIT);
-    believe((mask & RESERVED_BIT) || is_believed_blocked(mask), mask);
+    set_shadow((mask & RESERVED_BIT) || is_shadow_blocked(mask), mask);
 }
 
-struct signal_belief signals_belief(void)
+struct shadow_mask signals_shadow_mask(void)
 {
-    return belief;
+    return shadow;
 }
 
-void signals_inherit_belief(struct signal_belief parents)
+void signals_inherit_shadow_mask(struct shadow_mask parents)
 {
-    belief = parents;
+    shadow = parents;
 }
 
 bool signals_hand_over(void)
 {
     if (!our_handler)
         return false;
-    bool is_ignored = their_action.sa_handler == SIG_IGN, is_blocked = is_believed_blocked(change_mask(SIG_BLOCK, 0));
+    bool is_ignored = their_action.sa_handler == SIG_IGN, is_blocked = is_shadow_blocked(change_mask(SIG_BLOCK, 0));
     if (is_blocked)
         change_mask(SIG_BLOCK, RESERVED_BIT);
     if (is_ignored)
@@ -301,10 +301,10 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
     if (code)
         return code;
     uint64_t mask = bits_of(&before);
-    bool was_blocked = is_believed_blocked(mask);
+    bool was_blocked = is_shadow_blocked(mask);
     if (set) {
         bool is_blocked = is_named || how == SIG_SETMASK ? is_named && how != SIG_UNBLOCK : was_blocked;
-        believe(is_blocked, how == SIG_SETMASK ? named : how == SIG_BLOCK ? mask | named : mask & ~named);
+        set_shadow(is_blocked, how == SIG_SETMASK ? named : how == SIG_BLOCK ? mask | named : mask & ~named);
         block_truly(is_truly_blocked && is_blocked && (mask & RESERVED_BIT));
     }
     if (earlier) {

@@ -34,16 +34,16 @@ void signals_silence_reserved(void);
 /* A thread may have been born with it blocked. */
 void signals_unblock_reserved(void);
 
-/* Whether a thread believes the signal blocked. A mask also changes where we cannot see it: when a handler returns, or
- * by siglongjmp(). Nearly every program treats the signal as it does the one before it, so that one's state is the
- * answer. */
-struct signal_belief {
+/* The signal's bit in a thread's mask, as the program has set it. A mask also changes where we cannot see it: when a
+ * handler returns, or by siglongjmp(). Nearly every program treats the signal as it does the one before it, so that
+ * one's state is the answer. */
+struct shadow_mask {
     bool is_blocked, follows_neighbour;
 };
 
 /* The calling thread's, which a new thread inherits. */
-struct signal_belief signals_belief(void);
-void signals_inherit_belief(struct signal_belief parents);
+struct shadow_mask signals_shadow_mask(void);
+void signals_inherit_shadow_mask(struct shadow_mask parents);
 
 /* Around an exec: the next program finds the signal blocked or ignored if this one believes it so. The second follows
  * only if the first returned true. */

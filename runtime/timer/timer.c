@@ -143,7 +143,7 @@ static void end_with_thread(void)
         pthread_setspecific(end_key, (void *)1);
 }
 
-void timer_begin_process(void)
+void process_on_start(void)
 {
     if (!timer_records_are_wanted())
         return;
@@ -170,14 +170,14 @@ void timer_begin_thread(uint64_t parent, stack_t memory)
     create_timer();
 }
 
-void timer_prepare_fork(void)
+void process_on_fork(void)
 {
     if (timer_records_are_wanted())
         mappings_prepare_fork();
 }
 
 /* A child has its parent's signal stack, but no timer. */
-void timer_begin_child(uint64_t parent)
+void process_on_child(uint64_t parent)
 {
     timer.exists = timer.is_recorded = false;
     if (!timer_records_are_wanted())

@@ -8,12 +8,8 @@
 #include "runtime/calls.h"
 #include "runtime/preload/layout.h"
 
-void timer_begin_process(void);
-
 /* `parent` is a runtime_thread(). A new thread hands over memory from signal_stack_map(). */
 void timer_begin_thread(uint64_t parent, stack_t memory);
-void timer_prepare_fork(void);
-void timer_begin_child(uint64_t parent);
 
 void timer_rename_thread(pthread_t thread, const char *name);
 

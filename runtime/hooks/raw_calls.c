@@ -5,8 +5,10 @@
 #include <linux/ptrace.h>
 #include <sys/syscall.h>
 
-#include "runtime/preload/exec.h"
+#include "runtime/hooks/exec.h"
+#include "runtime/hooks/seccomp_filter.h"
 #include "runtime/preload/interpose.h"
+#include "runtime/preload/process.h"
 #include "runtime/preload/sandbox.h"
 #include "runtime/timer/signal_stack.h"
 #include "runtime/timer/signals.h"
@@ -32,9 +34,42 @@ static __attribute__((noinline)) int rename_thread(long name)
     return result;
 }
 
+/* If the kernel then refuses the filter, we have only been more careful than we had to. */
+static void enter_sandbox(call_set forbidden, bool binds_all_threads)
+{
+    if (process_begin())
+        timer_prepare_sandbox(forbidden, binds_all_threads);
+    sandbox_forbid(forbidden);
+}
+
+static void enter_filter(const struct sock_fprog *filter, bool binds_all_threads)
+{
+    /* A library may pass no filter, to learn which flags the kernel has. */
+    if (!filter || !filter->filter || !filter->len)
+        return;
+    call_set forbidden = 0;
+    for (enum call call = 0; call < CALL_COUNT; call++) {
+        struct seccomp_data data;
+        unsigned known_arguments = call_describe(call, &data);
+        forbidden |= seccomp_filter_allows(filter, &data, known_arguments) ? 0 : CALL_BIT(call);
+    }
+    enter_sandbox(forbidden, binds_all_threads);
+}
+
+/* If the system call `number` would restrict the process, prepares for that. */
 static __attribute__((noinline)) void notice(long number, long a, long b, long c)
 {
-    sandbox_notice_call(number, (long[]){a, b, c});
+    const call_set everything = 2 * CALL_BIT(CALL_READ_CLOCK) - 1;
+    const unsigned first = (unsigned)a, second = (unsigned)b;
+    const struct sock_fprog *filter = (const void *)c;
+    bool is_seccomp = number == SYS_seccomp, sets_mode = number == SYS_prctl && first == PR_SET_SECCOMP;
+    if ((is_seccomp && first == SECCOMP_SET_MODE_FILTER) || (sets_mode && second == SECCOMP_MODE_FILTER))
+        enter_filter(filter, is_seccomp && (second & SECCOMP_FILTER_FLAG_TSYNC));
+    else if ((is_seccomp && first == SECCOMP_SET_MODE_STRICT && !second && !filter) ||
+             (sets_mode && second == SECCOMP_MODE_STRICT))
+        enter_sandbox(everything, false);
+    else if (number == SYS_prctl && first == PR_SET_TSC && second == PR_TSC_SIGSEGV)
+        enter_sandbox(CALL_BIT(CALL_READ_CLOCK), false);
 }
 
 int own_prctl(long option, long a, long b, long c, long d)

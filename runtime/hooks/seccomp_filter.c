@@ -1,16 +1,16 @@
-#include "runtime/preload/seccomp_filter.h"
+#include "runtime/hooks/seccomp_filter.h"
 
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-struct machine {
+struct filter_machine {
     uint32_t a, x, scratch[BPF_MEMWORDS];
     const struct seccomp_data *call;
     unsigned known_arguments;
 };
 
-static bool load(const struct machine *machine, struct sock_filter step, uint32_t *to)
+static bool load(const struct filter_machine *machine, struct sock_filter step, uint32_t *to)
 {
     const size_t arguments_at = offsetof(struct seccomp_data, args);
     switch (BPF_MODE(step.code)) {
@@ -67,7 +67,7 @@ static uint32_t jump(uint32_t a, struct sock_filter step, uint32_t operand)
 /* Jumps go only forwards, so this ends. */
 bool seccomp_filter_allows(const struct sock_fprog *filter, const struct seccomp_data *call, unsigned known_arguments)
 {
-    struct machine machine = {.call = call, .known_arguments = known_arguments};
+    struct filter_machine machine = {.call = call, .known_arguments = known_arguments};
     for (uint64_t at = 0; at < filter->len; at++) {
         struct sock_filter step = filter->filter[at];
         uint32_t operand = BPF_SRC(step.code) == BPF_X ? machine.x : step.k;

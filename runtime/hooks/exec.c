@@ -1,6 +1,6 @@
 /* All of it may run in a child of vfork(), or of a program with threads. So it neither allocates nor changes what is
  * the parent's, and what it builds lies on the stack. */
-#include "runtime/preload/exec.h"
+#include "runtime/hooks/exec.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -35,7 +35,7 @@ INTERPOSES(popen)
 #define PRELOAD_ENTRY "LD_PRELOAD="
 #define SANDBOX_ENTRY SANDBOX_VARIABLE "="
 
-struct request {
+struct exec_request {
     enum { EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP } function;
     const char *path;
     char *const *arguments, *const *environment;
@@ -45,7 +45,7 @@ struct request {
     const posix_spawnattr_t *attributes;
 };
 
-static int call_next(const struct request *request, char *const *environment)
+static int call_next(const struct exec_request *request, char *const *environment)
 {
     switch (request->function) {
     case EXECVE:
@@ -62,7 +62,7 @@ static int call_next(const struct request *request, char *const *environment)
     }
 }
 
-static int pass_on(const struct request *request, char *const *environment)
+static int pass_on(const struct exec_request *request, char *const *environment)
 {
     bool is_handed_over = signals_hand_over();
     int result = call_next(request, environment);
@@ -108,7 +108,7 @@ static char *without_own_library(char *entry, char *room)
 }
 
 /* The environment may be a copy from before a sandbox was entered. */
-static int run_program(const struct request *request, const char *program)
+static int run_program(const struct exec_request *request, const char *program)
 {
     process_begin();
     size_t count = 0;
@@ -135,12 +135,12 @@ static int run_program(const struct request *request, const char *program)
     return pass_on(request, environment);
 }
 
-static int run(const struct request *request)
+static int run(const struct exec_request *request)
 {
     return run_program(request, request->path);
 }
 
-static int search_and_run(const struct request *request)
+static int search_and_run(const struct exec_request *request)
 {
     if (!request->path)
         return run(request);
@@ -148,7 +148,7 @@ static int search_and_run(const struct request *request)
     return run_program(request, loadable_search(request->path, room));
 }
 
-static int run_by_descriptor(const struct request *request)
+static int run_by_descriptor(const struct exec_request *request)
 {
     if (!request->path || request->path[0] == '/' || request->fd < 0)
         return run(request);
@@ -162,10 +162,10 @@ static int run_by_descriptor(const struct request *request)
 
 int exec_program(const char *path, char *const *arguments, char *const *environment)
 {
-    return run(&(struct request){EXECVE, path, arguments, environment});
+    return run(&(struct exec_request){EXECVE, path, arguments, environment});
 }
 
-static int run_list(struct request request, const char *first, va_list list, bool has_environment)
+static int run_list(struct exec_request request, const char *first, va_list list, bool has_environment)
 {
     va_list copy;
     va_copy(copy, list);
@@ -204,24 +204,24 @@ EXPORTED int execv(const char *path, char *const *arguments)
 
 EXPORTED int execvpe(const char *name, char *const *arguments, char *const *environment)
 {
-    return search_and_run(&(struct request){EXECVPE, name, arguments, environment});
+    return search_and_run(&(struct exec_request){EXECVPE, name, arguments, environment});
 }
 
 EXPORTED int execvp(const char *name, char *const *arguments)
 {
-    return search_and_run(&(struct request){EXECVPE, name, arguments, environ});
+    return search_and_run(&(struct exec_request){EXECVPE, name, arguments, environ});
 }
 
 EXPORTED int fexecve(int fd, char *const *arguments, char *const *environment)
 {
-    return run_by_descriptor(&(struct request){FEXECVE, "", arguments, environment, fd});
+    return run_by_descriptor(&(struct exec_request){FEXECVE, "", arguments, environment, fd});
 }
 
 EXPORTED execveat_function execveat;
 
 int execveat(int folder, const char *path, char *const *arguments, char *const *environment, int flags)
 {
-    return run_by_descriptor(&(struct request){EXECVEAT, path, arguments, environment, folder, flags});
+    return run_by_descriptor(&(struct exec_request){EXECVEAT, path, arguments, environment, folder, flags});
 }
 
 #define DEFINE_WITH_LIST(name, function, has_environment)                                                              \
@@ -229,7 +229,7 @@ int execveat(int folder, const char *path, char *const *arguments, char *const *
     {                                                                                                                  \
         va_list list;                                                                                                  \
         va_start(list, first);                                                                                         \
-        int result = run_list((struct request){function, path}, first, list, has_environment);                         \
+        int result = run_list((struct exec_request){function, path}, first, list, has_environment);                    \
         va_end(list);                                                                                                  \
         return result;                                                                                                 \
     }
@@ -241,13 +241,14 @@ DEFINE_WITH_LIST(execlp, EXECVPE, false)
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                          const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-    return run(&(struct request){SPAWN, path, arguments, environment, .pid = pid, actions, attributes});
+    return run(&(struct exec_request){SPAWN, path, arguments, environment, .pid = pid, actions, attributes});
 }
 
 EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
                           const posix_spawnattr_t *attributes, char *const *arguments, char *const *environment)
 {
-    return search_and_run(&(struct request){SPAWNP, name, arguments, environment, .pid = pid, actions, attributes});
+    return search_and_run(
+        &(struct exec_request){SPAWNP, name, arguments, environment, .pid = pid, actions, attributes});
 }
 
 EXPORTED int system(const char *command)
