@@ -1,12 +1,21 @@
+file(GLOB source_files CONFIGURE_DEPENDS sources/*/source.c)
+list(FILTER source_files EXCLUDE REGEX ${SEAR_LEFT_OUT})
+list(TRANSFORM source_files REPLACE ".*/(.*)/source\\.c" "SOURCE(\\1)")
+list(JOIN source_files "\n" source_list)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/source_list.inc CONTENT "${source_list}\n")
+
 sear_library(record)
 if(NOT SEAR_WITH_BPF)
   return()
 endif()
 
-sear_embed_bpf(sear_record sampler_bpf engines/bpf/sampler.bpf.c)
-sear_embed_bpf(sear_record wait_probe_bpf engines/bpf/wait_probe.bpf.c)
+# NAME.bpf.c is linked in as NAME_bpf.
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.bpf.c)
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME_WE)
+  sear_embed_bpf(sear_record ${name}_bpf ${program})
+endforeach()
 
-sear_embed_bpf(sear_record tracer_bpf sources/trace/tracer.bpf.c)
 execute_process(COMMAND ${CMAKE_C_COMPILER} --sysroot=${CMAKE_SYSROOT}/ -E -dM -include asm/unistd.h -xc /dev/null
                 OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" syscalls "${macros}")

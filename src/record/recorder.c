@@ -1,10 +1,57 @@
+#include "record/recorder.h"
+
+#include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "binary/search/debug_search.h"
+#include "embed/code_embedding.h"
+#include "linux/bpf/kernel_names.h"
+#include "linux/launch/signals.h"
 #include "profile/builder.h"
 #include "record/core/cpu_ledger.h"
-#include "record/recorder_state.h"
+#include "record/core/retention.h"
+#include "record/core/run_facts.h"
+#include "record/sources.h"
+
+/* Samples are cheaper in large batches, while the unwinder's tables are in the CPU's caches. The collector asks for an
+ * earlier delivery when it needs one. */
+struct pace {
+    int64_t delivery_ns, settle_ns, flush_ns;
+};
+
+static const struct pace usual_pace = {100 * NS_PER_MS, 150 * NS_PER_MS, 400 * NS_PER_MS};
+
+/* For a running service at a low rate, as an agent records it: there, waking up would cost more than the samples. */
+static const struct pace slow_pace = {400 * NS_PER_MS, 600 * NS_PER_MS, 600 * NS_PER_MS};
+enum { SLOW_RATE_HZ = 100 };
+
+/* Up to here the caller can make a summary without reading the file back. */
+enum { KEPT_ROWS_LIMIT = 200000 };
+
+/* When each thing is next due. */
+struct deadlines {
+    int64_t settle_ns, flush_ns, update_ns, resume_ns, end_ns;
+    struct pace pace;
+};
+
+struct recorder {
+    struct recording recording;
+    source_list sources;
+    struct signal_watch signals;
+    struct record_output output;
+    struct file_retention *retention; /* with --keep-last */
+    struct run_facts facts;
+    struct debug_search debug_search;
+    struct kernel_names kernel_names;
+    struct code_heat heat;
+    struct source_access source_access;
+
+    bool is_paused_by_user, is_delayed; /* either one pauses the recording */
+    bool has_dropped_rows;
+    bool abandons_command; /* the user insists on leaving while it still runs */
+};
 
 struct recorder *recorder_create(const struct record_options *options)
 {
@@ -25,6 +72,7 @@ struct recorder *recorder_create(const struct record_options *options)
     recording->tracker = tracker_create(recording->profile, &tracking);
     recording->collector = collector_create();
     recording->ledger = cpu_ledger_create(recording->profile);
+    recording->sink = (struct sink){&recording->target, recording->tracker, recording->ledger};
     launch_init(&recording->launch);
     cpu_set_init(&recording->cpus, SYSFS_ROOT);
     return recorder;
@@ -43,6 +91,7 @@ void recorder_destroy(struct recorder *recorder)
     struct recording *recording = &recorder->recording;
     stop_sources(recorder);
     collector_destroy(recording->collector);
+    sink_deinit(&recording->sink);
     cpu_ledger_destroy(recording->ledger);
     tracker_destroy(recording->tracker);
     kernel_names_deinit(&recorder->kernel_names);
@@ -60,15 +109,6 @@ void recorder_destroy(struct recorder *recorder)
     memory_free(recorder);
 }
 
-static void raise_soft_limit(int resource)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(resource, &limit);
-    }
-}
-
 static bool embeds_source(const struct recording *recording)
 {
     enum source_embedding choice = recording->options->source;
@@ -76,9 +116,11 @@ static bool embeds_source(const struct recording *recording)
            (choice == EMBED_SOURCE_IF_LAUNCHED && recording->target.kind == TARGET_COMMAND);
 }
 
-static struct error *before_fork(void *sources)
+static struct error *before_fork(void *context)
 {
-    return sources_before_fork(sources);
+    struct recorder *recorder = context;
+    SOURCES_TRY(&recorder->sources, before_fork);
+    return NULL;
 }
 
 /* All that can fail before the command runs. */
@@ -89,14 +131,14 @@ static struct error *prepare(struct recorder *recorder)
     struct target *target = &recording->target;
     TRY(target_init(target, options));
     TRY(run_facts_describe(recording));
-    raise_soft_limit(RLIMIT_NOFILE);
-    raise_soft_limit(RLIMIT_MEMLOCK);
+    launch_raise_own_limit(RLIMIT_NOFILE);
+    launch_raise_own_limit(RLIMIT_MEMLOCK);
 
     recording->paused = target->kind != TARGET_COMMAND || recorder->is_paused_by_user || recorder->is_delayed;
     TRY(sources_create(&recorder->sources, recording));
     recording->launch.joins_stdout_to_stderr = options->output && strcmp(options->output, "-") == 0;
     if (target->kind == TARGET_COMMAND) {
-        TRY(launch_start_from_thread(&recording->launch, options->command, before_fork, &recorder->sources));
+        TRY(launch_start_from_thread(&recording->launch, options->command, before_fork, recorder));
         vector_push(&target->pids, (uint32_t)recording->launch.pid);
     } else if (options->command) {
         TRY(launch_start(&recording->launch, options->command));
@@ -109,8 +151,42 @@ static struct error *prepare(struct recorder *recorder)
         TRY(retention_create(&recorder->output, options->keep_last_ns, &recorder->retention));
     if (target->pids.count && embeds_source(recording))
         source_access_init(&recorder->source_access, (pid_t)pid);
-    TRY(sources_attach(&recorder->sources));
+    SOURCES_TRY(&recorder->sources, attach);
     return collector_start(recording->collector);
+}
+
+static int64_t deliver(struct recorder *recorder)
+{
+    int64_t time_ns = collector_deliver(recorder->recording.collector);
+    SOURCES_CALL(&recorder->sources, tick, time_ns);
+    tracker_collect_names(recorder->recording.tracker);
+    return time_ns;
+}
+
+static void settle(struct recorder *recorder, enum settlement settlement)
+{
+    cpu_ledger_read_clocks(recorder->recording.ledger, settlement);
+    cpu_ledger_settle(recorder->recording.ledger, settlement, deliver(recorder));
+}
+
+/* Hands over all events so far, and settles the CPU time. */
+static void set_paused(struct recorder *recorder, bool paused)
+{
+    struct recording *recording = &recorder->recording;
+    if (paused == recording->paused)
+        return;
+
+    if (paused) {
+        SOURCES_CALL(&recorder->sources, set_paused, true);
+        settle(recorder, SETTLE_FULLY);
+    } else {
+        /* Threads that were born a moment ago must be known, for their clocks to be read. */
+        deliver(recorder);
+        settle(recorder, SETTLE_PAUSE);
+        SOURCES_CALL(&recorder->sources, set_paused, false);
+        recorder->facts.has_sampled = true;
+    }
+    recording->paused = paused;
 }
 
 struct error *recorder_start(struct recorder *recorder)
@@ -122,10 +198,122 @@ struct error *recorder_start(struct recorder *recorder)
     run_facts_start(&recorder->facts, recording);
     recorder->facts.has_sampled = !recording->paused;
     recorder->facts.has_paused = recording->paused;
-    recorder_pause(recorder, recorder->is_paused_by_user || recorder->is_delayed);
+    set_paused(recorder, recorder->is_paused_by_user || recorder->is_delayed);
     if (recording->options->command)
         TRY(launch_release(&recording->launch));
     return recorder->output.path ? record_output_begin(&recorder->output) : NULL;
+}
+
+static struct error *flush(struct recorder *recorder)
+{
+    struct profile *profile = recorder->recording.profile;
+    run_facts_update(&recorder->facts, &recorder->recording, clock_now_ns());
+    if (!recorder->output.writer)
+        return NULL;
+
+    size_t row_count =
+        profile->spans.count + profile->call_sums.count + profile->counter_values.count + profile->markers.count;
+    vector_for_each (metric, &profile->metrics)
+        row_count += (*metric)->row_count;
+    recorder->has_dropped_rows |= row_count > KEPT_ROWS_LIMIT || recorder->retention;
+    code_heat_observe(&recorder->heat, profile);
+    if (recorder->retention)
+        return retention_flush(recorder->retention, profile, false);
+    return sear_writer_flush(recorder->output.writer, profile, recorder->has_dropped_rows);
+}
+
+static bool is_due(int64_t *due_ns, int64_t now_ns, int64_t interval_ns)
+{
+    if (now_ns < *due_ns)
+        return false;
+    *due_ns = now_ns + interval_ns;
+    return true;
+}
+
+/* Returns whether the observer should be called at once. */
+static bool wait_for_work(const struct recorder *recorder, const struct deadlines *due, int input_fd)
+{
+    int64_t now_ns = clock_now_ns();
+    int64_t until_ns = MIN(now_ns + due->pace.delivery_ns, due->end_ns);
+    until_ns = MIN(until_ns, MIN(due->resume_ns, due->update_ns));
+    struct timespec timeout = {.tv_nsec = MAX(until_ns - now_ns, 0)};
+    struct pollfd watched[] = {
+        {input_fd, POLLIN},
+        {recorder->signals.fd, POLLIN},
+        {collector_ready_fd(recorder->recording.collector), POLLIN},
+    };
+    return ppoll(watched, ARRAY_COUNT(watched), &timeout, NULL) < 0 ? errno == EINTR : watched[0].revents != 0;
+}
+
+/* Returns whether the recording should end. */
+static bool obey_signals(struct recorder *recorder)
+{
+    const struct recording *recording = &recorder->recording;
+    struct signal_news news = signal_watch_read(&recorder->signals, &recording->launch);
+    recorder->is_paused_by_user ^= news.toggles_pause;
+    recorder->abandons_command = news.insisted;
+    if (news.insisted || (news.stop && recording->target.kind != TARGET_COMMAND))
+        return true;
+    return launch_has_exited(&recording->launch);
+}
+
+static struct deadlines first_deadlines(const struct recorder *recorder, const struct recorder_observer *observer)
+{
+    const struct record_options *options = recorder->recording.options;
+    int64_t start_ns = recorder->recording.profile->run.start_ns, resume_ns, end_ns;
+    if (__builtin_add_overflow(start_ns, options->delay_ns, &resume_ns))
+        resume_ns = INT64_MAX;
+    if (!options->duration_ns || __builtin_add_overflow(resume_ns, options->duration_ns, &end_ns))
+        end_ns = INT64_MAX;
+    bool is_slow = record_options_rate(options) <= SLOW_RATE_HZ && !options->command && !observer &&
+                   !recorder->recording.sink.subscribers.count;
+    struct pace pace = is_slow ? slow_pace : usual_pace;
+    return (struct deadlines){
+        .settle_ns = start_ns + pace.settle_ns,
+        .flush_ns = start_ns + pace.flush_ns,
+        .update_ns = observer ? start_ns : INT64_MAX,
+        .resume_ns = resume_ns,
+        .end_ns = end_ns,
+        .pace = pace,
+    };
+}
+
+/* Runs until it is time to stop, or the file cannot be written. */
+static struct error *run_loop(struct recorder *recorder, const struct recorder_observer *observer)
+{
+    struct recording *recording = &recorder->recording;
+    struct deadlines due = first_deadlines(recorder, observer);
+    TRY(flush(recorder));
+    for (;;) {
+        bool has_input = wait_for_work(recorder, &due, observer ? observer->input_fd : -1);
+        int64_t now_ns = clock_now_ns();
+        if (obey_signals(recorder) || now_ns >= due.end_ns)
+            return NULL;
+        if (now_ns >= due.resume_ns) {
+            recorder->is_delayed = false;
+            due.resume_ns = INT64_MAX;
+        }
+        SOURCES_CALL(&recorder->sources, take_pause_request, &recorder->is_paused_by_user);
+        set_paused(recorder, recorder->is_paused_by_user || recorder->is_delayed);
+        SOURCES_CALL(&recorder->sources, answer_pause_request);
+        recorder->facts.has_paused |= recording->paused;
+
+        /* Samples become rows at a settlement, and the observer must have them all. */
+        bool updates = observer && (is_due(&due.update_ns, now_ns, observer->interval_ns) || has_input);
+        if (!is_due(&due.settle_ns, now_ns, due.pace.settle_ns) && !updates)
+            deliver(recorder);
+        else if (target_has_ended(&recording->target))
+            return NULL;
+        else if (recording->paused)
+            cpu_ledger_settle(recording->ledger, SETTLE_PAUSE, deliver(recorder));
+        else
+            settle(recorder, SETTLE_RUNNING);
+
+        if (is_due(&due.flush_ns, now_ns, due.pace.flush_ns))
+            TRY(flush(recorder));
+        if (updates && !observer->update(observer->context, recording->profile))
+            return NULL;
+    }
 }
 
 static struct error *finish_file(struct recorder *recorder)
@@ -145,16 +333,16 @@ static struct error *finish_file(struct recorder *recorder)
 struct error *recorder_run(struct recorder *recorder, const struct recorder_observer *observer)
 {
     struct recording *recording = &recorder->recording;
-    struct error *error = recorder_loop(recorder, observer);
+    struct error *error = run_loop(recorder, observer);
 
     /* The command is reaped only after this, so that its clock can still be read. */
     run_facts_update(&recorder->facts, recording, clock_now_ns());
-    recorder_pause(recorder, true);
+    set_paused(recorder, true);
     cpu_ledger_settle(recording->ledger, SETTLE_PAUSE, collector_deliver(recording->collector));
     if (launch_has_exited(&recording->launch))
         launch_wait(&recording->launch);
     tracker_collect_names(recording->tracker);
-    sources_finish(&recorder->sources);
+    SOURCES_CALL(&recorder->sources, finish);
     stop_sources(recorder);
     if (error) {
         bool runs_on = recording->target.kind != TARGET_COMMAND || recording->launch.state == LAUNCH_RUNNING;

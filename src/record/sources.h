@@ -15,14 +15,14 @@ typedef VECTOR(struct running_source) source_list;
 struct error *sources_create(source_list *sources, struct recording *recording) MUST_CHECK;
 void sources_destroy(source_list *sources);
 
-/* Each calls its namesake in every source. */
-struct error *sources_before_fork(const source_list *sources) MUST_CHECK;
-struct error *sources_attach(const source_list *sources) MUST_CHECK;
-void sources_set_paused(const source_list *sources, bool paused);
-void sources_take_pause_requests(const source_list *sources, bool *paused);
-void sources_answer_pause_requests(const source_list *sources);
-void sources_tick(const source_list *sources, int64_t time_ns);
-void sources_finish(const source_list *sources);
+/* Calls one function of `struct source_type` in each source that has it. The second returns at a failure, like TRY. */
+#define SOURCES_CALL(sources, function, ...)                                                                           \
+    vector_for_each (source_, sources)                                                                                 \
+        if (source_->type->function)                                                                                   \
+    source_->type->function(source_->state, ##__VA_ARGS__)
+#define SOURCES_TRY(sources, function)                                                                                 \
+    vector_for_each (source_, sources)                                                                                 \
+    TRY(source_->type->function ? source_->type->function(source_->state) : NULL)
 
 /* Each value of --engine in turn, then NULL. */
 const char *sources_engine_name(size_t index);

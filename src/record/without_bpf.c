@@ -1,49 +1,25 @@
-/* Stands in for src/record/bpf and src/record/trace in a build with SEAR_WITH_BPF off. */
-#include <errno.h>
+/* Stands in for the folders called bpf, in a build with SEAR_WITH_BPF off. The trace source has no row there. The bpf
+ * engine keeps its row, to say why it does not work. Nothing is created, so the other functions have nothing to do. */
+#include "record/engines/perf/bpf_mode.h"
+#include "record/sources/waits/wait_probe.h"
 
-#include "linux/bpf/kernel_names.h"
-#include "linux/bpf/support.h"
-#include "record/engines/bpf/engine.h"
-#include "record/engines/bpf/wait_probe.h"
-#include "record/sources/trace/source.h"
-
-static struct error *refuse(void)
+struct error *bpf_mode_create(UNUSED struct perf_sampler *sampler, UNUSED const struct recording *recording,
+                              UNUSED struct bpf_mode **mode, UNUSED int *program_fd)
 {
     return error_create(ERROR_UNSUPPORTED, "this sear was built without BPF");
 }
 
-static struct error *create_engine(UNUSED struct recording *recording, UNUSED void **state)
-{
-    return refuse();
-}
-
-const struct source_type bpf_engine = {
-    .name = "bpf", .advantage = "whole stacks beyond 64 KiB", .create = create_engine};
-
-static bool is_never_wanted(UNUSED const struct record_options *options)
-{
-    return false;
-}
-
-const struct source_type trace_source = {.name = "trace", .is_wanted = is_never_wanted, .create = create_engine};
-
-struct error *trace_source_check(void)
-{
-    return refuse();
-}
-
-int bpf_support_check(void)
-{
-    return ENOPKG;
-}
-
-void kernel_names_deinit(UNUSED struct kernel_names *names)
+void bpf_mode_destroy(UNUSED struct bpf_mode *mode)
 {
 }
 
-bool kernel_names_find(UNUSED void *context, UNUSED uint64_t address, UNUSED struct slice *text)
+void bpf_mode_start(UNUSED struct bpf_mode *mode, UNUSED struct collector *collector)
 {
-    return false;
+}
+
+uint64_t bpf_mode_take_lost(UNUSED struct bpf_mode *mode)
+{
+    return 0;
 }
 
 struct wait_probe *wait_probe_create(UNUSED size_t cpu_count)
@@ -58,7 +34,7 @@ void wait_probe_await(UNUSED struct wait_probe *probe)
 struct error *wait_probe_attach(UNUSED struct wait_probe *probe, UNUSED struct recording *recording,
                                 UNUSED struct wait_ledger *ledger)
 {
-    return refuse();
+    return NULL;
 }
 
 void wait_probe_destroy(UNUSED struct wait_probe *probe)

@@ -9,10 +9,10 @@
 #include "record/core/cpu_ledger.h"
 #include "record/engines/timer/engine.h"
 #include "record/runtime/preload.h"
-#include "record/sources/heap/source.h"
-#include "record/sources/zones/source.h"
 #include "runtime/preload/layout.h"
 #include "runtime/zones/layout.h"
+
+extern const struct source_type heap_source, zones_source;
 
 enum { FIRST_SLOT = 1, THREADS = 2, MOST_BYTES = 1 << 20, MOST_PIECES = 16 };
 
@@ -95,6 +95,7 @@ static void record_rings(const struct ring_kind *kind, struct slice bytes)
                                   .collector = collector_create(),
                                   .tracker = tracker_create(profile, &(struct tracker_options){0}),
                                   .ledger = cpu_ledger_create(profile)};
+    recording.sink = (struct sink){&recording.target, recording.tracker, recording.ledger};
     launch_init(&recording.launch);
     void *state = NULL;
     REQUIRE(!kind->source->create(&recording, &state) && !kind->source->attach(state));

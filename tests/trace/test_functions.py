@@ -56,6 +56,12 @@ def test_slower_than_gives_the_stacks_inside_slow_calls(sear):
     assert time_under(stacks, "shop::restock") >= 150 * MS and not time_under(stacks, "shop::forward")
 
 
+@pytest.mark.parametrize("engine", ["perf", "timer"])
+def test_calls_have_their_callers_beside_the_other_engines(sear, engine):
+    sear("trace", "--engine", engine, "--function", "shop::price", functions_program())
+    assert callers(traced(sear)["shop::price"]) == {"main": 100, "browse": 100}
+
+
 def test_a_program_that_a_script_starts(sear):
     program = functions_program()
     sear("trace", "--function", f"{program}:bank::price", "sh", "-c", '"$0" & "$0"; wait', program)

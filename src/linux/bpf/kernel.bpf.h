@@ -184,6 +184,24 @@ struct bpf_perf_event_data_kern {
 
 #pragma clang attribute pop
 
+#define BPF_MAP(map_type, key_type, value_type, capacity, flags)                                                       \
+    struct {                                                                                                           \
+        __uint(type, BPF_MAP_TYPE_##map_type);                                                                         \
+        __uint(map_flags, flags);                                                                                      \
+        __uint(max_entries, capacity);                                                                                 \
+        __type(key, key_type);                                                                                         \
+        __type(value, value_type);                                                                                     \
+    }
+
+#define BPF_RING(size)                                                                                                 \
+    struct {                                                                                                           \
+        __uint(type, BPF_MAP_TYPE_RINGBUF);                                                                            \
+        __uint(max_entries, size);                                                                                     \
+    }
+
+/* Its inode is the same in every kernel. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
 enum { MAX_PID_LEVELS = 8 };
 
 /* The task's id in the pid namespace with this inode; 0 if it lies outside it. */

@@ -10,7 +10,7 @@
 #include "linux/bpf/kernel_types.h"
 #include "linux/permissions/permissions.h"
 
-static bool is_privileged(void)
+bool embedded_bpf_is_allowed(void)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
@@ -22,7 +22,7 @@ static bool is_privileged(void)
 
 struct error *embedded_bpf_open(struct slice image, struct bpf_object **object)
 {
-    if (!is_privileged())
+    if (!embedded_bpf_is_allowed())
         return permission_advise(error_create(ERROR_UNSUPPORTED, "BPF needs root, or CAP_BPF and CAP_PERFMON"),
                                  PERMISSION_BPF);
     if (!getenv("SEAR_DEBUG_BPF"))

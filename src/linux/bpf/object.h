@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+/* Whether we have the privilege. */
+bool embedded_bpf_is_allowed(void);
+
 /* Fails at once without the privilege. Close the object with bpf_object__close(). */
 struct error *embedded_bpf_open(struct slice image, struct bpf_object **object) MUST_CHECK;
 

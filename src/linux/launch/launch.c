@@ -46,6 +46,13 @@ void launch_deinit(struct launch *launch)
     vector_deinit(&launch->inherited_fds);
 }
 
+void launch_raise_own_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0)
+        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 void launch_set_variable(struct launch *launch, const char *name, const char *value)
 {
     vector_push(&launch->variables, string_printf("%s=%s", name, value));
@@ -201,11 +208,18 @@ bool launch_has_exited(const struct launch *launch)
     return waitid(P_PID, (id_t)launch->pid, &information, WEXITED | WNOHANG | WNOWAIT) != 0 || information.si_pid;
 }
 
+static int64_t timeval_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
+}
+
 void launch_wait(struct launch *launch)
 {
     if (launch->state != LAUNCH_RUNNING)
         return;
     TEMP_FAILURE_RETRY(wait4(launch->pid, &launch->wait_status, 0, &launch->usage));
+    launch->user_ns = timeval_ns(launch->usage.ru_utime);
+    launch->system_ns = timeval_ns(launch->usage.ru_stime);
     launch->state = LAUNCH_ENDED;
 }
 

@@ -21,9 +21,10 @@ enum launch_state { LAUNCH_NOT_STARTED, LAUNCH_HELD, LAUNCH_RUNNING, LAUNCH_ENDE
 struct launch {
     enum launch_state state;
     pid_t pid;
-    int exec_failure;    /* the errno, if the command could not be run */
-    int wait_status;     /* once ended */
-    struct rusage usage; /* once ended: of the command and the children that it waited for */
+    int exec_failure;           /* the errno, if the command could not be run */
+    int wait_status;            /* once ended */
+    struct rusage usage;        /* once ended: of the command and the children that it waited for */
+    int64_t user_ns, system_ns; /* from `usage` */
 
     bool joins_stdout_to_stderr; /* set it before the start, if our stdout carries data */
 
@@ -41,6 +42,9 @@ void launch_init(struct launch *launch);
 
 /* A child that is still held exits. A running command is left to run. */
 void launch_deinit(struct launch *launch);
+
+/* After launch_init(): raises our soft limit to the hard one. */
+void launch_raise_own_limit(int resource);
 
 /* Before launch_start(): sets a variable for the command alone, and lets it inherit a close-on-exec descriptor. */
 void launch_set_variable(struct launch *launch, const char *name, const char *value);

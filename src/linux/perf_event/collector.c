@@ -20,16 +20,16 @@ enum {
 };
 
 /* Events lie end to end in blocks, and are handled where they lie. */
-struct block {
-    struct block *next;
+struct queue_block {
+    struct queue_block *next;
     size_t size, capacity;
     size_t unhandled;
     _Alignas(8) char bytes[];
 };
 
-struct entry {
+struct queue_entry {
     const struct feed *feed;
-    struct block *block;
+    struct queue_block *block;
     int64_t time_ns;
     size_t size;
     _Alignas(8) char bytes[];
@@ -44,8 +44,8 @@ struct collector {
 
     /* The lock covers draining, and these. */
     pthread_mutex_t lock;
-    struct block *first, *last; /* filled since the last delivery */
-    struct block *spare;
+    struct queue_block *first, *last; /* filled since the last delivery */
+    struct queue_block *spare;
     size_t spare_count;
     size_t held_size;  /* of all blocks but the spare ones */
     size_t fresh_size; /* of the events since the last delivery */
@@ -63,7 +63,7 @@ struct collector *collector_create(void)
     return collector;
 }
 
-static void release_block(struct collector *collector, struct block *block)
+static void release_block(struct collector *collector, struct queue_block *block)
 {
     pthread_mutex_lock(&collector->lock);
     collector->held_size -= block->capacity;
@@ -77,9 +77,9 @@ static void release_block(struct collector *collector, struct block *block)
     pthread_mutex_unlock(&collector->lock);
 }
 
-static void free_blocks(struct block *block)
+static void free_blocks(struct queue_block *block)
 {
-    for (struct block *next; block; block = next) {
+    for (struct queue_block *next; block; block = next) {
         next = block->next;
         memory_free(block);
     }
@@ -90,7 +90,7 @@ void collector_destroy(struct collector *collector)
     if (!collector)
         return;
     collector_stop(collector);
-    for (struct entry *entry; (entry = time_queue_pop(&collector->order, INT64_MAX));)
+    for (struct queue_entry *entry; (entry = time_queue_pop(&collector->order, INT64_MAX));)
         if (--entry->block->unhandled == 0)
             memory_free(entry->block);
     time_queue_deinit(&collector->order);
@@ -117,19 +117,19 @@ void collector_watch(struct collector *collector, int fd)
 
 static size_t entry_room(size_t size)
 {
-    return sizeof(struct entry) + (size + 7) / 8 * 8;
+    return sizeof(struct queue_entry) + (size + 7) / 8 * 8;
 }
 
 static void append_block(struct collector *collector, size_t capacity)
 {
-    struct block *block = collector->spare;
+    struct queue_block *block = collector->spare;
     if (block && capacity == BLOCK_SIZE) {
         collector->spare = block->next;
         collector->spare_count--;
     } else {
         block = memory_alloc(sizeof *block + capacity);
     }
-    *block = (struct block){.capacity = capacity};
+    *block = (struct queue_block){.capacity = capacity};
     *(collector->last ? &collector->last->next : &collector->first) = block;
     collector->last = block;
     collector->held_size += capacity;
@@ -144,9 +144,9 @@ void *collector_reserve(struct collector *collector, const struct feed *feed, in
             return NULL;
         append_block(collector, capacity);
     }
-    struct block *block = collector->last;
-    struct entry *entry = (struct entry *)(block->bytes + block->size);
-    *entry = (struct entry){feed, block, time_ns, size};
+    struct queue_block *block = collector->last;
+    struct queue_entry *entry = (struct queue_entry *)(block->bytes + block->size);
+    *entry = (struct queue_entry){feed, block, time_ns, size};
     block->size += room;
     block->unhandled++;
     collector->fresh_size += room;
@@ -230,13 +230,13 @@ int collector_ready_fd(const struct collector *collector)
     return collector->ready_fd;
 }
 
-static struct block *take_blocks(struct collector *collector, int64_t horizon_ns)
+static struct queue_block *take_blocks(struct collector *collector, int64_t horizon_ns)
 {
     eventfd_t wakeups;
     eventfd_read(collector->ready_fd, &wakeups);
     pthread_mutex_lock(&collector->lock);
     drain_feeds(collector, horizon_ns);
-    struct block *blocks = collector->first;
+    struct queue_block *blocks = collector->first;
     collector->first = collector->last = NULL;
     collector->fresh_size = 0;
     collector->has_fresh_essentials = false;
@@ -253,22 +253,21 @@ static void catch_up(const struct collector *collector, int64_t time_ns)
 
 int64_t collector_deliver(struct collector *collector)
 {
-    /* An event is in its ring before anything that it causes happens. So once every ring has been drained after this
-     * moment, no event from before it lacks its cause. */
+    /* The clock is read before any ring is. */
     int64_t horizon_ns = clock_now_ns();
-    struct block *blocks = take_blocks(collector, horizon_ns);
+    struct queue_block *blocks = take_blocks(collector, horizon_ns);
 
     /* A time in the future, from another clock or a damaged ring, must not hold its block for good. */
     int64_t latest_ns = clock_now_ns();
-    for (struct block *block = blocks; block; block = block->next) {
+    for (struct queue_block *block = blocks; block; block = block->next) {
         for (size_t at = 0; at < block->size;) {
-            struct entry *entry = (struct entry *)(block->bytes + at);
+            struct queue_entry *entry = (struct queue_entry *)(block->bytes + at);
             time_queue_push(&collector->order, MIN(entry->time_ns, latest_ns), entry);
             at += entry_room(entry->size);
         }
     }
 
-    for (struct entry *entry; (entry = time_queue_pop(&collector->order, horizon_ns));) {
+    for (struct queue_entry *entry; (entry = time_queue_pop(&collector->order, horizon_ns));) {
         if (entry->feed->essential)
             catch_up(collector, MIN(entry->time_ns, horizon_ns));
         entry->feed->handle(entry->feed->context, (struct slice){entry->bytes, entry->size}, entry->time_ns);

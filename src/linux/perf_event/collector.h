@@ -1,7 +1,15 @@
 /* Brings the events of every source to the recording thread, in one order of time.
  *
  * A thread of the collector's own does nothing but move bytes from the sources' rings to a bounded queue, so the rings
- * stay empty while the recording thread unwinds, opens files and writes. */
+ * stay empty while the recording thread unwinds, opens files and writes.
+ *
+ * Each CPU has its own rings, and they are drained one after another. So the queue is in no order of time, and may hold
+ * a sample whose mapping is still in a ring that was drained just before. But an event is in its ring before anything
+ * that it causes can happen: the kernel writes a mapping before mmap() returns, and a fork before the child runs. So a
+ * delivery first reads the clock, which is its *horizon*, and then drains every ring. That finds the cause of each
+ * event up to the horizon. Those events are handled in order of time, through a heap, in which equal times keep the
+ * order of draining; later ones stay there for the next delivery. An event that was still being written at the horizon
+ * comes a delivery late, and so a little out of order, but nothing that it caused comes before it. */
 #pragma once
 
 #include "base/error.h"
@@ -9,7 +17,8 @@
 
 struct collector;
 
-/* One or more rings. It must stay where it is until the collector has stopped. */
+/* One or more rings. It must stay where it is until the collector has stopped. One that only gets events from another's
+ * drain function needs none of its own, and is not added. */
 struct feed {
     /* Empties the rings with collector_reserve(). Called on either thread, but never two drains at once. */
     void (*drain)(void *context, struct collector *collector);
@@ -52,6 +61,5 @@ void collector_stop(struct collector *collector);
 /* Becomes readable when the queue holds something that should not wait for the next tick. A delivery resets it. */
 int collector_ready_fd(const struct collector *collector);
 
-/* Drains every feed, and hands over the events from before this call, whose time it returns. Later ones wait for the
- * next delivery, since what caused them may still be in another ring. */
+/* Drains every feed, and hands over the events from before this call, whose time it returns. */
 int64_t collector_deliver(struct collector *collector);

@@ -197,6 +197,13 @@ bool event_is_clock(const struct perf_event_attr *attributes)
            (attributes->config == PERF_COUNT_SW_CPU_CLOCK || attributes->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_happens_in_kernel(const struct perf_event_attr *attributes)
+{
+    return attributes->type == PERF_TYPE_TRACEPOINT ||
+           (attributes->type == PERF_TYPE_SOFTWARE && (attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                       attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
 bool event_needs_counters(const struct perf_event_attr *attributes)
 {
     return attributes->type == PERF_TYPE_HARDWARE || attributes->type == PERF_TYPE_HW_CACHE ||

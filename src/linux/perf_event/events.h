@@ -28,6 +28,9 @@ void event_list_deinit(event_list *events);
 /* cpu-clock or task-clock, which count nanoseconds. */
 bool event_is_clock(const struct perf_event_attr *attributes);
 
+/* Whether it occurs in kernel mode alone, so that in user mode it would be a false 0. */
+bool event_happens_in_kernel(const struct perf_event_attr *attributes);
+
 /* Whether the CPU's own counters count it. */
 bool event_needs_counters(const struct perf_event_attr *attributes);
 

@@ -109,6 +109,11 @@ void ring_record_copy(const struct ring_record *record, void *to, size_t size)
     memcpy((char *)to + before_end, record->data, size - before_end);
 }
 
+/* The kernel writes a record and then moves `data_head`, with a barrier between. Loading the head with acquire order
+ * pairs with that, so all before it is whole. In turn the kernel loads `data_tail` before it overwrites anything, and
+ * storing the tail with release order keeps our reads of a record ahead of that. Both count bytes and never wrap. Only
+ * we write the tail, under the collector's lock, so a plain load of it will do. It moves after each record, since a
+ * sample may take a 32nd of the ring. A record's size is a multiple of 8, so no header or word is split by the end. */
 void perf_rings_drain(const struct perf_rings *rings, struct collector *collector,
                       void (*take)(void *context, struct collector *collector, const struct ring_record *record),
                       void *context)

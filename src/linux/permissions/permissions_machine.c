@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -9,8 +10,6 @@
 
 #include "base/file.h"
 #include "base/proc_status.h"
-#include "linux/bpf/support.h"
-#include "linux/perf_event/events.h"
 #include "linux/procfs/procfs.h"
 
 static int64_t read_setting(const char *root, const char *name)
@@ -95,7 +94,7 @@ static int try_event(uint32_t type, uint64_t config, bool with_kernel)
                                          .disabled = 1,
                                          .exclude_kernel = !with_kernel,
                                          .exclude_hv = 1};
-    CLEANUP(fd_close) int fd = event_open(&attributes, 0, -1, -1, 0);
+    CLEANUP(fd_close) int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? errno : 0;
 }
 
@@ -111,5 +110,5 @@ void machine_probe(struct machine *machine)
     machine->user_event_error = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false);
     machine->kernel_event_error = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true);
     machine->counter_error = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false);
-    machine->bpf_error = bpf_support_check();
+    machine->bpf_error = machine_probe_bpf();
 }

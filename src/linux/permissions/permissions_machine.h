@@ -28,6 +28,11 @@ void machine_read(struct machine *machine, const char *root);
 /* Fills in the second, by opening disabled events on this process and loading a BPF program that is never attached. */
 void machine_probe(struct machine *machine);
 
+/* Its part for `bpf_error`, which tries the least that the bpf engine does: a perf-event program that copies from user
+ * memory. EOPNOTSUPP where that works, but the kernel is too old for the engine or does not describe its types. ENOPKG
+ * means that sear was built without it. */
+int machine_probe_bpf(void);
+
 /* Capabilities within a user namespace count for none of this. */
 static inline bool machine_has(const struct machine *machine, unsigned capability)
 {

@@ -1,16 +1,18 @@
 #include "linux/procfs/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/proc_status.h"
 
-enum { SMALL_FILE_LIMIT = 1 << 20, STAT_FIELDS_BEFORE_USER_TIME = 9, STAT_FIELDS_BEFORE_START = 6 };
+enum { SMALL_FILE_LIMIT = 1 << 20 };
 
 struct slice procfs_read(struct buffer *storage, const char *path_format, ...)
 {
@@ -53,16 +55,14 @@ bool procfs_list_threads(uint32_t pid, u32_vector *tids)
     return list_numbers(path, tids);
 }
 
-static bool take_number(struct slice *rest, char separator, uint64_t *value)
+/* Skips some words, and takes the next. */
+static bool take_number(struct slice *rest, int skipped, uint64_t *value)
 {
     struct slice word;
-    return slice_split(rest, separator, &word) && slice_to_u64(word, 10, value);
-}
-
-static void skip_fields(struct slice *rest, int count)
-{
-    for (struct slice field; count > 0; count--)
-        slice_split(rest, ' ', &field);
+    for (; skipped >= 0; skipped--)
+        if (!slice_split(rest, ' ', &word))
+            return false;
+    return slice_to_u64(word, 10, value);
 }
 
 bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
@@ -70,6 +70,15 @@ bool procfs_status_number(uint32_t pid, const char *key, uint64_t *value)
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     struct slice field = proc_status_field(proc_status_read(pid, &storage), key);
     return proc_status_take(&field, 10, value);
+}
+
+struct error *procfs_own_pid_namespace(uint32_t *inode)
+{
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0)
+        return error_from_system(errno, "cannot read /proc/self/ns/pid");
+    *inode = (uint32_t) namespace.st_ino;
+    return NULL;
 }
 
 bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status)
@@ -86,15 +95,12 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status)
     if (!rest.size)
         return false;
     status->state = rest.data[0];
+
+    /* Fields 4, 10, 12, 14, 15 and 22 of proc(5). */
     uint64_t parent_pid, user_ticks, system_ticks, start_ticks;
-    skip_fields(&rest, 1);
-    if (!take_number(&rest, ' ', &parent_pid))
-        return false;
-    skip_fields(&rest, STAT_FIELDS_BEFORE_USER_TIME);
-    if (!take_number(&rest, ' ', &user_ticks) || !take_number(&rest, ' ', &system_ticks))
-        return false;
-    skip_fields(&rest, STAT_FIELDS_BEFORE_START);
-    if (!take_number(&rest, ' ', &start_ticks))
+    if (!take_number(&rest, 1, &parent_pid) || !take_number(&rest, 5, &status->minor_faults) ||
+        !take_number(&rest, 1, &status->major_faults) || !take_number(&rest, 1, &user_ticks) ||
+        !take_number(&rest, 0, &system_ticks) || !take_number(&rest, 6, &start_ticks))
         return false;
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     status->user_ns = (int64_t)user_ticks * tick_ns;
@@ -102,6 +108,17 @@ bool procfs_task_status(uint32_t pid, uint32_t tid, struct task_status *status)
     status->parent_pid = (uint32_t)parent_pid;
     status->start_ns = (int64_t)start_ticks * tick_ns;
     return true;
+}
+
+/* The first thread stays as a zombie while the others run. Its own status is cheap, and the whole process's is not. */
+bool procfs_process_has_ended(uint32_t pid)
+{
+    struct task_status status;
+    uint64_t threads;
+    if (!procfs_task_status(pid, pid, &status))
+        return true;
+    return (status.state == 'Z' || status.state == 'X') &&
+           (!procfs_status_number(pid, "Threads", &threads) || threads <= 1);
 }
 
 bool procfs_thread_is_asleep(uint32_t pid, uint32_t tid)
@@ -115,10 +132,9 @@ bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     struct slice text = procfs_read(&storage, "/proc/%u/task/%u/schedstat", pid, tid);
     uint64_t exact_ns;
-    if (take_number(&text, ' ', &exact_ns) && exact_ns) {
+    if (take_number(&text, 0, &exact_ns) && exact_ns) {
         *cpu_ns = (int64_t)exact_ns;
-        skip_fields(&text, 1);
-        take_number(&text, ' ', runs);
+        take_number(&text, 1, runs);
         return true;
     }
 

@@ -1,7 +1,7 @@
 /* What to record. All zeros but `command` is a usable request. The strings must outlast the recorder. */
 #pragma once
 
-#include "base/vector.h"
+#include "record/core/trace_options.h"
 
 enum { DEFAULT_RATE_HZ = 999 };
 
@@ -24,7 +24,7 @@ struct record_options {
     int64_t heap;         /* bytes allocated for each sample, or HEAP_EXACT; 0 for no heap profile */
     bool no_waits;
 
-    const struct trace_options *trace; /* record/core/trace_options.h; NULL unless calls are traced */
+    const struct trace_options *trace; /* NULL unless calls are traced */
 
     int64_t delay_ns;    /* before the first sample */
     int64_t duration_ns; /* after the delay; 0 for as long as the target lasts */
@@ -44,6 +44,11 @@ struct record_options {
 static inline bool record_options_attach(const struct record_options *options)
 {
     return options->pids.count || options->whole_machine || options->cgroup;
+}
+
+static inline bool record_options_need_samples(const struct record_options *options)
+{
+    return !options->trace || trace_options_need_samples(options->trace);
 }
 
 static inline int64_t record_options_rate(const struct record_options *options)

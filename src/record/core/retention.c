@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "base/number_format.h"
+#include "base/thread.h"
 #include "profile/builder.h"
 #include "profile/chunk_frame.h"
 
@@ -18,7 +18,7 @@ struct cut_point {
     struct quality quality;
 };
 
-struct retention {
+struct file_retention {
     struct record_output *output;
     int64_t kept_ns;
     VECTOR(struct cut_point) points;
@@ -33,16 +33,16 @@ struct retention {
     struct output_file copy;
 };
 
-struct error *retention_create(struct record_output *output, int64_t kept_ns, struct retention **retention)
+struct error *retention_create(struct record_output *output, int64_t kept_ns, struct file_retention **retention)
 {
     if (!output->file.replaces)
         return error_create(ERROR_USAGE, "--keep-last needs a regular file, which %s is not", output->file.name);
-    *retention = memory_new(struct retention);
-    **retention = (struct retention){output, kept_ns, .source_fd = -1};
+    *retention = memory_new(struct file_retention);
+    **retention = (struct file_retention){output, kept_ns, .source_fd = -1};
     return NULL;
 }
 
-void retention_destroy(struct retention *retention)
+void retention_destroy(struct file_retention *retention)
 {
     if (!retention)
         return;
@@ -55,7 +55,7 @@ void retention_destroy(struct retention *retention)
 }
 
 /* These return 0 or an errno. */
-static int copy_range(const struct retention *retention, uint64_t from, uint64_t to)
+static int copy_range(const struct file_retention *retention, uint64_t from, uint64_t to)
 {
     AUTO_FREE char *bytes = memory_alloc(COPY_SIZE);
     int code = 0;
@@ -75,7 +75,7 @@ static bool ages(uint16_t type)
            type == CHUNK_MARKERS || type == CHUNK_RUN || type == CHUNK_QUALITY;
 }
 
-static int copy_without_aged(const struct retention *retention)
+static int copy_without_aged(const struct file_retention *retention)
 {
     uint64_t kept_from = 0, offset = FILE_HEADER_SIZE;
     int code = 0;
@@ -97,14 +97,14 @@ static int copy_without_aged(const struct retention *retention)
 
 static void *make_copy(void *argument)
 {
-    struct retention *retention = argument;
+    struct file_retention *retention = argument;
     retention->failure = copy_without_aged(retention);
     __atomic_store_n(&retention->is_done, true, __ATOMIC_RELEASE);
     return NULL;
 }
 
-/* Starts a copy if the file holds more than `held_ns`. The thread inherits the recorder's blocked signals. */
-static struct error *start_copy(struct retention *retention, const struct profile *profile, int64_t held_ns)
+/* Starts a copy if the file holds more than `held_ns`. */
+static struct error *start_copy(struct file_retention *retention, const struct profile *profile, int64_t held_ns)
 {
     const struct cut_point *points = retention->points.items, *last = vector_last(&retention->points);
     size_t cut = 0;
@@ -120,7 +120,7 @@ static struct error *start_copy(struct retention *retention, const struct profil
     if ((retention->source_fd = open(source, O_RDONLY | O_CLOEXEC)) < 0)
         return error_from_system(errno, "cannot read %s", retention->output->path);
     TRY(output_file_open_next(&retention->copy, &retention->output->file));
-    int code = pthread_create(&retention->thread, NULL, make_copy, retention);
+    int code = thread_start(&retention->thread, "sear-keep-last", make_copy, retention);
     retention->is_copying = !code;
     return code ? error_from_system(code, "cannot start a thread to shorten %s", retention->output->path) : NULL;
 }
@@ -135,7 +135,7 @@ static void subtract_counts(struct quality *quality, const struct quality *gone)
         quality->truncated[reason] -= MIN(gone->truncated[reason], quality->truncated[reason]);
 }
 
-static void move_start(struct retention *retention, struct profile *profile, uint64_t removed_size)
+static void move_start(struct file_retention *retention, struct profile *profile, uint64_t removed_size)
 {
     struct cut_point cut = retention->points.items[retention->cut];
     profile->run.start_unix_ns += cut.time_ns - profile->run.start_ns;
@@ -153,7 +153,7 @@ static void move_start(struct retention *retention, struct profile *profile, uin
 }
 
 /* The kernel's account of CPU time is of the whole run, and so no longer fits. */
-static struct error *write_news(const struct retention *retention, struct profile *profile)
+static struct error *write_news(const struct file_retention *retention, struct profile *profile)
 {
     if (retention->has_cut)
         profile->run.user_ns = profile->run.system_ns = 0;
@@ -161,7 +161,7 @@ static struct error *write_news(const struct retention *retention, struct profil
 }
 
 /* The copy gets what was written meanwhile, and the new start, before anyone can see it. */
-static struct error *adopt_copy(struct retention *retention, struct profile *profile)
+static struct error *adopt_copy(struct file_retention *retention, struct profile *profile)
 {
     pthread_join(retention->thread, NULL);
     retention->is_copying = false;
@@ -180,7 +180,7 @@ static struct error *adopt_copy(struct retention *retention, struct profile *pro
     return NULL;
 }
 
-struct error *retention_flush(struct retention *retention, struct profile *profile, bool is_last)
+struct error *retention_flush(struct file_retention *retention, struct profile *profile, bool is_last)
 {
     if (retention->is_copying && (is_last || __atomic_load_n(&retention->is_done, __ATOMIC_ACQUIRE)))
         TRY(adopt_copy(retention, profile));

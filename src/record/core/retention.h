@@ -4,12 +4,13 @@
 
 #include "record/core/output.h"
 
-struct retention;
+struct file_retention;
 
 /* Refuses an output that is not a regular file. `output` is open, and must outlast it. */
-struct error *retention_create(struct record_output *output, int64_t kept_ns, struct retention **retention) MUST_CHECK;
-void retention_destroy(struct retention *retention);
+struct error *retention_create(struct record_output *output, int64_t kept_ns, struct file_retention **retention)
+    MUST_CHECK;
+void retention_destroy(struct file_retention *retention);
 
 /* Takes the place of sear_writer_flush(), and drops the profile's rows. After a cut, the run starts there, and its
  * counts of samples are of what remains. With `is_last` the file is cut at once, to the time to keep. */
-struct error *retention_flush(struct retention *retention, struct profile *profile, bool is_last) MUST_CHECK;
+struct error *retention_flush(struct file_retention *retention, struct profile *profile, bool is_last) MUST_CHECK;

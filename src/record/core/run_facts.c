@@ -107,7 +107,7 @@ static void read_usages(struct run_facts *facts, const struct target *target)
     }
 }
 
-/* A command is first looked at once a wrapper such as taskset has had time to act. */
+/* A command's CPUs are first read once a wrapper such as taskset has had time to act. */
 static void read_allowance(struct run_facts *facts, const struct recording *recording, int64_t time_ns)
 {
     struct run *run = &recording->profile->run;
@@ -149,18 +149,13 @@ void run_facts_update(struct run_facts *facts, const struct recording *recording
     }
 }
 
-static int64_t timeval_ns(struct timeval time)
-{
-    return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
-}
-
 static void note_ending(struct run *run, const struct launch *launch)
 {
     bool was_signalled = WIFSIGNALED(launch->wait_status);
     run->ending = was_signalled ? RUN_SIGNALLED : RUN_EXITED;
     run->status = (uint32_t)(was_signalled ? WTERMSIG(launch->wait_status) : WEXITSTATUS(launch->wait_status));
-    run->user_ns = timeval_ns(launch->usage.ru_utime);
-    run->system_ns = timeval_ns(launch->usage.ru_stime);
+    run->user_ns = launch->user_ns;
+    run->system_ns = launch->system_ns;
     run->peak_memory_bytes = (uint64_t)launch->usage.ru_maxrss * 1024;
 }
 

@@ -1,28 +1,25 @@
-/* A source of data for a recording. An engine is the one source that samples CPU time; any number of others may run
- * beside it. Each is a file of its own and a row in sources.c. */
+/* A source of data for a recording. Its engine is the one that follows the target's threads and samples their CPU time;
+ * any number of others run beside it. They meet only in the sink (sink.h).
+ *
+ * A folder NAME in record/sources whose source.c defines `NAME_source` is a row of the table of sources. Its option is
+ * a field of `struct record_options`, and a row in cli/record_options.c. */
 #pragma once
 
 #include "linux/launch/launch.h"
-#include "linux/perf_event/collector.h"
-#include "linux/procfs/cpus.h"
-#include "process/tracker.h"
-#include "record/core/options.h"
-#include "record/core/target.h"
+#include "record/core/sink.h"
 
 /* What the sources of one recording share. It belongs to the recording thread. */
 struct recording {
     const struct record_options *options;
-    const struct source_type *engine; /* once it is created; NULL in a trace that takes no samples */
+    const struct source_type *engine; /* until it is created, the first that will be tried */
     struct target target;
     struct cpu_set cpus;
     struct launch launch;
     struct profile *profile;
     struct tracker *tracker;
     struct collector *collector;
-    struct cpu_ledger *ledger;     /* record/core/cpu_ledger.h: takes the engine's samples of CPU time */
-    struct waits *waits;           /* record/sources/waits/source.h; NULL if they are not recorded */
-    struct task_feed *tasks;       /* record/engines/perf/task_feed.h: the engine's, once attached, if it has one */
-    const uint32_t *zoned_threads; /* in shared memory: how many have written zones; or NULL */
+    struct cpu_ledger *ledger; /* record/core/cpu_ledger.h: the engine opens it */
+    struct sink sink;
     bool paused;
 };
 
@@ -30,15 +27,23 @@ struct recording {
 struct source_type {
     const char *name;
 
-    /* For an engine: what it has over those below it, to complete "it would add ...". */
-    const char *advantage;
+    /* For an engine. */
+    const char *advantage; /* what it has over those below it, to complete "it would add ..." */
+    bool uses_bpf;         /* so other sources may too */
+    bool takes_no_samples; /* it runs when no samples are wanted, and cannot be named */
 
-    /* For any other source: whether the options ask for it. */
-    bool (*is_wanted)(const struct record_options *options);
-    bool is_optional; /* if it cannot be created, its error becomes a note */
+    /* For any other source. */
+    int rank; /* sources are called in its order, after the engine */
+    bool (*is_wanted)(const struct recording *recording);
+    bool is_optional; /* if it cannot be created, its error becomes a note. It must not subscribe */
+
+    /* Not for an engine. Checks, subscribes to the sink, or starts slow work that can go on while the engine is
+     * created. It may set `*state`, which `create` then finds. A failure ends the recording. */
+    struct error *(*before_engine)(struct recording *recording, void **state);
 
     /* Finds out whether it can work here, before a command is forked. After a failure the next engine is tried, so only
-     * on success may it add notes and metrics, or prepare `recording->launch`. */
+     * on success may it add notes and metrics, or prepare `recording->launch`. Whether or not it fails, what it leaves
+     * in `*state` goes to `destroy`. */
     struct error *(*create)(struct recording *recording, void **state);
 
     /* If the target is a command: on a short-lived thread that is about to fork it, while the recording thread waits.

@@ -11,17 +11,6 @@
 #include "linux/permissions/permissions.h"
 #include "linux/procfs/procfs.h"
 
-/* The first thread stays as a zombie while the others run. Its own status is cheap, and the whole process's is not. */
-static bool process_has_ended(uint32_t pid)
-{
-    struct task_status status;
-    uint64_t threads;
-    if (!procfs_task_status(pid, pid, &status))
-        return true;
-    return (status.state == 'Z' || status.state == 'X') &&
-           (!procfs_status_number(pid, "Threads", &threads) || threads <= 1);
-}
-
 static struct error *check_access(uint32_t pid)
 {
     char path[32];
@@ -48,7 +37,7 @@ static struct error *add_process(struct target *target, uint32_t id)
     if (!procfs_status_number(id, "Tgid", &pid))
         return error_advise(error_create(ERROR_FAILED, "cannot attach to process %u: there is no such process", id),
                             "Find the pid with pgrep NAME. Inside a container, pids differ from the host's.");
-    if (process_has_ended((uint32_t)pid))
+    if (procfs_process_has_ended((uint32_t)pid))
         return error_create(ERROR_FAILED, "cannot attach to process %u: it has exited", id);
     TRY(check_access((uint32_t)pid));
     vector_for_each (known, &target->pids)
@@ -105,7 +94,7 @@ bool target_has_ended(const struct target *target)
     if (target->kind != TARGET_PROCESSES)
         return false;
     vector_for_each (pid, &target->pids)
-        if (!process_has_ended(*pid))
+        if (!procfs_process_has_ended(*pid))
             return false;
     return true;
 }

@@ -1,4 +1,4 @@
-/* What `sear trace` asks for. It lies outside record/trace/, which a build without BPF leaves out. */
+/* What `sear trace` asks for. It lies outside record/sources/trace, which a build without BPF leaves out. */
 #pragma once
 
 #include "base/slice.h"

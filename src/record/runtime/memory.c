@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "linux/procfs/procfs.h"
 
 /* Out of the way of those that scripts choose. */
 enum { HIGH_DESCRIPTOR = 900 };
@@ -23,8 +24,8 @@ static int move_out_of_the_way(int fd)
 
 struct error *runtime_memory_init(struct runtime_memory *memory, uint32_t version, uint64_t size, size_t mapped_size)
 {
-    *memory = (struct runtime_memory){.fd = -1, .timer_fd = -1, .mapped_size = mapped_size};
-    struct stat status, namespace;
+    *memory = (struct runtime_memory){.library_fd = -1, .fd = -1, .timer_fd = -1, .mapped_size = mapped_size};
+    struct stat status;
     CLEANUP(fd_close) int fd = memfd_create("sear-runtime", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || ftruncate(fd, (off_t)size) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 || fstat(fd, &status) != 0) {
@@ -32,8 +33,8 @@ struct error *runtime_memory_init(struct runtime_memory *memory, uint32_t versio
         return error->system_code == EFBIG ? error_advise(error, "It counts as a sparse file: lift `ulimit -f`.")
                                            : error;
     }
-    if (stat("/proc/self/ns/pid", &namespace) != 0)
-        return error_from_system(errno, "cannot read /proc/self/ns/pid");
+    uint32_t namespace;
+    TRY(procfs_own_pid_namespace(&namespace));
     memory->fd = move_out_of_the_way(fd);
     memory->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     void *header = mmap(NULL, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -43,18 +44,21 @@ struct error *runtime_memory_init(struct runtime_memory *memory, uint32_t versio
         return error_from_system(errno, "cannot map the memory to share with the command");
     memory->inode = status.st_ino;
     memory->header->version = version;
-    memory->header->pid_namespace_inode = namespace.st_ino;
+    memory->header->pid_namespace_inode = namespace;
     return NULL;
 }
 
 void runtime_memory_deinit(struct runtime_memory *memory)
 {
+    if (!memory->mapped_size)
+        return;
     if (memory->header) {
         __atomic_store_n(&memory->header->state, RUNTIME_STOPPED, __ATOMIC_RELAXED);
         munmap(memory->header, memory->mapped_size);
     }
     fd_close(&memory->fd);
     fd_close(&memory->timer_fd);
+    fd_close(&memory->library_fd);
 }
 
 void runtime_memory_set_paused(const struct runtime_memory *memory, bool paused)

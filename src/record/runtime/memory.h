@@ -5,8 +5,10 @@
 #include "linux/perf_event/collector.h"
 #include "runtime/layout.h"
 
+/* All zeros is none. */
 struct runtime_memory {
     struct runtime_header *header; /* the start of what is mapped */
+    int library_fd;                /* or -1: keeps the preloaded library within the reach of the target */
 
     /* Private. */
     int fd, timer_fd;

@@ -2,11 +2,17 @@
 
 #include "base/buffer.h"
 #include "profile/builder.h"
+#include "record/runtime/preload.h"
 
-struct error *pool_init(struct runtime_memory *memory)
+struct error *pool_init(struct runtime_memory *memory, struct recording *recording, const char *purpose,
+                        const char *library, const char *variable)
 {
+    TRY(preload_check(recording, purpose));
     TRY(runtime_memory_init(memory, POOL_VERSION, POOL_SIZE, POOL_SIZE));
     pool_of(memory)->used_channels = 1; /* each thread tries the first without seeking it */
+    TRY(preload_library(&recording->launch, library, &memory->library_fd));
+    runtime_memory_hand_over(memory, &recording->launch, variable);
+    runtime_memory_set_paused(memory, recording->paused);
     return NULL;
 }
 

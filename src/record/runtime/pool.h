@@ -1,12 +1,14 @@
 /* The recorder's side of a pool: see runtime/preload/layout.h. Nothing that the target writes there is trusted. */
 #pragma once
 
-#include "profile/profile.h"
+#include "record/core/source.h"
 #include "record/runtime/memory.h"
 #include "runtime/preload/layout.h"
 
-/* After a failure too, runtime_memory_deinit() must follow. */
-struct error *pool_init(struct runtime_memory *memory) MUST_CHECK;
+/* Makes a pool, and has the command preload `library`, which finds the pool through `variable`. `purpose` starts the
+ * message if it cannot, as in "the timer engine". After a failure too, runtime_memory_deinit() must follow. */
+struct error *pool_init(struct runtime_memory *memory, struct recording *recording, const char *purpose,
+                        const char *library, const char *variable) MUST_CHECK;
 
 static inline struct pool *pool_of(const struct runtime_memory *memory)
 {

@@ -11,23 +11,6 @@ static void advance(struct attached_account *account, uint32_t task, enum accoun
     }
 }
 
-static void update_faults(struct attached_account *account, uint32_t pid)
-{
-    enum { MINOR_FAULTS_FIELD = 8, MAJOR_FAULTS_FIELD = 10 }; /* counted from the name's closing bracket */
-    CLEANUP(buffer_deinit) struct buffer storage = {0};
-    struct slice text = procfs_read(&storage, "/proc/%u/stat", pid), word;
-    const char *name_end = slice_find_last(text, ')');
-    if (!name_end)
-        return;
-    text = slice_between(name_end, text.data + text.size);
-    for (size_t field = 0; field <= MAJOR_FAULTS_FIELD && slice_split(&text, ' ', &word); field++) {
-        uint64_t count;
-        if ((field == MINOR_FAULTS_FIELD || field == MAJOR_FAULTS_FIELD) && slice_to_u64(word, 10, &count))
-            advance(account, pid, field == MINOR_FAULTS_FIELD ? ACCOUNT_MINOR_FAULTS : ACCOUNT_MAJOR_FAULTS, count);
-    }
-    account->sums[ACCOUNT_FAULTS] = account->sums[ACCOUNT_MINOR_FAULTS] + account->sums[ACCOUNT_MAJOR_FAULTS];
-}
-
 static void update_switches(struct attached_account *account, uint32_t pid)
 {
     CLEANUP(vector_deinit) u32_vector tids = {0};
@@ -51,13 +34,15 @@ static bool update_process(struct attached_account *account, uint32_t pid, bool 
     int64_t cpu_ns;
     if (procfs_process_cpu_time(pid, &cpu_ns))
         advance(account, pid, ACCOUNT_CPU, (uint64_t)cpu_ns);
-    uint64_t peak_kib, threads = 0;
+    uint64_t peak_kib;
     if (procfs_status_number(pid, "VmHWM", &peak_kib))
         advance(account, pid, ACCOUNT_PEAK_MEMORY, peak_kib << 10);
-    update_faults(account, pid);
+    advance(account, pid, ACCOUNT_MINOR_FAULTS, status.minor_faults);
+    advance(account, pid, ACCOUNT_MAJOR_FAULTS, status.major_faults);
+    advance(account, pid, ACCOUNT_FAULTS, status.minor_faults + status.major_faults);
     if (with_switches)
         update_switches(account, pid);
-    return status.state != 'Z' || (procfs_status_number(pid, "Threads", &threads) && threads > 1);
+    return !procfs_process_has_ended(pid);
 }
 
 bool attached_account_update(struct attached_account *account, bool with_switches)

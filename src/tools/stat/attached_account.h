@@ -10,10 +10,10 @@ struct attached_account {
     struct u64_map latest; /* by task and account: what /proc said last */
 };
 
-/* Takes the first look. `pids` is borrowed. */
+/* Takes the first reading. `pids` is borrowed. */
 void attached_account_init(struct attached_account *account, const u32_vector *pids, bool with_switches);
 void attached_account_deinit(struct attached_account *account);
 
-/* Adds what has happened since the last look; a task's figures vanish with it, so look often. Counting switches takes
- * a look at every thread. Returns whether any of the processes still runs. */
+/* Adds what has happened since the last reading; a task's figures vanish with it, so call it often. Counting switches
+ * reads a file of every thread. Returns whether any of the processes still runs. */
 bool attached_account_update(struct attached_account *account, bool with_switches);

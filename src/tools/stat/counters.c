@@ -38,7 +38,7 @@ static int open_on_threads(struct opening *opening, struct figure *figure)
                 continue;
             int fd = event_open(&aimed, (pid_t)*thread, -1, -1, 0), failure = errno;
             if (fd >= 0) {
-                vector_push(opening->counters, (struct counter){figure, *thread, fd});
+                vector_push(opening->counters, (struct open_counter){figure, *thread, fd});
             } else if (failure != ESRCH) {
                 close_from(opening->counters, first);
                 return failure;
@@ -48,20 +48,13 @@ static int open_on_threads(struct opening *opening, struct figure *figure)
     return opening->counters->count > first ? 0 : ESRCH;
 }
 
-/* Counted in user mode alone, these would be a false 0. */
-static bool happens_in_kernel(const struct perf_event_attr *event)
-{
-    return event->exclude_user || event->type == PERF_TYPE_TRACEPOINT ||
-           (event->type == PERF_TYPE_SOFTWARE &&
-            (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES || event->config == PERF_COUNT_SW_CPU_MIGRATIONS));
-}
-
 static void open_figure(struct opening *opening, struct figure *figure)
 {
     const struct perf_event_attr *event = &figure->event->attributes;
     int failure = open_on_threads(opening, figure);
     bool is_denied = failure == EACCES || failure == EPERM;
-    if (is_denied && !happens_in_kernel(event) && !figure->user_only) {
+    bool needs_kernel = event->exclude_user || event_happens_in_kernel(event);
+    if (is_denied && !needs_kernel && !figure->user_only) {
         figure->user_only = true;
         failure = open_on_threads(opening, figure);
         /* A clock counts the kernel's time whatever it is told. */
@@ -71,7 +64,7 @@ static void open_figure(struct opening *opening, struct figure *figure)
         return;
     if (figure->account != ACCOUNT_COUNT)
         figure->from_account = true;
-    else if (is_denied && happens_in_kernel(event))
+    else if (is_denied && needs_kernel)
         figure->problem = permission_advise(
             error_create(ERROR_UNSUPPORTED, "this user may not count events in the kernel"), PERMISSION_KERNEL_STACKS);
     else

@@ -3,14 +3,14 @@
 
 #include "tools/stat/figures.h"
 
-struct counter {
+struct open_counter {
     struct figure *figure;
     uint32_t thread;
     int fd;
 };
 
 /* All zeros is an empty set. One thread's counters for one figure are adjacent. */
-typedef VECTOR(struct counter) counter_set;
+typedef VECTOR(struct open_counter) counter_set;
 
 /* Counts each figure's event on `threads`, and on all that they start: from their next exec if `on_exec`, else at once.
  * A figure whose event is refused falls back on user mode, or on its account, or gets a `problem`. */

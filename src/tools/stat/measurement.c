@@ -9,7 +9,7 @@
 #include "tools/stat/attached_account.h"
 #include "tools/stat/counters.h"
 
-#define LOOK_INTERVAL_NS (50 * NS_PER_MS)
+#define POLL_INTERVAL_NS (50 * NS_PER_MS)
 
 struct session {
     struct measurement *measurement;
@@ -42,11 +42,6 @@ static void wait_for_command(struct session *session)
         wait_for_signal(session, -1);
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)(time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US);
-}
-
 static struct error *measure_command(struct session *session)
 {
     struct launch *launch = &session->launch;
@@ -63,10 +58,10 @@ static struct error *measure_command(struct session *session)
     counter_set_read(&session->counters);
     add_accounts(session->measurement, (uint64_t[ACCOUNT_COUNT]){
                                            [ACCOUNT_ELAPSED] = (uint64_t)elapsed_ns,
-                                           [ACCOUNT_USER] = timeval_ns(usage->ru_utime),
-                                           [ACCOUNT_SYSTEM] = timeval_ns(usage->ru_stime),
+                                           [ACCOUNT_USER] = (uint64_t)launch->user_ns,
+                                           [ACCOUNT_SYSTEM] = (uint64_t)launch->system_ns,
                                            [ACCOUNT_PEAK_MEMORY] = (uint64_t)usage->ru_maxrss << 10,
-                                           [ACCOUNT_CPU] = timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
+                                           [ACCOUNT_CPU] = (uint64_t)(launch->user_ns + launch->system_ns),
                                            [ACCOUNT_FAULTS] = (uint64_t)(usage->ru_minflt + usage->ru_majflt),
                                            [ACCOUNT_MINOR_FAULTS] = (uint64_t)usage->ru_minflt,
                                            [ACCOUNT_MAJOR_FAULTS] = (uint64_t)usage->ru_majflt,
@@ -111,9 +106,7 @@ static struct error *measure_processes(struct session *session)
         TRY(launch_release(&session->launch));
     }
     /* Each thread takes a descriptor for each event. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    launch_raise_own_limit(RLIMIT_NOFILE);
 
     int64_t start_ns = clock_now_ns(), left_ns = request->duration_ns ? request->duration_ns : INT64_MAX;
     counter_set_open(&session->counters, &session->measurement->figures, &threads, false);
@@ -121,7 +114,7 @@ static struct error *measure_processes(struct session *session)
     CLEANUP(attached_account_deinit) struct attached_account account;
     attached_account_init(&account, &pids, with_switches);
     do {
-        wait_for_signal(session, MIN(left_ns, LOOK_INTERVAL_NS));
+        wait_for_signal(session, MIN(left_ns, POLL_INTERVAL_NS));
         if (request->duration_ns)
             left_ns = request->duration_ns - (clock_now_ns() - start_ns);
     } while (attached_account_update(&account, with_switches) && left_ns > 0 && !session->interrupted &&

@@ -8,7 +8,7 @@
 #include "linux/permissions/permissions.h"
 #include "linux/procfs/procfs.h"
 
-/* A service that starts threads all the time has new ones at every look, but by now they all inherit. */
+/* A service that starts threads all the time has new ones in every round, but by now they all inherit. */
 enum { ATTACH_ROUNDS = 16 };
 
 struct attaching {
@@ -110,7 +110,7 @@ static struct error *attach_thread(const struct attaching *work, struct task_mom
     return NULL;
 }
 
-/* A thread inherits events only if its creator has them already, so we look again until nothing new turns up. */
+/* A thread inherits events only if its creator has them already, so we list them again until nothing new turns up. */
 static struct error *attach_processes(const struct attaching *work)
 {
     CLEANUP(u64_map_deinit) struct u64_map seen = {0};

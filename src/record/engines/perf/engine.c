@@ -1,23 +1,312 @@
 #include "record/engines/perf/engine.h"
 
-#include "record/engines/perf/sampler.h"
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/number_format.h"
+#include "linux/permissions/permissions.h"
+#include "profile/builder.h"
+#include "record/core/cpu_ledger.h"
+#include "record/engines/perf/bpf_mode.h"
+#include "record/engines/perf/sample_feed.h"
+#include "record/engines/perf/sampled_events.h"
+#include "record/engines/perf/switch_cost.h"
+#include "record/engines/perf/task_feed.h"
+
+/* The cost of context switches is mentioned from so many on, both in all and for each second of CPU time. It is a
+ * warning from this share of that time on. */
+enum { NOTABLE_SWITCHES = 2000, HARMFUL_PERCENT = 5 };
+
+struct perf_sampler {
+    struct recording *recording;
+    struct bpf_mode *bpf; /* NULL if the kernel copies stacks */
+    int bpf_program;      /* or -1 */
+    struct sampled_events chosen;
+    struct sample_budget budget;
+    struct sample_meaning meanings[MAX_SAMPLED_EVENTS];
+    struct ring_set rings;
+    struct attachment attachment;
+    struct task_feed tasks;
+    struct sample_feed samples;
+    struct overlap_filter overlap;
+    struct thread_filter filter;
+    uint64_t reported_lost; /* our part of the profile's count, to which others add too */
+};
+
+/* A clock with a frequency fills a CPU's ring no faster for others than it could for the target. With any other event,
+ * their load would decide how often the target is sampled, or crowd its samples out. */
+static bool is_on_whole_cpus(const struct perf_sampler *sampler, const struct event *event)
+{
+    return sampler->chosen.whole_cpus && event_is_clock(&event->attributes) && event->attributes.freq;
+}
+
+static size_t count_on_whole_cpus(const struct perf_sampler *sampler)
+{
+    size_t count = 0;
+    vector_for_each (event, &sampler->chosen.events)
+        count += is_on_whole_cpus(sampler, event);
+    return count;
+}
+
+/* Finds out which events and attributes are allowed, and maps the rings. */
 static struct error *create(struct recording *recording, void **state)
 {
-    struct perf_sampler *sampler = NULL;
-    TRY(perf_sampler_create(recording, &(struct perf_sampler_options){0}, &sampler));
-    *state = sampler;
+    struct perf_sampler *sampler = *state = memory_new(struct perf_sampler);
+    sampler->recording = recording;
+    sampler->bpf_program = -1;
+    if (recording->engine->uses_bpf)
+        TRY(bpf_mode_create(sampler, recording, &sampler->bpf, &sampler->bpf_program));
+    TRY(sampled_events_choose(&sampler->chosen, recording));
+    vector_for_each (event, &sampler->chosen.events)
+        if (sampler->bpf && event->attributes.type == PERF_TYPE_TRACEPOINT)
+            return error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the tracepoint %s", event->name);
+
+    /* Others' samples get room of their own. */
+    int64_t rate_hz = sampler->chosen.rate_hz;
+    int64_t ring_rate_hz = rate_hz * (int64_t)(sampler->chosen.events.count + count_on_whole_cpus(sampler));
+    TRY(ring_set_open(&sampler->rings, &recording->cpus, sampler->bpf ? 0 : ring_rate_hz,
+                      recording->sink.switch_reader.take_rings != NULL));
+    sampler->budget = sampler->bpf ? (struct sample_budget){FULL_STACK_COPY, rate_hz}
+                                   : sample_budget_for(sampler->rings.samples.size, rate_hz);
+    sampler->chosen.whole_cpus &= sampler->budget.stack_bytes == FULL_STACK_COPY;
     return NULL;
 }
+
+static void destroy(void *state)
+{
+    struct perf_sampler *sampler = state;
+    attachment_close(&sampler->attachment);
+    ring_set_close(&sampler->rings);
+    task_feed_deinit(&sampler->tasks);
+    overlap_filter_deinit(&sampler->overlap);
+    thread_filter_deinit(&sampler->filter);
+    sampled_events_deinit(&sampler->chosen);
+    if (sampler->bpf)
+        bpf_mode_destroy(sampler->bpf);
+    memory_free(sampler);
+}
+
+static void note_denial(struct profile *profile, enum permission_topic topic, const char *text)
+{
+    AUTO_FREE char *fix = permission_quick_fix(topic);
+    profile_add_note(profile, NOTE_DENIED, text, fix);
+}
+
+static void note_limits(const struct perf_sampler *sampler)
+{
+    struct profile *profile = sampler->recording->profile;
+    if (!sampler->chosen.kernel_mode)
+        note_denial(profile, PERMISSION_KERNEL_STACKS, "The kernel may not be sampled: its time is under [unsampled].");
+
+    if (sampler->chosen.rate_hz < record_options_rate(sampler->recording->options)) {
+        AUTO_FREE char *text =
+            string_printf("The kernel allows at most %lld samples a second.", (long long)sampler->chosen.rate_hz);
+        profile_add_note(profile, NOTE_DENIED, text, "Raise kernel.perf_event_max_sample_rate with sysctl.");
+    }
+    if (sampler->budget.stack_bytes < FULL_STACK_COPY) {
+        CLEANUP(buffer_deinit) struct buffer text = {0};
+        buffer_printf(&text, "Little memory may be locked, so only %u KiB of each stack is copied",
+                      sampler->budget.stack_bytes / 1024);
+        if (sampler->budget.rate_hz < sampler->chosen.rate_hz)
+            buffer_printf(&text, ", %lld times a second", (long long)sampler->budget.rate_hz);
+        buffer_append_char(&text, '.');
+        note_denial(profile, PERMISSION_LOCKED_MEMORY, buffer_string(&text));
+    }
+}
+
+static int64_t read_time_so_far(void *attachment, uint32_t tid)
+{
+    return attachment_read_cpu_time(attachment, tid);
+}
+
+static void open_metrics(struct perf_sampler *sampler)
+{
+    struct recording *recording = sampler->recording;
+    struct profile *profile = recording->profile;
+    for (size_t i = 0; i < sampler->chosen.named_count; i++) {
+        const struct event *event = &sampler->chosen.events.items[i];
+        struct slice unit = event_is_clock(&event->attributes) ? SLICE(UNIT_NANOSECONDS) : SLICE(UNIT_COUNT);
+        sampler->meanings[i].metric = profile_intern_metric(profile, slice_from_string(event->name), unit,
+                                                            METRIC_TIMED | (i == 0 ? METRIC_DEFAULT : 0));
+    }
+    const struct event *cpu_event = &sampler->chosen.events.items[sampler->chosen.cpu_index];
+    sampler->meanings[sampler->chosen.cpu_index].kind =
+        event_is_clock(&cpu_event->attributes) ? SAMPLE_IS_CPU_TIME : SAMPLE_IS_CPU_CYCLES;
+    bool sees_every_period =
+        event_is_clock(&cpu_event->attributes) && cpu_event->attributes.freq && !cpu_event->attributes.exclude_kernel;
+    struct cpu_ledger_options options = {
+        .period_ns = NS_PER_SECOND / sampler->budget.rate_hz,
+        .charge_unsampled = target_is_processes(&recording->target),
+        .user_mode_only = cpu_event->attributes.exclude_kernel && !event_is_clock(&cpu_event->attributes),
+        .sampled_cpus = sees_every_period ? recording->cpus.online.count : 0,
+        .shares_timers = true,
+        .read_time_so_far = read_time_so_far,
+        .context = &sampler->attachment,
+    };
+    cpu_ledger_open(recording->ledger, &options);
+
+    profile->quality.event = profile_intern_string(profile, cpu_event->name);
+    profile->quality.rate_hz = (uint32_t)sampler->budget.rate_hz;
+    profile->quality.kernel_stacks = !cpu_event->attributes.exclude_kernel;
+}
+
+static struct event_plan plan_event(const struct perf_sampler *sampler, size_t index)
+{
+    const struct event *event = &sampler->chosen.events.items[index];
+    struct event_plan plan = {event->name,
+                              event->attributes,
+                              &sampler->rings.samples,
+                              .writes_records = true,
+                              .is_pausable = true,
+                              .bpf_program = sampler->bpf_program};
+    plan.is_on_whole_cpus = is_on_whole_cpus(sampler, event);
+    plan.attributes.sample_stack_user = sampler->budget.stack_bytes;
+    if (plan.attributes.freq)
+        plan.attributes.sample_freq = (uint64_t)sampler->budget.rate_hz;
+    if (sampler->bpf) {
+        plan.attributes.sample_type &=
+            ~(uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+        plan.rings = &sampler->rings.tasks;
+        plan.writes_records = false;
+    }
+    return plan;
+}
+
+static struct error *open_events(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct recording *recording = sampler->recording;
+    struct event_plan plans[MAX_SAMPLED_EVENTS + TASK_FEED_MAX_PLANS + 1];
+    sampler->samples = (struct sample_feed){sampler, &sampler->rings.samples, &sampler->attachment, &sampler->tasks};
+    size_t count = 0;
+    for (; count < sampler->chosen.events.count; count++) {
+        plans[count] = plan_event(sampler, count);
+        sampler->samples.layouts[count] = perf_layout_from(&plans[count].attributes);
+    }
+    count += task_feed_init(&sampler->tasks, recording, &sampler->rings, &sampler->attachment,
+                            sampler->chosen.build_ids, plans + count);
+    if (recording->sink.switch_reader.take_rings)
+        plans[count++] = (struct event_plan){"for context switches", recording->sink.switch_reader.attributes,
+                                             &sampler->rings.switches, .writes_records = true, .bpf_program = -1};
+
+    size_t on_whole_cpus = count_on_whole_cpus(sampler);
+    if (on_whole_cpus && sampler->bpf) {
+        sampler->attachment.mark = pack_ids((uint32_t)getpid(), (uint32_t)clock_now_ns());
+    } else if (on_whole_cpus) {
+        sampler->filter.start_ns = clock_now_ns();
+        sampler->tasks.filter = &sampler->filter;
+    }
+    ring_set_spread(&sampler->rings, &recording->target, on_whole_cpus < sampler->chosen.events.count);
+    return attachment_open(&sampler->attachment, recording, plans, count);
+}
+
+static struct error *attach(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct recording *recording = sampler->recording;
+    open_metrics(sampler);
+    note_limits(sampler);
+    if (recording->target.kind != TARGET_COMMAND)
+        TRY(open_events(sampler));
+    else if (!recording->paused)
+        attachment_set_paused(&sampler->attachment, false);
+    TRY(task_feed_start(&sampler->tasks));
+    const struct switch_reader *reader = &recording->sink.switch_reader;
+    if (reader->take_rings)
+        reader->take_rings(reader->context, &sampler->rings.switches, sampler->attachment.threads.items,
+                           sampler->attachment.threads.count);
+    if (sampler->bpf)
+        bpf_mode_start(sampler->bpf, recording->collector);
+    else
+        sample_feed_start(&sampler->samples, recording->collector);
+    return NULL;
+}
+
+static void set_paused(void *state, bool paused)
+{
+    struct perf_sampler *sampler = state;
+    attachment_set_paused(&sampler->attachment, paused);
+}
+
+void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *origin, const struct sample *sample)
+{
+    /* The idle task, one outside our pid namespace, or a command before its exec. */
+    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec)
+        return;
+    const struct u64_entry *plan = u64_map_find(&sampler->attachment.plan_by_id, origin->event_id);
+    if (!plan || plan->value >= sampler->chosen.events.count)
+        return;
+    if (!sampler->attachment.may_overlap || overlap_filter_accepts(&sampler->overlap, origin->at.tid, origin->cpu,
+                                                                   plan->value, origin->event_id, origin->at.time_ns))
+        sink_add_sample(&sampler->recording->sink, origin->at, sample, (int64_t)origin->period,
+                        sampler->meanings[plan->value]);
+}
+
+static void tick(void *state, UNUSED int64_t time_ns)
+{
+    struct perf_sampler *sampler = state;
+    struct quality *quality = &sampler->recording->profile->quality;
+    uint64_t lost = sampler->samples.lost + __atomic_load_n(&sampler->samples.dropped, __ATOMIC_RELAXED);
+    quality->lost += lost - sampler->reported_lost + (sampler->bpf ? bpf_mode_take_lost(sampler->bpf) : 0);
+    sampler->reported_lost = lost;
+    quality->throttled = sampler->samples.throttled;
+    if (quality->lost || quality->throttled || __atomic_load_n(&sampler->samples.ring_was_full, __ATOMIC_RELAXED))
+        cpu_ledger_note_loss(sampler->recording->ledger);
+}
+
+/* The threads of a command can trade their events instead. */
+static void note_switch_cost(const struct perf_sampler *sampler)
+{
+    const struct recording *recording = sampler->recording;
+    int64_t switches = (int64_t)cpu_ledger_count_runs(recording->ledger);
+    int64_t cpu_ns = profile_find_metric(recording->profile, "cpu")->total, each_ns = 0;
+    if (recording->target.kind != TARGET_PROCESSES || switches < NOTABLE_SWITCHES ||
+        cpu_ns / switches > NS_PER_SECOND / NOTABLE_SWITCHES ||
+        is_on_whole_cpus(sampler, &sampler->chosen.events.items[sampler->chosen.cpu_index]))
+        return;
+    vector_for_each (event, &sampler->chosen.events)
+        if (!is_on_whole_cpus(sampler, event))
+            each_ns += switch_cost_measure(&recording->cpus, &event->attributes);
+    int64_t cost_ns = MIN(each_ns * switches, cpu_ns - 1);
+    AUTO_FREE char *text = string_printf("Sampling was stopped and started at %s context switches of the target, for "
+                                         "about %s each. That is at least %s of the CPU time shown.",
+                                         format_count((uint64_t)switches).text, format_duration(each_ns).text,
+                                         format_share(cost_ns, cpu_ns, 0).text);
+    profile_add_note(recording->profile, 100 * cost_ns >= HARMFUL_PERCENT * cpu_ns ? NOTE_WARNING : NOTE_INFO, text,
+                     "Attach as root with -e cpu-clock, or let sear start the program.");
+}
+
+static void finish(void *state)
+{
+    struct perf_sampler *sampler = state;
+    struct profile *profile = sampler->recording->profile;
+    uint64_t lost = attachment_count_lost(&sampler->attachment);
+    sampler->samples.lost = MAX(sampler->samples.lost, lost);
+    tick(sampler, 0);
+
+    note_switch_cost(sampler);
+    if (sampler->samples.throttled)
+        profile_add_note(profile, NOTE_WARNING, "The kernel throttled the sampling, which took too much of the CPU.",
+                         "Lower the rate with -F.");
+    if (sampler->tasks.has_lost_records)
+        profile_add_note(
+            profile, NOTE_WARNING,
+            "Some records of mappings and exits were lost, so short-lived processes may lack stacks or time.", NULL);
+}
+
+#define IN_BOTH_MODES                                                                                                  \
+    .create = create, .before_fork = open_events, .attach = attach, .set_paused = set_paused, .tick = tick,            \
+    .finish = finish, .destroy = destroy
 
 const struct source_type perf_engine = {
     .name = "perf",
     .advantage = "the full rate, static programs and running processes",
-    .create = create,
-    .before_fork = perf_sampler_before_fork,
-    .attach = perf_sampler_attach,
-    .set_paused = perf_sampler_set_paused,
-    .tick = perf_sampler_tick,
-    .finish = perf_sampler_finish,
-    .destroy = perf_sampler_destroy,
+    IN_BOTH_MODES,
+};
+
+const struct source_type bpf_engine = {
+    .name = "bpf",
+    .advantage = "whole stacks deeper than 64 KiB",
+    .uses_bpf = true,
+    IN_BOTH_MODES,
 };

@@ -1,6 +1,5 @@
 #include "record/engines/perf/sample_feed.h"
 
-#include "record/engines/perf/sampled_events.h"
 #include "record/engines/perf/task_feed.h"
 
 enum {
@@ -78,7 +77,7 @@ static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
         return;
 
     if (record.type == PERF_RECORD_SAMPLE) {
-        struct sample_origin origin = {record.at, plan->value, record.sample.period, record.cpu, record.id};
+        struct sample_origin origin = {record.at, record.sample.period, record.cpu, record.id};
         perf_sampler_add(samples->sampler, &origin, &record.sample.sample);
     } else if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES) {
         samples->lost += record.lost;

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "linux/permissions/permissions.h"
 #include "record/engines/perf/ring_budget.h"
-#include "record/engines/perf/sampler.h"
 #include "unwind/registers.h"
 
 /* Opens the event once on each type of core that has it: on a whole CPU, or on ourselves. Returns 0 or an errno. */
@@ -117,16 +116,9 @@ static bool is_cycles(const struct perf_event_attr *attributes)
     return attributes->type == PERF_TYPE_HARDWARE && attributes->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
-static bool happens_in_kernel(const struct perf_event_attr *attributes)
-{
-    return attributes->type == PERF_TYPE_TRACEPOINT ||
-           (attributes->type == PERF_TYPE_SOFTWARE && (attributes->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                       attributes->config == PERF_COUNT_SW_CPU_MIGRATIONS));
-}
-
 static struct error *check_named_event(const struct recording *recording, const struct event *event)
 {
-    if (event->attributes.exclude_kernel && happens_in_kernel(&event->attributes))
+    if (event->attributes.exclude_kernel && event_happens_in_kernel(&event->attributes))
         return permission_advise(error_create(ERROR_UNSUPPORTED,
                                               "cannot use the event %s: it happens in the kernel, which is not sampled",
                                               event->name),
@@ -155,8 +147,8 @@ static struct error *parse_named_events(struct sampled_events *chosen, const str
     vector_for_each (list, &options->events)
         TRY(event_list_parse(&chosen->events, slice_from_string(*list)));
     chosen->named_count = chosen->events.count;
-    if (chosen->named_count >= PERF_SAMPLER_MAX_EVENTS)
-        return error_create(ERROR_USAGE, "too many events: at most %d can be named", PERF_SAMPLER_MAX_EVENTS - 1);
+    if (chosen->named_count >= MAX_SAMPLED_EVENTS)
+        return error_create(ERROR_USAGE, "too many events: at most %d can be named", MAX_SAMPLED_EVENTS - 1);
     vector_for_each (event, &chosen->events)
         for (const struct event *earlier = chosen->events.items; earlier < event; earlier++)
             if (strcmp(earlier->name, event->name) == 0)

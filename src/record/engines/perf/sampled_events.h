@@ -21,6 +21,8 @@ struct record_suffix {
 
 #define RECORD_SUFFIX_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+enum { MAX_SAMPLED_EVENTS = 16 };
+
 struct sampled_events {
     event_list events;  /* those that the user named, then one for CPU time unless it is among them */
     size_t named_count; /* each of these has a metric of its name */

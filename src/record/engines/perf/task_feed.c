@@ -62,10 +62,11 @@ bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, str
     return thread_filter_accepts(tasks->filter, at);
 }
 
-static void note_loss(struct task_feed *tasks)
+static void note_loss(struct task_feed *tasks, int64_t time_ns)
 {
     tasks->has_lost_records = true;
     u64_map_clear(&tasks->known_pids);
+    sink_add_thread_event(&tasks->recording->sink, &(struct thread_event){THREAD_EVENTS_LOST, {.time_ns = time_ns}});
 }
 
 static void mark_known(struct task_feed *tasks, uint32_t pid)
@@ -75,10 +76,12 @@ static void mark_known(struct task_feed *tasks, uint32_t pid)
     u64_map_insert(&tasks->known_pids, pid);
 }
 
-void task_feed_require(struct task_feed *tasks, uint32_t pid, int64_t time_ns)
+/* Reads a process's mappings from /proc if it is new to us, or records were lost. */
+static void require_mappings(void *context, uint32_t pid, int64_t time_ns)
 {
+    struct task_feed *tasks = context;
     if (UNLIKELY(__atomic_exchange_n(&tasks->queue_was_full, false, __ATOMIC_RELAXED)))
-        note_loss(tasks);
+        note_loss(tasks, time_ns);
     if (u64_map_find(&tasks->known_pids, pid))
         return;
 
@@ -87,28 +90,37 @@ void task_feed_require(struct task_feed *tasks, uint32_t pid, int64_t time_ns)
     mark_known(tasks, pid);
 }
 
-static void handle_fork(struct task_feed *tasks, const struct perf_record *record)
+static bool is_exec(const struct perf_record *record)
 {
-    struct recording *recording = tasks->recording;
-    if (record->at.pid != record->other.pid) {
-        task_feed_require(tasks, record->other.pid, record->at.time_ns);
-        mark_known(tasks, record->at.pid);
-    }
-    perf_record_track(record, recording->tracker);
-    if (target_is_processes(&recording->target))
-        cpu_ledger_follow(recording->ledger, record->at.pid, record->at.tid,
-                          tracker_thread(recording->tracker, record->at));
+    return record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
 }
 
-static void handle_name(struct task_feed *tasks, const struct perf_record *record)
+static void handle_change(struct task_feed *tasks, const struct perf_record *record)
 {
-    struct recording *recording = tasks->recording;
-    perf_record_track(record, recording->tracker);
-    if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+    struct thread_event event = {.at = record->at};
+    if (record->type == PERF_RECORD_FORK) {
+        event.type = THREAD_START;
+        event.cause = (struct task_moment){record->other.pid, record->other.tid, record->at.time_ns};
+        if (event.at.pid != event.cause.pid) {
+            require_mappings(tasks, event.cause.pid, event.at.time_ns);
+            mark_known(tasks, event.at.pid);
+        }
+    } else if (is_exec(record)) {
+        event.type = THREAD_EXEC;
+        event.name = record->name;
+        mark_known(tasks, event.at.pid);
+    } else if (record->type == PERF_RECORD_EXIT) {
+        event.type = THREAD_EXIT;
+        event.cpu_ns = attachment_take_cpu_time(tasks->attachment, event.at.tid);
+    } else if (record->type == PERF_RECORD_SWITCH) {
+        event.type = !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? THREAD_SWITCH_IN
+                     : record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED
+                                                                          : THREAD_BLOCKED;
+    } else {
+        perf_record_track(record, tasks->recording->tracker); /* a mapping or a name */
         return;
-    mark_known(tasks, record->at.pid);
-    if (target_is_processes(&recording->target))
-        cpu_ledger_exec(recording->ledger, record->at.pid, tracker_thread(recording->tracker, record->at));
+    }
+    sink_add_thread_event(&tasks->recording->sink, &event);
 }
 
 static void handle_final_time(struct task_feed *tasks, const struct perf_record *record)
@@ -125,30 +137,20 @@ static void handle(void *context, struct slice bytes, int64_t time_ns)
     struct task_feed *tasks = context;
     struct perf_record record;
     if (!bytes.size)
-        note_loss(tasks);
+        note_loss(tasks, time_ns);
     if (!bytes.size || !perf_record_parse(&tasks->layout, bytes, &record))
         return;
     record.at.time_ns = time_ns;
-    if (tasks->awaits_exec && !(record.type == PERF_RECORD_COMM && (record.misc & PERF_RECORD_MISC_COMM_EXEC)))
+    if (tasks->awaits_exec && !is_exec(&record))
         return;
     tasks->awaits_exec = false;
-    if (record.type == PERF_RECORD_LOST) {
-        note_loss(tasks);
-    } else if (record.type == PERF_RECORD_READ) {
+    if (record.type == PERF_RECORD_LOST)
+        note_loss(tasks, time_ns);
+    else if (record.type == PERF_RECORD_READ)
         handle_final_time(tasks, &record);
-    } else if (tasks->attachment->may_overlap &&
-               !overlap_filter_accepts(&tasks->overlap, record.at.tid, record.cpu, 0, record.id, time_ns)) {
-        return;
-    } else if (record.type == PERF_RECORD_FORK) {
-        handle_fork(tasks, &record);
-    } else if (record.type == PERF_RECORD_COMM) {
-        handle_name(tasks, &record);
-    } else {
-        if (record.type == PERF_RECORD_EXIT)
-            cpu_ledger_close(tasks->recording->ledger, record.at.tid, time_ns,
-                             attachment_take_cpu_time(tasks->attachment, record.at.tid));
-        perf_record_track(&record, tasks->recording->tracker);
-    }
+    else if (!tasks->attachment->may_overlap ||
+             overlap_filter_accepts(&tasks->overlap, record.at.tid, record.cpu, 0, record.id, time_ns))
+        handle_change(tasks, &record);
 }
 
 size_t task_feed_init(struct task_feed *tasks, struct recording *recording, struct ring_set *rings,
@@ -173,6 +175,7 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
     changes->build_id = build_ids;
     if (!target_is_processes(&recording->target))
         return 1;
+    changes->context_switch = sink_wants_switches(&recording->sink);
 
     /* An inherited event is enabled for as long as its thread runs, and with inherit_stat it reports that at the
      * thread's exit. It must not be tied to a CPU. The kernel is late in adding up the time of such an event while the
@@ -192,7 +195,8 @@ void task_feed_deinit(struct task_feed *tasks)
 struct error *task_feed_start(struct task_feed *tasks)
 {
     struct recording *recording = tasks->recording;
-    recording->tasks = tasks;
+    recording->sink.require_mappings = require_mappings;
+    recording->sink.engine = tasks;
     collector_add_feed(recording->collector, &tasks->feed);
     perf_rings_watch(&tasks->rings->tasks, recording->collector);
     perf_rings_watch(&tasks->rings->exits, recording->collector);
@@ -215,7 +219,7 @@ struct error *task_feed_start(struct task_feed *tasks)
             thread_filter_note(tasks->filter, (struct task_moment){thread->pid, thread->tid, tasks->filter->start_ns},
                                false);
         thread->time_ns = now_ns;
-        cpu_ledger_adopt(recording->ledger, thread->pid, thread->tid, tracker_thread(recording->tracker, *thread));
+        sink_add_thread_event(&recording->sink, &(struct thread_event){THREAD_FOUND, *thread});
     }
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Mappings, names, forks and exits, from perf's rings to the tracker and the ledger. They have rings of their own, so
+/* Mappings, names, forks and exits, from perf's rings to the sink. They have rings of their own, so
  * that a flood of samples cannot push them out. */
 #pragma once
 
@@ -35,9 +35,6 @@ void task_feed_deinit(struct task_feed *tasks);
 
 /* Once the events are open: takes from /proc what came before them. */
 struct error *task_feed_start(struct task_feed *tasks) MUST_CHECK;
-
-/* Before a process's sample is unwound: reads its mappings from /proc if it is new to us, or records were lost. */
-void task_feed_require(struct task_feed *tasks, uint32_t pid, int64_t time_ns);
 
 /* From a drain function: whether a sample is the target's, by the filter. */
 bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, struct task_moment at);

@@ -5,7 +5,7 @@
 
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
 
-static int64_t news_time(const struct u64_entry *thread)
+static int64_t last_seen_ns(const struct u64_entry *thread)
 {
     return (int64_t)(thread->value / 2);
 }
@@ -29,7 +29,7 @@ void thread_filter_note(struct thread_filter *filter, struct task_moment at, boo
 bool thread_filter_accepts(const struct thread_filter *filter, struct task_moment at)
 {
     const struct u64_entry *thread = u64_map_find(&filter->threads, pack_ids(at.pid, at.tid));
-    return thread && (!has_exited(thread) || at.time_ns <= news_time(thread));
+    return thread && (!has_exited(thread) || at.time_ns <= last_seen_ns(thread));
 }
 
 void thread_filter_sweep(struct thread_filter *filter, int64_t time_ns)
@@ -38,19 +38,19 @@ void thread_filter_sweep(struct thread_filter *filter, int64_t time_ns)
         return;
     CLEANUP(vector_deinit) u64_vector ended = {0};
     u64_map_for_each (thread, &filter->threads)
-        if (has_exited(thread) && news_time(thread) < filter->swept_ns)
+        if (has_exited(thread) && last_seen_ns(thread) < filter->swept_ns)
             vector_push(&ended, thread->key);
     vector_for_each (key, &ended)
         u64_map_remove(&filter->threads, *key);
     filter->swept_ns = time_ns;
 }
 
-struct process {
+struct listed_process {
     uint32_t pid, parent_pid;
     int64_t start_ns;
 };
 
-typedef VECTOR(struct process) process_list;
+typedef VECTOR(struct listed_process) process_list;
 
 static void list_processes(process_list *processes)
 {
@@ -60,17 +60,17 @@ static void list_processes(process_list *processes)
     struct task_status status;
     vector_for_each (pid, &pids)
         if (procfs_task_status(*pid, *pid, &status))
-            vector_push(processes, (struct process){*pid, status.parent_pid, status.start_ns - suspended_ns});
+            vector_push(processes, (struct listed_process){*pid, status.parent_pid, status.start_ns - suspended_ns});
 }
 
-/* A pid may have gone to a stranger meanwhile, who is then younger than our last news of it. */
+/* A pid may have gone to a stranger meanwhile, who is then younger than our last record of it. */
 static void find_survivors(const struct thread_filter *filter, const process_list *processes, struct u64_map *found)
 {
     CLEANUP(u64_map_deinit) struct u64_map seen_ns = {0};
     u64_map_for_each (thread, &filter->threads) {
         struct u64_entry *process = u64_map_insert(&seen_ns, thread->key >> 32);
         if (!has_exited(thread))
-            process->value = MAX(process->value, (uint64_t)news_time(thread));
+            process->value = MAX(process->value, (uint64_t)last_seen_ns(thread));
     }
     vector_for_each (process, processes) {
         const struct u64_entry *seen = u64_map_find(&seen_ns, process->pid);
@@ -93,7 +93,7 @@ void thread_filter_recover(struct thread_filter *filter)
                 u64_map_insert(&found, process->pid);
     }
 
-    /* Of the others, we can vouch for no sample after the last news. */
+    /* Of the others, we can vouch for no sample after their last record. */
     u64_map_for_each (thread, &filter->threads)
         thread->value |= 1;
     CLEANUP(vector_deinit) u32_vector tids = {0};

@@ -7,7 +7,7 @@
 
 /* All zeros accepts no thread. */
 struct thread_filter {
-    struct u64_map threads; /* by pid and tid: twice the time of the latest news, plus 1 if that is its exit */
+    struct u64_map threads; /* by pid and tid: twice the time of the latest record, plus 1 if that is its exit */
     int64_t start_ns;       /* set it: of the attach. Children from before that are no part of the target */
     int64_t swept_ns;
 };

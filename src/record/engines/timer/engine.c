@@ -1,12 +1,9 @@
 #include "record/engines/timer/engine.h"
 
 #include "base/cursor.h"
-#include "base/file.h"
 #include "profile/builder.h"
 #include "record/core/cpu_ledger.h"
 #include "record/engines/timer/records.h"
-#include "record/runtime/preload.h"
-#include "record/sources/waits/source.h"
 
 enum {
     BYTES_PER_SAMPLE = 1 << 20,
@@ -17,11 +14,10 @@ enum {
 #define MAPPINGS_REQUEST_INTERVAL_NS (10 * NS_PER_MS)
 #define MAX_SAMPLE_NS (3600 * NS_PER_SECOND)
 
-struct engine {
+struct timer_sampler {
     struct recording *recording;
     struct runtime_memory memory;
     struct timer_records *records;
-    int library_fd;
     int64_t rate_hz;
     int64_t next_request_ns;
     int64_t sampled_ns;
@@ -40,17 +36,14 @@ static void follow_name(struct recording *recording, struct task_moment at, cons
         tracker_rename(recording->tracker, at, name_in(name));
 }
 
-static void start_thread(struct engine *engine, struct task_moment at, const struct timer_thread_start *start)
+/* The library is loaded anew at each exec, and knows nothing of what the thread was before. */
+static void start_thread(struct timer_sampler *engine, struct task_moment at, const struct timer_thread_start *start)
 {
-    struct recording *recording = engine->recording;
     engine->was_loaded = true;
-    if (start->parent)
-        tracker_fork(recording->tracker, at, (uint32_t)(start->parent >> 32), (uint32_t)start->parent);
-    else
-        tracker_exec(recording->tracker, at, name_in(&start->name));
-    follow_name(recording, at, &start->name);
-    waits_follow_thread(recording, at, !start->parent);
-    cpu_ledger_follow(recording->ledger, at.pid, at.tid, tracker_thread(recording->tracker, at));
+    struct task_moment parent = {(uint32_t)(start->parent >> 32), (uint32_t)start->parent, at.time_ns};
+    struct thread_event event = {start->parent ? THREAD_START : THREAD_EXEC, at, parent, name_in(&start->name),
+                                 .is_new = !start->parent};
+    sink_add_thread_event(&engine->recording->sink, &event);
 }
 
 static void end_thread(struct recording *recording, struct task_moment at, const struct timer_thread_end *end)
@@ -58,12 +51,11 @@ static void end_thread(struct recording *recording, struct task_moment at, const
     /* The command's zombie will tell its time, the exit's own work included. */
     bool is_known = at.tid != (uint32_t)recording->launch.pid && end->cpu_ns <= PROFILE_MAX_TIME_NS;
     follow_name(recording, at, &end->name);
-    cpu_ledger_close(recording->ledger, at.tid, at.time_ns, is_known ? end->cpu_ns : -1);
-    waits_forget_thread(recording, at);
-    tracker_exit(recording->tracker, at);
+    sink_add_thread_event(&recording->sink,
+                          &(struct thread_event){THREAD_EXIT, at, .cpu_ns = is_known ? end->cpu_ns : -1});
 }
 
-static void add_sample(struct engine *engine, struct task_moment at, const struct timer_sample *taken,
+static void add_sample(struct timer_sampler *engine, struct task_moment at, const struct timer_sample *taken,
                        struct cursor *rest)
 {
     struct recording *recording = engine->recording;
@@ -83,10 +75,8 @@ static void add_sample(struct engine *engine, struct task_moment at, const struc
         return;
     }
     registers_from_signal_context(&sample.registers, taken->context);
-    struct tracked_stack found = tracker_sample(recording->tracker, at, &sample);
-    waits_note_sample(recording, at, found.stack);
-    cpu_ledger_add_time(recording->ledger,
-                        (struct row){at.time_ns, found.thread, found.stack, taken->cpu_ns, .samples = 1});
+    struct tracked_stack found = sink_add_sample(&recording->sink, at, &sample, taken->cpu_ns,
+                                                 (struct sample_meaning){.kind = SAMPLE_IS_CPU_TIME});
     engine->sampled_ns = MIN(engine->sampled_ns + taken->cpu_ns, PROFILE_MAX_TIME_NS);
     engine->sample_count++;
 
@@ -99,7 +89,7 @@ static void add_sample(struct engine *engine, struct task_moment at, const struc
 
 static void take_record(void *context, uint32_t type, struct task_moment at, struct slice payload)
 {
-    struct engine *engine = context;
+    struct timer_sampler *engine = context;
     struct cursor rest = cursor_over(payload.data, payload.size);
     if (type == TIMER_MAPPINGS)
         tracker_map_listing(engine->recording->tracker, at, payload);
@@ -117,16 +107,15 @@ static void take_record(void *context, uint32_t type, struct task_moment at, str
 
 static void destroy(void *state)
 {
-    struct engine *engine = state;
+    struct timer_sampler *engine = state;
     timer_records_destroy(engine->records);
     runtime_memory_deinit(&engine->memory);
-    fd_close(&engine->library_fd);
     memory_free(engine);
 }
 
 static void set_paused(void *state, bool paused)
 {
-    struct engine *engine = state;
+    struct timer_sampler *engine = state;
     runtime_memory_set_paused(&engine->memory, paused);
 }
 
@@ -134,28 +123,18 @@ static struct error *create(struct recording *recording, void **state)
 {
     if (recording->options->events.count)
         return error_create(ERROR_UNSUPPORTED, "the timer engine samples only CPU time, and not the events of -e");
-    TRY(preload_check(recording, "the timer engine"));
-    struct engine *engine = memory_new(struct engine);
-    *engine = (struct engine){recording, .library_fd = -1, .rate_hz = record_options_rate(recording->options)};
-    struct error *error = pool_init(&engine->memory);
-    if (!error)
-        error = preload_library(&recording->launch, "libsear-runtime.so", &engine->library_fd);
-    if (error) {
-        destroy(engine);
-        return error;
-    }
-    runtime_memory_hand_over(&engine->memory, &recording->launch, TIMER_VARIABLE);
+    struct timer_sampler *engine = *state = memory_new(struct timer_sampler);
+    *engine = (struct timer_sampler){recording, .rate_hz = record_options_rate(recording->options)};
+    TRY(pool_init(&engine->memory, recording, "the timer engine", "libsear-runtime.so", TIMER_VARIABLE));
     struct pool *pool = pool_of(&engine->memory);
     pool->timer_period_ns = MAX(NS_PER_SECOND / engine->rate_hz, 1);
     pool->bytes_per_sample = BYTES_PER_SAMPLE;
-    set_paused(engine, recording->paused);
-    *state = engine;
     return NULL;
 }
 
 static struct error *attach(void *state)
 {
-    struct engine *engine = state;
+    struct timer_sampler *engine = state;
     struct recording *recording = engine->recording;
     struct quality *quality = &recording->profile->quality;
     quality->event = profile_intern_string(recording->profile, "cpu-timer");
@@ -170,7 +149,7 @@ static struct error *attach(void *state)
 /* The kernel's tick limits the rate, and only the samples tell what that is. */
 static void tick(void *state, UNUSED int64_t time_ns)
 {
-    struct engine *engine = state;
+    struct timer_sampler *engine = state;
     struct quality *quality = &engine->recording->profile->quality;
     quality->lost += timer_records_take_lost(engine->records);
     if (engine->sample_count >= MIN_SAMPLES_FOR_RATE)
@@ -180,7 +159,7 @@ static void tick(void *state, UNUSED int64_t time_ns)
 
 static void finish(void *state)
 {
-    struct engine *engine = state;
+    struct timer_sampler *engine = state;
     struct profile *profile = engine->recording->profile;
     tick(engine, 0);
     if (!engine->was_loaded)

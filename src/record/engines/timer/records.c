@@ -23,7 +23,7 @@ struct timer_records {
 };
 
 /* What goes before a record's payload in the collector's queue. */
-struct queued_record {
+struct queued_timer_record {
     uint64_t thread;
     uint32_t type, size;
 };
@@ -51,13 +51,13 @@ static size_t padded(size_t size)
 static void *queue(struct timer_records *records, struct collector *collector, struct timer_record record)
 {
     const struct feed *feed = record.type == TIMER_SAMPLE ? &records->feed : &records->task_feed;
-    struct queued_record *queued =
+    struct queued_timer_record *queued =
         collector_reserve(collector, feed, record.time_ns, sizeof *queued + padded(record.size));
     if (!queued) {
         count_lost(records, 1);
         return NULL;
     }
-    *queued = (struct queued_record){record.thread, record.type, record.size};
+    *queued = (struct queued_timer_record){record.thread, record.type, record.size};
     return queued + 1;
 }
 
@@ -139,14 +139,10 @@ static void drain(void *context, struct collector *collector)
     }
 }
 
-static void drain_nothing(UNUSED void *context, UNUSED struct collector *collector)
-{
-}
-
 static void handle(void *context, struct slice bytes, int64_t time_ns)
 {
     struct timer_records *records = context;
-    const struct queued_record *queued = (const void *)bytes.data;
+    const struct queued_timer_record *queued = (const void *)bytes.data;
     struct task_moment at = {(uint32_t)(queued->thread >> 32), (uint32_t)queued->thread, time_ns};
     records->handler(records->context, queued->type, at, (struct slice){(const char *)(queued + 1), queued->size});
 }
@@ -162,9 +158,8 @@ struct timer_records *timer_records_create(const struct runtime_memory *memory, 
     for (size_t i = 0; i < POOL_CHANNELS; i++)
         records->readers[i] = (struct pool_reader){pool_of(memory), &pool_of(memory)->channels[i]};
     records->feed = (struct feed){drain, handle, records};
-    records->task_feed = (struct feed){drain_nothing, handle, records, .essential = true};
+    records->task_feed = (struct feed){NULL, handle, records, .essential = true};
     collector_add_feed(collector, &records->feed);
-    collector_add_feed(collector, &records->task_feed);
     runtime_memory_start_timer(memory, collector, DRAIN_INTERVAL_NS);
     return records;
 }

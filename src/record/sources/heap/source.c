@@ -1,16 +1,13 @@
-#include "record/sources/heap/source.h"
-
+/* --heap: the allocations of a launched command, through a preloaded library. */
 #include "base/clock.h"
-#include "base/file.h"
 #include "profile/builder.h"
-#include "record/runtime/preload.h"
 #include "record/sources/heap/records.h"
 #include "runtime/heap/layout.h"
 
 enum { URGENT_CELLS = (512 << 10) / POOL_CELL_SIZE };
 
-#define EXACT_LOOK_INTERVAL_NS (4 * NS_PER_MS)
-#define SAMPLED_LOOK_INTERVAL_NS (50 * NS_PER_MS)
+#define EXACT_POLL_INTERVAL_NS (4 * NS_PER_MS)
+#define SAMPLED_POLL_INTERVAL_NS (50 * NS_PER_MS)
 #define WRITE_INTERVAL_NS (500 * NS_PER_MS)
 
 struct heap {
@@ -18,14 +15,13 @@ struct heap {
     struct heap_ledger *ledger;
     struct heap_records *records;
     struct feed feed;
-    int library_fd;
     int64_t next_write_ns;
     struct runtime_memory memory;
 };
 
-static bool is_wanted(const struct record_options *options)
+static bool is_wanted(const struct recording *recording)
 {
-    return options->heap != 0;
+    return recording->options->heap != 0;
 }
 
 static void destroy(void *state)
@@ -34,7 +30,6 @@ static void destroy(void *state)
     heap_records_destroy(heap->records);
     heap_ledger_destroy(heap->ledger);
     runtime_memory_deinit(&heap->memory);
-    fd_close(&heap->library_fd);
     memory_free(heap);
 }
 
@@ -51,21 +46,10 @@ static uint64_t bytes_per_sample(const struct record_options *options)
 
 static struct error *create(struct recording *recording, void **state)
 {
-    TRY(preload_check(recording, "--heap"));
-    struct heap *heap = memory_new(struct heap);
+    struct heap *heap = *state = memory_new(struct heap);
     heap->recording = recording;
-    heap->library_fd = -1;
-    struct error *error = pool_init(&heap->memory);
-    if (!error)
-        error = preload_library(&recording->launch, "libsear-heap.so", &heap->library_fd);
-    if (error) {
-        destroy(heap);
-        return error;
-    }
-    runtime_memory_hand_over(&heap->memory, &recording->launch, HEAP_VARIABLE);
+    TRY(pool_init(&heap->memory, recording, "--heap", "libsear-heap.so", HEAP_VARIABLE));
     pool_of(&heap->memory)->bytes_per_sample = bytes_per_sample(recording->options);
-    set_paused(heap, recording->paused);
-    *state = heap;
     return NULL;
 }
 
@@ -98,8 +82,8 @@ static struct error *attach(void *state)
     heap->feed = (struct feed){.drain = watch_pool, .context = heap, .catch_up = catch_up};
     collector_add_feed(recording->collector, &heap->feed);
     runtime_memory_start_timer(&heap->memory, recording->collector,
-                               bytes_per_sample(recording->options) ? SAMPLED_LOOK_INTERVAL_NS
-                                                                    : EXACT_LOOK_INTERVAL_NS);
+                               bytes_per_sample(recording->options) ? SAMPLED_POLL_INTERVAL_NS
+                                                                    : EXACT_POLL_INTERVAL_NS);
     return NULL;
 }
 
@@ -140,6 +124,7 @@ static void finish(void *state)
 
 const struct source_type heap_source = {
     .name = "heap",
+    .rank = 10,
     .is_wanted = is_wanted,
     .create = create,
     .attach = attach,

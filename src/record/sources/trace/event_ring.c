@@ -16,8 +16,9 @@ static int queue_event(void *context, void *data, size_t size)
 {
     struct event_ring *events = context;
     const struct event_header *header = data;
-    /* The queue orders by time, and must keep the ring's order: a file may be told by one thread and used by another.
-     */
+    /* This ring is one for all CPUs, and libbpf reads it in the order of reservation, up to the first record that is
+     * not yet submitted. The queue orders by time instead, so times are nudged to keep the ring's order: a file may be
+     * told by one thread and used by another. */
     events->last_ns = MAX(events->last_ns + 1, (int64_t)header->time_ns);
     bool is_single_call = header->type == EVENT_CALL || header->type == EVENT_TEXT;
     size = used_size(header, size);
@@ -51,7 +52,7 @@ struct error *event_ring_start(struct event_ring *events, const struct trace_pro
     events->control = program->control;
     events->collector = collector;
     events->feed = (struct feed){drain, handle, events};
-    events->essential_feed = (struct feed){drain, handle, events, .essential = true};
+    events->essential_feed = (struct feed){NULL, handle, events, .essential = true};
     collector_add_feed(collector, &events->feed);
     collector_watch(collector, ring_buffer__epoll_fd(events->ring));
     return NULL;

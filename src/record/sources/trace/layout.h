@@ -90,7 +90,7 @@ struct trace_control {
 /* The first four are those of enum call_flags. */
 enum sum_flags { SUM_SIZED = 1, SUM_UNFINISHED = 2, SUM_NESTED = 4, SUM_INSTANT = 8, SUM_TOO_FAST = 16 };
 
-struct sum_key {
+struct call_sum_key {
     __u64 file;   /* as an EVENT_FILE has told; or 0 */
     __u32 serial; /* of the thread, as an EVENT_THREAD has told; or 0 */
     __u16 probe, error;
@@ -99,19 +99,19 @@ struct sum_key {
     __u32 flags;                 /* enum sum_flags */
 };
 
-struct sum_value {
+struct call_sum_value {
     __u64 count, total_ns, max_ns, bytes;
 };
 
 /* The `detail` of a sample in the ring, whose `period` is the number of calls that it stands for. */
 struct stack_detail {
-    struct sum_key key;
+    struct call_sum_key key;
     __u64 duration_ns, bytes;
     __u32 epoch, is_span;
 };
 
 /* A call that has been entered. */
-struct open_call {
+struct pending_call {
     __u64 start_ns; /* 0 for none */
     __u64 arguments[CALL_ARGUMENTS];
     __u64 file;
@@ -126,7 +126,7 @@ enum { KNOWN_FILE_SLOTS = 8 };
 
 /* By the address of the task. */
 struct thread_state {
-    struct open_call syscall;
+    struct pending_call syscall;
     __u64 known_files[KNOWN_FILE_SLOTS]; /* by descriptor */
     __u32 serial;                        /* new after each exec; 0 until the reader has been told */
     __u32 pid, tid;
@@ -134,7 +134,7 @@ struct thread_state {
     __u32 depths[2]; /* of its open functions: the user's, and the kernel's */
 };
 
-struct open_call_key {
+struct pending_call_key {
     __u64 task;
     __u32 in_kernel, depth;
 };

@@ -3,11 +3,11 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 /* The first bit of a kprobe's or uprobe's configuration. */
 enum { PROBE_ON_RETURN = 1 };
@@ -196,7 +196,7 @@ void trace_links_close(struct trace_links *links)
     CLEANUP(vector_deinit) VECTOR(pthread_t) closers = {0};
     vector_for_each (fd, &links->fds) {
         pthread_t closer;
-        if (closers.count < MAX_CLOSERS && pthread_create(&closer, NULL, close_link, fd) == 0)
+        if (closers.count < MAX_CLOSERS && thread_start(&closer, "sear-detach", close_link, fd) == 0)
             vector_push(&closers, closer);
         else
             close(*fd);

@@ -47,8 +47,8 @@ void call_log_add_text(struct call_log *log, const struct text_event *event, str
 
 static void append_origin(struct call_log *log, const struct call_event *call)
 {
-    const struct profile *profile = log->ledger->profile;
-    const struct thread *thread = &profile->threads.items[call_ledger_thread(log->ledger, call->header.serial)];
+    const struct profile *profile = log->aggregator->profile;
+    const struct thread *thread = &profile->threads.items[call_aggregator_thread(log->aggregator, call->header.serial)];
     int64_t since_us = MAX((int64_t)call->start_ns - profile->run.start_ns, 0) / NS_PER_US;
     buffer_printf(&log->lines, "%3lld.%06lld ", (long long)(since_us / 1000000), (long long)(since_us % 1000000));
     text_append_escaped(&log->lines,
@@ -71,7 +71,7 @@ static void append_function(struct buffer *out, const struct call_event *call)
 
 void call_log_add_call(struct call_log *log, const struct call_event *call)
 {
-    const struct probe *probe = &log->ledger->probes->probes[call->probe];
+    const struct probe *probe = &log->aggregator->probes->probes[call->probe];
     uint64_t key = capture_key(&call->header, call->start_ns);
     const struct u64_entry *capture = u64_map_find(&log->captures, key);
     struct slice captured = capture ? buffer_slice(capture->pointer) : SLICE("");
@@ -80,8 +80,9 @@ void call_log_add_call(struct call_log *log, const struct call_event *call)
     text_append_escaped(out, slice_from_string(probe->name));
     buffer_append_char(out, '(');
     if (probe->type == PROBE_SYSCALL) {
-        append_syscall(out, call, captured,
-                       profile_slice(log->ledger->profile, file_names_find(&log->ledger->files, call->file).name));
+        append_syscall(
+            out, call, captured,
+            profile_slice(log->aggregator->profile, file_names_find(&log->aggregator->files, call->file).name));
     } else if (probe->type == PROBE_TRACEPOINT) {
         append_tracepoint_fields(out, &probe->tracepoint, captured);
         buffer_append_char(out, ')');

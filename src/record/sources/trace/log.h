@@ -3,11 +3,11 @@
  *     0.001203 cat[4711] openat(AT_FDCWD, "notes", O_RDONLY) = 3</home/ann/notes> <8.21 us> */
 #pragma once
 
-#include "record/sources/trace/ledger.h"
+#include "record/sources/trace/aggregator.h"
 
 /* Start with the first two. */
 struct call_log {
-    const struct call_ledger *ledger;
+    const struct call_aggregator *aggregator;
     const struct trace_options *options;
 
     struct u64_map captures; /* by the start of their call */

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -69,14 +68,11 @@ static void choose_links(struct trace_program *program)
     }
 }
 
-static struct error *fill_control(struct trace_control *control, const struct probe_set *probes,
-                                  const struct recording *recording)
+static void fill_control(struct trace_control *control, uint32_t pid_namespace_inode, const struct probe_set *probes,
+                         const struct recording *recording)
 {
     const struct trace_options *options = recording->options->trace;
-    struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) != 0)
-        return error_from_system(errno, "cannot read /proc/self/ns/pid");
-    control->pid_namespace_inode = (uint32_t) namespace.st_ino;
+    control->pid_namespace_inode = pid_namespace_inode;
     control->own_pid = (uint32_t)getpid();
     control->scope = recording->target.kind == TARGET_MACHINE  ? SCOPE_MACHINE
                      : recording->target.kind == TARGET_CGROUP ? SCOPE_CGROUP
@@ -86,7 +82,6 @@ static struct error *fill_control(struct trace_control *control, const struct pr
     control->logs = options->write_log != NULL;
     for (size_t i = 0; i < PROBE_COUNT; i++)
         control->rules[i] = probes->probes[i].rule;
-    return NULL;
 }
 
 struct error *trace_program_load(struct trace_program *program, const struct probe_set *probes,
@@ -107,7 +102,8 @@ struct error *trace_program_load(struct trace_program *program, const struct pro
     if (control == MAP_FAILED)
         return error_from_system(errno, "cannot map the BPF program's settings");
     program->control = control;
-    return fill_control(program->control, probes, recording);
+    fill_control(program->control, program->stacks.pid_namespace_inode, probes, recording);
+    return NULL;
 }
 
 void trace_program_deinit(struct trace_program *program)
@@ -161,7 +157,7 @@ void trace_program_end_period(const struct trace_program *program, struct period
 }
 
 void trace_program_visit_open_calls(const struct trace_program *program,
-                                    void (*visit)(void *context, const struct open_call *call), void *context)
+                                    void (*visit)(void *context, const struct pending_call *call), void *context)
 {
     int fd = trace_program_map_fd(program, "threads");
     struct thread_state thread;
@@ -169,8 +165,8 @@ void trace_program_visit_open_calls(const struct trace_program *program,
         if (bpf_map_lookup_elem(fd, &task, &thread) == 0 && thread.syscall.start_ns && !thread.is_held)
             visit(context, &thread.syscall);
     fd = trace_program_map_fd(program, "open_calls");
-    struct open_call call;
-    for (struct open_call_key key, *previous = NULL; bpf_map_get_next_key(fd, previous, &key) == 0; previous = &key)
+    struct pending_call call;
+    for (struct pending_call_key key, *previous = NULL; bpf_map_get_next_key(fd, previous, &key) == 0; previous = &key)
         if (bpf_map_lookup_elem(fd, &key, &call) == 0 && call.start_ns)
             visit(context, &call);
 }

@@ -1,7 +1,7 @@
 /* The tracing programs in the kernel: loading them, and taking their sums. */
 #pragma once
 
-#include "record/engines/bpf/stack_ring.h"
+#include "linux/bpf/stack_ring.h"
 #include "record/sources/trace/probes.h"
 
 /* BPF_TRACE_UPROBE_MULTI, which older headers lack. */
@@ -30,8 +30,8 @@ int trace_program_map_fd(const struct trace_program *program, const char *name);
 struct period {
     uint32_t epoch;
     int64_t start_ns, end_ns;
-    VECTOR(struct sum_key) keys;
-    VECTOR(struct sum_value) values;
+    VECTOR(struct call_sum_key) keys;
+    VECTOR(struct call_sum_value) values;
 };
 
 /* Ends the current period, and replaces the content of `period` with it. It starts where `period` had ended. */
@@ -39,4 +39,4 @@ void trace_program_end_period(const struct trace_program *program, struct period
 
 /* Once it is paused: visits the calls that have not returned. */
 void trace_program_visit_open_calls(const struct trace_program *program,
-                                    void (*visit)(void *context, const struct open_call *call), void *context);
+                                    void (*visit)(void *context, const struct pending_call *call), void *context);

@@ -1,9 +1,7 @@
-#include "record/sources/trace/source.h"
-
+/* The source of `sear trace`. */
 #include "base/clock.h"
 #include "base/number_format.h"
 #include "profile/builder.h"
-#include "record/engines/perf/task_feed.h"
 #include "record/sources/trace/event_ring.h"
 #include "record/sources/trace/links.h"
 #include "record/sources/trace/log.h"
@@ -16,23 +14,18 @@ struct tracer {
     struct trace_program program;
     struct trace_links links;
     struct event_ring events;
-    struct call_ledger ledger;
+    struct call_aggregator aggregator;
     struct call_log log;
 
     struct period period; /* the last that has ended */
     bool holds_period;    /* it waits for its events */
     uint64_t resumed_ns, lost_stacks, lost[LOST_KINDS];
     int64_t paused_ns;
-
-    /* Mappings, forks and exits, where no engine follows them. */
-    struct ring_set rings;
-    struct attachment attachment;
-    struct task_feed tasks;
 };
 
-static bool is_wanted(const struct record_options *options)
+static bool is_wanted(const struct recording *recording)
 {
-    return options->trace;
+    return recording->options->trace;
 }
 
 static void destroy(void *state)
@@ -42,13 +35,10 @@ static void destroy(void *state)
     event_ring_deinit(&tracer->events);
     trace_program_deinit(&tracer->program);
     call_log_deinit(&tracer->log);
-    call_ledger_deinit(&tracer->ledger);
+    call_aggregator_deinit(&tracer->aggregator);
     probe_set_deinit(&tracer->probes);
     vector_deinit(&tracer->period.keys);
     vector_deinit(&tracer->period.values);
-    attachment_close(&tracer->attachment);
-    ring_set_close(&tracer->rings);
-    task_feed_deinit(&tracer->tasks);
     memory_free(tracer);
 }
 
@@ -62,17 +52,17 @@ static void take_stack(void *context, const struct ring_sample *origin, const st
     if (sample.kernel_chain.count && !origin->kernel_frames[0])
         sample.kernel_chain = (struct call_chain){origin->kernel_frames + 1, sample.kernel_chain.count - 1};
     if (at.pid)
-        task_feed_require(recording->tasks, at.pid, at.time_ns);
+        sink_require_mappings(&recording->sink, at.pid, at.time_ns);
     /* The profile's quality is that of its default metric. */
-    bool is_alone = recording->tasks == &tracer->tasks;
-    call_ledger_add_stack(&tracer->ledger, origin,
-                          (is_alone ? tracker_sample : tracker_stack)(recording->tracker, at, &sample));
+    bool is_alone = recording->engine->takes_no_samples;
+    call_aggregator_add_stack(&tracer->aggregator, origin,
+                              (is_alone ? tracker_sample : tracker_stack)(recording->tracker, at, &sample));
 }
 
 static void take_call(struct tracer *tracer, const struct call_event *call)
 {
     if (call->is_span)
-        call_ledger_add_span(&tracer->ledger, call);
+        call_aggregator_add_span(&tracer->aggregator, call);
     if (tracer->log.options->write_log)
         call_log_add_call(&tracer->log, call);
 }
@@ -85,16 +75,16 @@ static void take_event(void *context, struct slice bytes, int64_t time_ns)
     switch (header->type) {
     case EVENT_THREAD:
         if (header->pid)
-            task_feed_require(tracer->recording->tasks, header->pid, time_ns);
-        call_ledger_add_thread(
-            &tracer->ledger, header->serial,
+            sink_require_mappings(&tracer->recording->sink, header->pid, time_ns);
+        call_aggregator_add_thread(
+            &tracer->aggregator, header->serial,
             tracker_thread(tracer->recording->tracker, (struct task_moment){header->pid, header->tid, time_ns}));
         break;
     case EVENT_FORK:
         trace_links_add_child(&tracer->links, header->pid);
         break;
     case EVENT_FILE:
-        file_names_add(&tracer->ledger.files, event, slice_skip(bytes, offsetof(struct file_event, text)));
+        file_names_add(&tracer->aggregator.files, event, slice_skip(bytes, offsetof(struct file_event, text)));
         break;
     case EVENT_TEXT:
         call_log_add_text(&tracer->log, event, slice_skip(bytes, offsetof(struct text_event, text)));
@@ -104,58 +94,24 @@ static void take_event(void *context, struct slice bytes, int64_t time_ns)
     }
 }
 
-struct error *trace_source_check(void)
+/* Without the privilege, that is the error to give, and not an engine's. */
+static struct error *before_engine(UNUSED struct recording *recording, UNUSED void **state)
 {
     return trace_program_check();
 }
 
-static struct error *prepare(struct tracer *tracer)
-{
-    struct recording *recording = tracer->recording;
-    TRY(probe_set_init(&tracer->probes, recording));
-    TRY(trace_program_load(&tracer->program, &tracer->probes, recording));
-    call_ledger_init(&tracer->ledger, recording, &tracer->probes);
-    return NULL;
-}
-
 static struct error *create(struct recording *recording, void **state)
 {
-    struct tracer *tracer = memory_new(struct tracer);
+    struct tracer *tracer = *state = memory_new(struct tracer);
     tracer->recording = recording;
     tracer->program.stacks = (struct stack_ring){take_stack, tracer};
     tracer->events = (struct event_ring){take_event, tracer};
     tracer->links = (struct trace_links){&tracer->program, &tracer->probes, recording};
-    tracer->log = (struct call_log){&tracer->ledger, recording->options->trace};
-    struct error *error = prepare(tracer);
-    if (error)
-        destroy(tracer);
-    else
-        *state = tracer;
-    return error;
-}
-
-static struct error *open_task_events(struct tracer *tracer)
-{
-    struct recording *recording = tracer->recording;
-    TRY(ring_set_open(&tracer->rings, &recording->cpus, 0, false));
-    ring_set_spread(&tracer->rings, &recording->target, false);
-    struct event_plan plans[TASK_FEED_MAX_PLANS];
-    task_feed_init(&tracer->tasks, recording, &tracer->rings, &tracer->attachment, false, plans);
-    /* The second plan is for CPU time. */
-    return attachment_open(&tracer->attachment, recording, plans, 1);
-}
-
-static struct error *before_fork(void *state)
-{
-    struct tracer *tracer = state;
-    return tracer->recording->engine ? NULL : open_task_events(tracer);
-}
-
-static struct error *follow_tasks(struct tracer *tracer)
-{
-    if (tracer->recording->target.kind != TARGET_COMMAND)
-        TRY(open_task_events(tracer));
-    return task_feed_start(&tracer->tasks);
+    tracer->log = (struct call_log){&tracer->aggregator, recording->options->trace};
+    TRY(probe_set_init(&tracer->probes, recording));
+    TRY(trace_program_load(&tracer->program, &tracer->probes, recording));
+    call_aggregator_init(&tracer->aggregator, recording, &tracer->probes);
+    return NULL;
 }
 
 static void set_paused(void *state, bool paused)
@@ -172,8 +128,6 @@ static struct error *attach(void *state)
 {
     struct tracer *tracer = state;
     struct recording *recording = tracer->recording;
-    if (!recording->tasks)
-        TRY(follow_tasks(tracer));
     TRY(event_ring_start(&tracer->events, &tracer->program, recording->collector));
     stack_ring_start(&tracer->program.stacks, recording->collector);
     TRY(trace_program_aim(&tracer->program, recording));
@@ -199,7 +153,7 @@ static void count_losses(struct tracer *tracer)
 static void turn_period(struct tracer *tracer, int64_t handled_ns, bool is_last)
 {
     if (tracer->holds_period && handled_ns >= tracer->period.end_ns) {
-        call_ledger_add_period(&tracer->ledger, &tracer->period);
+        call_aggregator_add_period(&tracer->aggregator, &tracer->period);
         tracer->holds_period = false;
     }
     if (!tracer->holds_period && (is_last || handled_ns - tracer->period.end_ns >= LEAST_PERIOD_NS)) {
@@ -220,11 +174,11 @@ static void tick(void *state, int64_t time_ns)
 
 /* It joins the last period, with its time so far. A function that was left long ago by an exception cannot be told from
  * one that still runs, but a thread that has ended runs none. */
-static void take_open_call(void *context, const struct open_call *call)
+static void take_open_call(void *context, const struct pending_call *call)
 {
     struct tracer *tracer = context;
     const struct thread *thread =
-        &tracer->recording->profile->threads.items[call_ledger_thread(&tracer->ledger, call->serial)];
+        &tracer->recording->profile->threads.items[call_aggregator_thread(&tracer->aggregator, call->serial)];
     bool is_syscall = call->probe < PROBE_FIRST_OTHER;
     if (is_syscall && call->start_ns < tracer->resumed_ns)
         return;
@@ -263,7 +217,7 @@ static void finish(void *state)
     turn_period(tracer, INT64_MAX, true);
     trace_program_visit_open_calls(&tracer->program, take_open_call, tracer);
     tracer->period.end_ns = MAX(profile->run.end_ns, tracer->period.start_ns);
-    call_ledger_add_period(&tracer->ledger, &tracer->period);
+    call_aggregator_add_period(&tracer->aggregator, &tracer->period);
     count_losses(tracer);
     call_log_flush(&tracer->log);
 
@@ -284,9 +238,10 @@ static void finish(void *state)
 
 const struct source_type trace_source = {
     .name = "trace",
+    .rank = 40,
     .is_wanted = is_wanted,
+    .before_engine = before_engine,
     .create = create,
-    .before_fork = before_fork,
     .attach = attach,
     .set_paused = set_paused,
     .tick = tick,

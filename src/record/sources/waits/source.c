@@ -1,5 +1,4 @@
-#include "record/sources/waits/source.h"
-
+/* The time that the threads of processes spend off the CPU, and where. */
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,8 +7,8 @@
 #include "base/file.h"
 #include "linux/permissions/permissions.h"
 #include "profile/builder.h"
-#include "record/engines/bpf/wait_probe.h"
 #include "record/sources/waits/ledger.h"
+#include "record/sources/waits/wait_probe.h"
 #include "record/sources/waits/watch.h"
 
 struct waits {
@@ -17,12 +16,14 @@ struct waits {
     struct wait_ledger *ledger;
     struct watch *watch;
     struct wait_probe *probe; /* or NULL */
-    bool has_switches, adopts_orphans;
+    bool has_switches;        /* from perf events; else the threads are polled */
+    bool adopts_orphans;
 };
 
-static bool is_wanted(const struct record_options *options)
+static bool is_wanted(const struct recording *recording)
 {
-    return !options->no_waits;
+    return !recording->options->no_waits && target_is_processes(&recording->target) &&
+           record_options_need_samples(recording->options);
 }
 
 static void take_event(void *context, const struct wait_event *event, struct slice extra)
@@ -31,7 +32,7 @@ static void take_event(void *context, const struct wait_event *event, struct sli
     wait_ledger_take(waits->ledger, event, extra);
 }
 
-/* Yama lets us look at our descendants only, and a daemon stays one if it is left to us rather than to init. */
+/* Yama lets us read our descendants only, and a daemon stays one if it is left to us rather than to init. */
 static bool adopt_orphans(const struct recording *recording)
 {
     int64_t scope;
@@ -48,90 +49,106 @@ static void reap_orphans(const struct recording *recording)
             return;
 }
 
-static struct error *create(struct recording *recording, void **state)
+static void drop_probe(struct waits *waits)
 {
-    struct waits *waits = *state = memory_new(struct waits);
-    waits->recording = recording;
-    if (!recording_wants_waits(recording))
-        return NULL;
-    waits->watch = watch_create(take_event, waits, recording->paused);
-    waits->adopts_orphans = adopt_orphans(recording);
-    recording->waits = waits;
-    return NULL;
+    wait_probe_destroy(waits->probe);
+    waits->probe = NULL;
 }
 
-static void destroy(void *state)
+static void take_switch_rings(void *context, const struct perf_rings *rings, const struct task_moment *threads,
+                              size_t count)
 {
-    struct waits *waits = state;
-    waits->recording->waits = NULL;
-    if (waits->adopts_orphans)
-        prctl(PR_SET_CHILD_SUBREAPER, 0);
-    if (waits->watch)
-        watch_destroy(waits->watch);
-    if (waits->ledger)
-        wait_ledger_destroy(waits->ledger);
-    memory_free(waits);
-}
-
-void waits_use_switches(struct recording *recording, const struct perf_rings *rings, const struct task_moment *threads,
-                        size_t thread_count, struct wait_probe *probe)
-{
-    struct waits *waits = recording->waits;
-    if (!waits)
-        return;
+    struct waits *waits = context;
+    struct recording *recording = waits->recording;
     waits->has_switches = true;
     waits->ledger = wait_ledger_create(recording->profile, recording->tracker, false);
-    struct error *error = probe ? wait_probe_attach(probe, recording, waits->ledger) : NULL;
-    waits->probe = error ? NULL : probe;
+    struct error *error = waits->probe ? wait_probe_attach(waits->probe, recording, waits->ledger) : NULL;
     if (error) {
         AUTO_FREE char *text = string_printf("Waits have no wakers (%s).", error->message);
         profile_add_note(recording->profile, NOTE_INFO, text, error->advice);
         error_destroy(error);
+        drop_probe(waits);
     }
     watch_read_rings(waits->watch, rings, !waits->probe || !wait_probe_samples_stacks(waits->probe));
 
     /* A command counts from its exec. */
     if (recording->target.kind == TARGET_COMMAND)
         wait_ledger_await_command(waits->ledger);
-    for (size_t i = 0; i < thread_count; i++)
+    for (size_t i = 0; i < count; i++)
         watch_adopt(waits->watch, (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()});
 }
 
-void waits_follow_thread(struct recording *recording, struct task_moment at, bool is_exec)
+static void take_thread_event(void *context, const struct thread_event *event)
 {
-    if (recording->waits)
-        watch_follow(recording->waits->watch, at, is_exec);
+    struct waits *waits = context;
+    if (event->type == THREAD_WOKEN)
+        wait_ledger_add_wakeup(waits->ledger, event->at, event->cause);
+
+    /* The rings of switches have told of these already. */
+    if (waits->has_switches)
+        return;
+    if (event->type == THREAD_START || event->type == THREAD_EXEC)
+        watch_follow(waits->watch, event->at, event->type == THREAD_EXEC);
+    else if (event->type == THREAD_EXIT)
+        watch_forget(waits->watch, event->at);
 }
 
-void waits_forget_thread(struct recording *recording, struct task_moment at)
+static void take_sample(void *context, struct task_moment at, stack_id stack)
 {
-    if (recording->waits)
-        watch_forget(recording->waits->watch, at);
+    struct waits *waits = context;
+    wait_ledger_note_sample(waits->ledger, at, stack);
 }
 
-void waits_note_sample(struct recording *recording, struct task_moment at, stack_id stack)
+static struct error *before_engine(struct recording *recording, void **state)
 {
-    if (recording->waits)
-        wait_ledger_note_sample(recording->waits->ledger, at, stack);
+    struct waits *waits = *state = memory_new(struct waits);
+    waits->recording = recording;
+    vector_push(&recording->sink.subscribers, {waits, take_sample, take_thread_event});
+    recording->sink.switch_reader = (struct switch_reader){waits, watch_switch_attributes(), take_switch_rings};
+    if (recording->engine->uses_bpf)
+        waits->probe = wait_probe_create(recording->cpus.online.count);
+    return NULL;
+}
+
+static struct error *create(struct recording *recording, void **state)
+{
+    struct waits *waits = *state;
+    if (!recording->engine->uses_bpf)
+        drop_probe(waits);
+    if (waits->probe)
+        wait_probe_await(waits->probe);
+    waits->watch = watch_create(take_event, waits, recording->paused);
+    waits->adopts_orphans = adopt_orphans(recording);
+    return NULL;
+}
+
+static void destroy(void *state)
+{
+    struct waits *waits = state;
+    if (waits->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    if (waits->watch)
+        watch_destroy(waits->watch);
+    if (waits->ledger)
+        wait_ledger_destroy(waits->ledger);
+    drop_probe(waits);
+    memory_free(waits);
 }
 
 static struct error *attach(void *state)
 {
     struct waits *waits = state;
     struct recording *recording = waits->recording;
-    if (!waits->watch)
-        return NULL;
     if (!waits->has_switches)
         waits->ledger = wait_ledger_create(recording->profile, recording->tracker, true);
-    watch_itemize_when(waits->watch, recording->zoned_threads);
+    watch_itemize_when(waits->watch, recording->sink.wants_detail);
     return watch_start(waits->watch, recording->collector);
 }
 
 static void set_paused(void *state, bool paused)
 {
     struct waits *waits = state;
-    if (waits->watch)
-        watch_set_paused(waits->watch, paused);
+    watch_set_paused(waits->watch, paused);
     if (waits->probe)
         wait_probe_set_paused(waits->probe, paused);
 }
@@ -139,8 +156,6 @@ static void set_paused(void *state, bool paused)
 static void tick(void *state, int64_t time_ns)
 {
     struct waits *waits = state;
-    if (!waits->watch)
-        return;
     if (waits->adopts_orphans)
         reap_orphans(waits->recording);
     if (waits->probe)
@@ -152,8 +167,6 @@ static void tick(void *state, int64_t time_ns)
 static void finish(void *state)
 {
     struct waits *waits = state;
-    if (!waits->watch)
-        return;
     struct profile *profile = waits->recording->profile;
     tracker_finish_names(waits->recording->tracker);
     wait_ledger_flush(waits->ledger);
@@ -170,9 +183,11 @@ static void finish(void *state)
                          NULL);
 }
 
-const struct source_type wait_source = {
+const struct source_type waits_source = {
     .name = "waits",
+    .rank = 30,
     .is_wanted = is_wanted,
+    .before_engine = before_engine,
     .create = create,
     .attach = attach,
     .set_paused = set_paused,

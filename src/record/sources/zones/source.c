@@ -1,11 +1,11 @@
-#include "record/sources/zones/source.h"
-
+/* What a command and its children write through libsear. */
+#include "record/core/source.h"
 #include "base/clock.h"
 #include "profile/builder.h"
 #include "record/sources/zones/pause_requests.h"
 #include "record/sources/zones/rings.h"
 
-struct zones {
+struct zone_source {
     struct recording *recording;
     struct zone_commons *commons;
     struct zone_clock clock;
@@ -17,7 +17,7 @@ struct zones {
 
 static void take_batch(void *context, const struct zone_batch *batch, size_t word_count, int64_t start_ns)
 {
-    struct zones *zones = context;
+    struct zone_source *zones = context;
     struct zone_stream **stream = &zones->streams[batch->slot];
     if (!*stream) {
         struct task_moment at = {(uint32_t)(batch->owner >> 32), (uint32_t)batch->owner, start_ns};
@@ -32,14 +32,14 @@ static void take_batch(void *context, const struct zone_batch *batch, size_t wor
     }
 }
 
-static bool is_wanted(const struct record_options *options)
+static bool is_wanted(const struct recording *recording)
 {
-    return options->command && !record_options_attach(options);
+    return recording->target.kind == TARGET_COMMAND && record_options_need_samples(recording->options);
 }
 
 static void destroy(void *state)
 {
-    struct zones *zones = state;
+    struct zone_source *zones = state;
     pause_requests_deinit(&zones->pauses);
     zone_assembler_destroy(zones->assembler);
     zone_rings_deinit(&zones->rings);
@@ -48,7 +48,7 @@ static void destroy(void *state)
 
 static void set_paused(void *state, bool paused)
 {
-    struct zones *zones = state;
+    struct zone_source *zones = state;
     if (!paused)
         zone_assembler_note_gap(zones->assembler, clock_now_ns());
     runtime_memory_set_paused(&zones->rings.memory, paused);
@@ -56,15 +56,11 @@ static void set_paused(void *state, bool paused)
 
 static struct error *create(struct recording *recording, void **state)
 {
-    struct zones *zones = memory_new(struct zones);
-    struct error *error = zone_rings_share(&zones->rings);
-    if (error) {
-        destroy(zones);
-        return error_wrap(error, "Zones are not recorded");
-    }
+    struct zone_source *zones = *state = memory_new(struct zone_source);
+    TRY(error_wrap(zone_rings_share(&zones->rings), "Zones are not recorded"));
     zones->recording = recording;
     zones->commons = zone_rings_commons(&zones->rings);
-    recording->zoned_threads = &zones->commons->streams;
+    recording->sink.wants_detail = &zones->commons->streams;
     zone_clock_init(&zones->clock);
     zones->rings.handler = take_batch;
     zones->rings.context = zones;
@@ -72,13 +68,12 @@ static struct error *create(struct recording *recording, void **state)
     zones->assembler = zone_assembler_create(recording->profile, zones->commons, &zones->clock);
     runtime_memory_hand_over(&zones->rings.memory, &recording->launch, ZONES_VARIABLE);
     set_paused(zones, recording->paused);
-    *state = zones;
     return NULL;
 }
 
 static struct error *attach(void *state)
 {
-    struct zones *zones = state;
+    struct zone_source *zones = state;
     zones->pauses = (struct pause_requests){zones->commons, zones->recording->collector};
     zone_rings_start(&zones->rings, zones->recording->collector);
     return NULL;
@@ -86,22 +81,22 @@ static struct error *attach(void *state)
 
 static void take_pause_request(void *state, bool *paused)
 {
-    pause_requests_take(&((struct zones *)state)->pauses, paused);
+    pause_requests_take(&((struct zone_source *)state)->pauses, paused);
 }
 
 static void answer_pause_request(void *state)
 {
-    pause_requests_answer(&((struct zones *)state)->pauses);
+    pause_requests_answer(&((struct zone_source *)state)->pauses);
 }
 
 static void tick(void *state, UNUSED int64_t time_ns)
 {
-    zone_assembler_settle(((struct zones *)state)->assembler);
+    zone_assembler_settle(((struct zone_source *)state)->assembler);
 }
 
 static void finish(void *state)
 {
-    struct zones *zones = state;
+    struct zone_source *zones = state;
     struct recording *recording = zones->recording;
     collector_stop(recording->collector);
     zone_assembler_finish(zones->assembler, recording->profile->run.end_ns, zones->rings.losses);
@@ -112,6 +107,7 @@ static void finish(void *state)
 
 const struct source_type zones_source = {
     .name = "zones",
+    .rank = 20,
     .is_wanted = is_wanted,
     .is_optional = true,
     .create = create,

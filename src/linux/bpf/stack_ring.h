@@ -3,16 +3,18 @@
 
 #include "base/vector.h"
 #include "linux/bpf/object.h"
+#include "linux/bpf/stack_ring_layout.h"
 #include "linux/perf_event/collector.h"
 #include "process/events.h"
-#include "record/engines/bpf/stack_ring_layout.h"
 
-/* Set the fields that are not private. It must not move once it has started. */
+/* Set the first three fields. It must not move once it has started. */
 struct stack_ring {
     /* Takes each sample, on the recording thread. */
     void (*take)(void *context, const struct ring_sample *origin, const struct sample *sample);
     void *context;
     bool has_small_stacks; /* the program copies none over 256 KiB */
+
+    uint32_t pid_namespace_inode; /* ours, once it has loaded: the ids of samples are in it */
 
     /* Private. */
     struct ring_control *control;
@@ -23,8 +25,8 @@ struct stack_ring {
     VECTOR(struct stack_segment) segments; /* of the sample that is being queued */
     uint64_t queued;                       /* the position up to which samples have gone to the collector */
     int64_t drained_ns;
-    uint64_t lent_count; /* atomic: the samples that the delivery is yet to read in the ring */
-    uint64_t lent_end;
+    uint64_t in_place_count; /* atomic: the samples that the delivery is yet to read in the ring */
+    uint64_t in_place_end;
 };
 
 /* Sizes the ring of an object that is open, loads the object, and maps the ring. Whether or not it fails, call

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linux/bpf/kernel.bpf.h"
-#include "record/engines/bpf/stack_ring_layout.h"
+#include "linux/bpf/stack_ring_layout.h"
 
 #include <asm/ptrace.h>
 
@@ -15,10 +15,7 @@ struct {
 } ring_slots SEC(".maps"), ring_control SEC(".maps");
 
 /* Holds no data: a record here wakes the reader. */
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4096);
-} ring_doorbell SEC(".maps");
+BPF_RING(4096) ring_doorbell SEC(".maps");
 
 enum {
     RED_ZONE_SIZE = 128,

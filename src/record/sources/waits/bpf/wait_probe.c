@@ -1,14 +1,14 @@
-#include "record/engines/bpf/wait_probe.h"
+#include "record/sources/waits/wait_probe.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "record/engines/bpf/stack_ring.h"
-#include "record/engines/bpf/wait_probe_layout.h"
+#include "base/thread.h"
+#include "linux/bpf/stack_ring.h"
+#include "record/sources/waits/bpf/wait_probe_layout.h"
 #include "record/sources/waits/calls.h"
 #include "record/sources/waits/look.h"
 
@@ -26,13 +26,13 @@ struct wait_probe {
     bool is_loading;
     struct error *load_error;
 
+    struct recording *recording;
     struct wait_ledger *ledger;
     struct bpf_object *object;
     VECTOR(struct bpf_link *) links;
     struct stack_ring stacks;
     struct ring_buffer *wakeups;
     struct feed wakeup_feed;
-    struct collector *collector;
     struct buffer path;
     bool samples_stacks, is_paused;
     int64_t period_ns, reviewed_ns, sample_count;
@@ -42,6 +42,7 @@ void wait_probe_destroy(struct wait_probe *probe)
 {
     if (!probe)
         return;
+    wait_probe_await(probe);
     vector_for_each (link, &probe->links)
         bpf_link__destroy(*link);
     vector_deinit(&probe->links);
@@ -100,7 +101,8 @@ static int queue_wakeup(void *context, void *data, UNUSED size_t size)
 {
     struct wait_probe *probe = context;
     const struct wakeup *wakeup = data;
-    void *copy = collector_reserve(probe->collector, &probe->wakeup_feed, (int64_t)wakeup->time_ns, sizeof *wakeup);
+    void *copy =
+        collector_reserve(probe->recording->collector, &probe->wakeup_feed, (int64_t)wakeup->time_ns, sizeof *wakeup);
     if (copy)
         memcpy(copy, wakeup, sizeof *wakeup);
     return 0;
@@ -116,8 +118,9 @@ static void take_wakeup(void *context, struct slice bytes, int64_t time_ns)
 {
     struct wait_probe *probe = context;
     const struct wakeup *wakeup = (const void *)bytes.data;
-    wait_ledger_add_wakeup(probe->ledger, (struct task_moment){wakeup->pid, wakeup->tid, time_ns},
-                           (struct task_moment){wakeup->waker_pid, wakeup->waker_tid, time_ns});
+    struct thread_event event = {
+        THREAD_WOKEN, {wakeup->pid, wakeup->tid, time_ns}, {wakeup->waker_pid, wakeup->waker_tid, time_ns}};
+    sink_add_thread_event(&probe->recording->sink, &event);
 }
 
 static void publish_settings(struct wait_probe *probe)
@@ -163,6 +166,8 @@ static void *run_loader(void *argument)
 
 struct wait_probe *wait_probe_create(size_t cpu_count)
 {
+    if (!embedded_bpf_is_allowed())
+        return NULL;
     struct wait_probe *probe = memory_new(struct wait_probe);
     *probe = (struct wait_probe){
         .cpu_count = cpu_count,
@@ -170,7 +175,7 @@ struct wait_probe *wait_probe_create(size_t cpu_count)
         .wakeup_feed = {drain_wakeups, take_wakeup, probe},
         .period_ns = SHORTEST_PERIOD_NS,
     };
-    probe->is_loading = pthread_create(&probe->loader, NULL, run_loader, probe) == 0;
+    probe->is_loading = thread_start(&probe->loader, "sear-bpf-load", run_loader, probe) == 0;
     if (!probe->is_loading)
         run_loader(probe);
     return probe;
@@ -193,7 +198,7 @@ struct error *wait_probe_attach(struct wait_probe *probe, struct recording *reco
     TRY(attach_programs(probe));
 
     probe->ledger = ledger;
-    probe->collector = recording->collector;
+    probe->recording = recording;
     wait_probe_set_paused(probe, recording->paused);
     stack_ring_start(&probe->stacks, recording->collector);
     collector_add_feed(recording->collector, &probe->wakeup_feed);

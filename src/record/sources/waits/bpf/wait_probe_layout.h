@@ -1,7 +1,7 @@
 /* What the BPF programs on the scheduler share with us. Both sides include this. */
 #pragma once
 
-#include "record/engines/bpf/stack_ring_layout.h"
+#include "linux/bpf/stack_ring_layout.h"
 
 /* The one value of the map `wait_settings`. */
 struct wait_settings {

@@ -2,7 +2,14 @@
  *
  * It is an array of page-sized slots that we map. A copy takes a run of them: a header, then one for each page of the
  * stack. BPF's own ring buffer would not do: the size of a record must be known to the verifier, and in an NMI it drops
- * a record whenever another CPU is writing. */
+ * a record whenever another CPU is writing.
+ *
+ * Programs on any CPU, and one that interrupts another, write without a lock. Each takes its slots by moving `reserved`
+ * with a compare-and-swap, fills them, and last sets the header's seal with an atomic exchange, which is a full
+ * barrier. So `reserved` says only how far there may be copies, and they are finished in any order. The one reader
+ * takes them in the order of their positions. It loads each seal with acquire order, and stops at the first that is not
+ * set, until its next drain. It stores `consumed` with release order once it has read all before that, and a writer
+ * takes no slot that lies a whole ring ahead of it. A seal needs no clearing, since no position comes twice. */
 #pragma once
 
 #include "linux/bpf/saved_registers.h"

@@ -1,5 +1,3 @@
-#include "linux/bpf/support.h"
-
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/bpf.h>
@@ -7,8 +5,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "linux/permissions/permissions_machine.h"
 
-int bpf_support_check(void)
+int machine_probe_bpf(void)
 {
     static const struct bpf_insn program[] = {
         {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10},

@@ -15,8 +15,8 @@ struct stacked_call {
     uint64_t weight;
 };
 
-/* All zeros, and then call_ledger_init(). */
-struct call_ledger {
+/* All zeros, and then call_aggregator_init(). */
+struct call_aggregator {
     struct profile *profile;
     const struct probe_set *probes;
     unsigned binned_argument;
@@ -31,16 +31,18 @@ struct call_ledger {
     } ids[PROBE_COUNT];
 };
 
-void call_ledger_init(struct call_ledger *ledger, const struct recording *recording, const struct probe_set *probes);
-void call_ledger_deinit(struct call_ledger *ledger);
+void call_aggregator_init(struct call_aggregator *aggregator, const struct recording *recording,
+                          const struct probe_set *probes);
+void call_aggregator_deinit(struct call_aggregator *aggregator);
 
-void call_ledger_add_thread(struct call_ledger *ledger, uint32_t serial, thread_id thread);
+void call_aggregator_add_thread(struct call_aggregator *aggregator, uint32_t serial, thread_id thread);
 
 /* 0 if it is not known. */
-thread_id call_ledger_thread(const struct call_ledger *ledger, uint32_t serial);
+thread_id call_aggregator_thread(const struct call_aggregator *aggregator, uint32_t serial);
 
-void call_ledger_add_stack(struct call_ledger *ledger, const struct ring_sample *origin, struct tracked_stack found);
-void call_ledger_add_span(struct call_ledger *ledger, const struct call_event *call);
+void call_aggregator_add_stack(struct call_aggregator *aggregator, const struct ring_sample *origin,
+                               struct tracked_stack found);
+void call_aggregator_add_span(struct call_aggregator *aggregator, const struct call_event *call);
 
 /* Once every event up to its end has been handled. */
-void call_ledger_add_period(struct call_ledger *ledger, const struct period *period);
+void call_aggregator_add_period(struct call_aggregator *aggregator, const struct period *period);

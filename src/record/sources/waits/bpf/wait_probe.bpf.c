@@ -1,7 +1,7 @@
 /* Runs at the scheduler's tracepoints, for the whole machine, and returns at once for a thread that is not ours. The
  * lengths of waits come from perf's switch records. This adds who woke a thread, and samples the waits. */
-#include "record/engines/bpf/stack_ring.bpf.h"
-#include "record/engines/bpf/wait_probe_layout.h"
+#include "linux/bpf/stack_ring.bpf.h"
+#include "record/sources/waits/bpf/wait_probe_layout.h"
 
 #include <asm/unistd.h>
 
@@ -14,8 +14,6 @@ enum {
     KERNEL_STACK_SIZE = 16 << 10,
     TASK_EXITING = 4,
 };
-
-#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 struct probed_thread {
     __u64 blocked_ns; /* 0 unless it is in a wait */
@@ -33,32 +31,14 @@ struct sample_head {
 };
 
 /* By the id in the first pid namespace, which is the cheapest to read. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, MAX_THREADS);
-    __type(key, __u32);
-    __type(value, struct probed_thread);
-} probed_threads SEC(".maps");
+BPF_MAP(HASH, __u32, struct probed_thread, MAX_THREADS, 0) probed_threads SEC(".maps");
 
 /* By the id in our pid namespace. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, MAX_PROCESSES);
-    __type(key, __u32);
-    __type(value, __u32);
-} probed_processes SEC(".maps");
+BPF_MAP(HASH, __u32, __u32, MAX_PROCESSES, 0) probed_processes SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 1 << 20);
-} wakeups SEC(".maps");
+BPF_RING(1 << 20) wakeups SEC(".maps");
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, struct wait_settings);
-} wait_settings SEC(".maps");
+BPF_MAP(ARRAY, __u32, struct wait_settings, 1, 0) wait_settings SEC(".maps");
 
 static __always_inline __u64 sampling_period(void)
 {

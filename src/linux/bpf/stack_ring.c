@@ -1,12 +1,12 @@
-#include "record/engines/bpf/stack_ring.h"
+#include "linux/bpf/stack_ring.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "linux/procfs/procfs.h"
 
 enum {
     MIN_SLOTS = 4096, /* room for the largest stack, and then some */
@@ -21,10 +21,10 @@ enum {
  * is done only while the rest of the ring would outlast a stall of this length. */
 #define LONGEST_STALL_NS (150 * NS_PER_MS)
 
-/* In the collector's queue. The segments' bytes follow, unless they are lent. */
+/* In the collector's queue. The segments' bytes follow, unless they are read in place. */
 struct queued_sample {
     struct ring_sample origin;
-    bool is_lent;
+    bool is_in_place;
     size_t segment_count;
     struct stack_segment segments[];
 };
@@ -42,9 +42,7 @@ static void *map_array(struct bpf_object *object, const char *name, size_t size,
 
 struct error *stack_ring_load(struct stack_ring *ring, struct bpf_object *object, size_t cpu_count, int64_t rate_hz)
 {
-    struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) != 0)
-        return error_from_system(errno, "cannot read /proc/self/ns/pid");
+    TRY(procfs_own_pid_namespace(&ring->pid_namespace_inode));
     ring->slot_count = ring->has_small_stacks ? MIN_SLOTS_FOR_SMALL_STACKS : MIN_SLOTS;
     while (ring->slot_count < MIN(cpu_count * SLOTS_PER_CPU, MAX_SLOTS))
         ring->slot_count *= 2;
@@ -60,7 +58,7 @@ struct error *stack_ring_load(struct stack_ring *ring, struct bpf_object *object
     if (getrandom(&ring->control->salt, sizeof ring->control->salt, GRND_NONBLOCK) < 0)
         ring->control->salt = hash_u64((uint64_t)clock_now_ns());
     ring->control->slot_count = ring->slot_count;
-    ring->control->pid_namespace_inode = (uint32_t) namespace.st_ino;
+    ring->control->pid_namespace_inode = ring->pid_namespace_inode;
     ring->control->bytes_per_sample = (uint64_t)MAX(COPIED_BYTES_PER_SECOND / rate_hz, MIN_BYTES_PER_SAMPLE);
     return NULL;
 }
@@ -120,36 +118,40 @@ static void copy_segments(struct queued_sample *queued)
     }
 }
 
-static void queue_sample(struct stack_ring *ring, struct collector *collector, uint64_t position, int64_t lend_until_ns)
+static void queue_sample(struct stack_ring *ring, struct collector *collector, uint64_t position,
+                         int64_t in_place_until_ns)
 {
     const struct ring_header *header = slot_at(ring, position);
     int64_t time_ns = (int64_t)header->sample.time_ns;
-    bool is_lent = time_ns <= lend_until_ns && position % ring->slot_count + header->page_count < ring->slot_count;
+    bool is_in_place =
+        time_ns <= in_place_until_ns && position % ring->slot_count + header->page_count < ring->slot_count;
     size_t stack_size = find_segments(ring, header, position);
     size_t list_size = ring->segments.count * sizeof *ring->segments.items;
     struct queued_sample *queued =
-        collector_reserve(collector, &ring->feed, time_ns, sizeof *queued + list_size + (is_lent ? 0 : stack_size));
+        collector_reserve(collector, &ring->feed, time_ns, sizeof *queued + list_size + (is_in_place ? 0 : stack_size));
     if (!queued) {
         __atomic_fetch_add(&ring->control->lost, 1, __ATOMIC_RELAXED);
         return;
     }
     size_t frame_count = MIN(header->sample.kernel_frame_count, RING_MAX_KERNEL_FRAMES);
     memcpy(&queued->origin, &header->sample, offsetof(struct ring_sample, kernel_frames) + frame_count * sizeof(__u64));
-    queued->is_lent = is_lent;
+    queued->is_in_place = is_in_place;
     queued->segment_count = ring->segments.count;
     if (list_size)
         memcpy(queued->segments, ring->segments.items, list_size);
-    if (is_lent) {
-        ring->lent_end = position + 1 + header->page_count;
-        __atomic_fetch_add(&ring->lent_count, 1, __ATOMIC_RELAXED);
+    if (is_in_place) {
+        ring->in_place_end = position + 1 + header->page_count;
+        __atomic_fetch_add(&ring->in_place_count, 1, __ATOMIC_RELAXED);
     } else {
         copy_segments(queued);
     }
 }
 
+/* `consumed` has one writer at a time. While samples wait to be read in place, that is the recording thread, and the
+ * drains on the other thread leave it alone. The release and acquire on `in_place_count` hand it back. */
 static void free_queued_slots(struct stack_ring *ring)
 {
-    if (!__atomic_load_n(&ring->lent_count, __ATOMIC_ACQUIRE))
+    if (!__atomic_load_n(&ring->in_place_count, __ATOMIC_ACQUIRE))
         __atomic_store_n(&ring->control->consumed, ring->queued, __ATOMIC_RELEASE);
 }
 
@@ -162,24 +164,23 @@ static void drain(void *context, struct collector *collector)
     int64_t now_ns = clock_now_ns(), used = (int64_t)(end - ring->queued);
     bool has_room =
         (ring->slot_count - used) * MIN(now_ns - ring->drained_ns, NS_PER_SECOND) >= used * LONGEST_STALL_NS;
-    int64_t lend_until_ns = has_room ? collector_horizon(collector) : INT64_MIN;
+    int64_t in_place_until_ns = has_room ? collector_horizon(collector) : INT64_MIN;
     ring->drained_ns = now_ns;
     while (ring->queued < end) {
         const struct ring_header *header = slot_at(ring, ring->queued);
         if (__atomic_load_n(&header->seal, __ATOMIC_ACQUIRE) != (ring->queued ^ ring->control->salt))
             break;
-        queue_sample(ring, collector, ring->queued, lend_until_ns);
+        queue_sample(ring, collector, ring->queued, in_place_until_ns);
         ring->queued += 1 + header->page_count;
         free_queued_slots(ring);
     }
 }
 
-static void give_back(struct stack_ring *ring)
+static void release_in_place(struct stack_ring *ring)
 {
-    /* While any is lent, no drain moves the ring's tail. */
-    if (__atomic_load_n(&ring->lent_count, __ATOMIC_RELAXED) == 1)
-        __atomic_store_n(&ring->control->consumed, ring->lent_end, __ATOMIC_RELEASE);
-    __atomic_fetch_sub(&ring->lent_count, 1, __ATOMIC_RELEASE);
+    if (__atomic_load_n(&ring->in_place_count, __ATOMIC_RELAXED) == 1)
+        __atomic_store_n(&ring->control->consumed, ring->in_place_end, __ATOMIC_RELEASE);
+    __atomic_fetch_sub(&ring->in_place_count, 1, __ATOMIC_RELEASE);
 }
 
 static const uint8_t register_places[REGISTER_COUNT] = {PT_REGISTERS};
@@ -198,8 +199,8 @@ static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
     for (unsigned number = 0; number < REGISTER_COUNT && !sample.user_state_missing; number++)
         registers_set(&sample.registers, number, origin->registers[register_places[number]]);
     ring->take(ring->context, origin, &sample);
-    if (queued->is_lent)
-        give_back(ring);
+    if (queued->is_in_place)
+        release_in_place(ring);
 }
 
 void stack_ring_start(struct stack_ring *ring, struct collector *collector)

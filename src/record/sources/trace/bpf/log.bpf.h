@@ -1,7 +1,7 @@
 /* The events of single calls, for the log and for spans. */
 #pragma once
 
-#include "record/sources/trace/state.bpf.h"
+#include "record/sources/trace/bpf/events.bpf.h"
 
 static __always_inline struct text_event *begin_text(const struct thread_state *thread, __u64 start_ns, __u32 argument,
                                                      __u64 room)
@@ -100,7 +100,7 @@ static __noinline int send_arguments(const struct thread_state *thread, const st
     return 0;
 }
 
-static __noinline int send_call(const struct open_call *call, __u64 end_ns, __s64 result, __u32 is_span)
+static __noinline int send_call(const struct pending_call *call, __u64 end_ns, __s64 result, __u32 is_span)
 {
     struct call_event *event = bpf_ringbuf_reserve(&events, sizeof *event, 0);
     if (!event) {

@@ -1,17 +1,12 @@
 /* Which file a descriptor stands for. It is named here, since by the time the reader looked it would be closed. */
 #pragma once
 
-#include "record/sources/trace/state.bpf.h"
+#include "record/sources/trace/bpf/events.bpf.h"
 
 enum { FAMILY_UNIX = 1, FAMILY_INET = 2, FAMILY_INET6 = 10, TYPE_MASK = 0170000, TYPE_SOCKET = 0140000 };
 enum { PATH_BYTES = 1024, NAME_BYTES = 256, PATH_STEPS = 64, UNIX_PATH_BYTES = 108 };
 
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
-    __type(key, __u64);
-    __type(value, __u8);
-} told_files SEC(".maps");
+BPF_MAP(LRU_HASH, __u64, __u8, 4096, 0) told_files SEC(".maps");
 
 struct path_walk {
     struct file_event *event;

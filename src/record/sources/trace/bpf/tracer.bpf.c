@@ -1,12 +1,76 @@
 /* The programs of `sear trace`. */
-#include "record/sources/trace/cpu.bpf.h"
-#include "record/sources/trace/files.bpf.h"
-#include "record/sources/trace/sums.bpf.h"
+#include "record/sources/trace/bpf/cpu.bpf.h"
+#include "record/sources/trace/bpf/files.bpf.h"
+#include "record/sources/trace/bpf/sums.bpf.h"
 
-/* The kernel lends the helpers that read memory only to a program with a licence that goes with its own. */
+/* The kernel offers the helpers that read memory only to a program with a licence that goes with its own. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 enum { MAX_OPEN_CALLS = 65536 };
+
+BPF_MAP(HASH, __u64, struct thread_state, 65536, BPF_F_NO_PREALLOC) threads SEC(".maps");
+BPF_MAP(HASH, struct pending_call_key, struct pending_call, MAX_OPEN_CALLS, BPF_F_NO_PREALLOC) open_calls SEC(".maps");
+
+/* Those that the user named. Their descendants need no entry: each gets its state when it is forked. */
+BPF_MAP(HASH, __u32, __u32, 4096, BPF_F_NO_PREALLOC) processes SEC(".maps");
+
+BPF_MAP(CGROUP_ARRAY, __u32, __u32, 1, 0) cgroup SEC(".maps");
+
+static const struct thread_state new_thread;
+
+/* The ids as the reader sees them, the process's above the thread's. */
+static __noinline __u64 ids_of(const struct task_struct *task)
+{
+    __u32 inode = control.pid_namespace_inode;
+    return (__u64)task_id_in(BPF_CORE_READ(task, group_leader), inode) << 32 | task_id_in(task, inode);
+}
+
+static __always_inline struct thread_state *add_thread(__u64 task, __u64 ids)
+{
+    bpf_map_update_elem(&threads, &task, &new_thread, BPF_NOEXIST);
+    struct thread_state *thread = bpf_map_lookup_elem(&threads, &task);
+    if (!thread) {
+        count_loss(LOST_CALLS);
+        return 0;
+    }
+    thread->pid = ids >> 32;
+    thread->tid = ids;
+    return thread;
+}
+
+static __always_inline struct thread_state *known_thread(void)
+{
+    __u64 task = bpf_get_current_task();
+    return bpf_map_lookup_elem(&threads, &task);
+}
+
+/* NULL unless the current thread is traced. This is all that is ever read of any other. */
+static __always_inline struct thread_state *traced_thread(void)
+{
+    if (control.scope == SCOPE_CGROUP && bpf_current_task_under_cgroup(&cgroup, 0) != 1)
+        return 0;
+    struct thread_state *thread = known_thread();
+    if (thread)
+        return thread;
+    __u64 task = bpf_get_current_task();
+    __u64 ids = control.pid_namespace_inode == FIRST_PID_NAMESPACE ? bpf_get_current_pid_tgid() : ids_of((void *)task);
+    __u32 pid = ids >> 32, *named = bpf_map_lookup_elem(&processes, &pid);
+    if (control.scope == SCOPE_PROCESSES ? !named : pid == control.own_pid || (!pid && bpf_get_current_pid_tgid()))
+        return 0;
+    thread = add_thread(task, ids);
+    if (thread && named)
+        thread->is_held = *named == PROCESS_HELD;
+    return thread;
+}
+
+static __always_inline void introduce_thread(struct thread_state *thread)
+{
+    struct event_header *event = thread->serial ? 0 : begin_event(thread, EVENT_THREAD, sizeof *event);
+    if (!event)
+        return;
+    event->serial = thread->serial = __sync_add_and_fetch(&control.last_serial, 1);
+    end_event(event);
+}
 
 static __always_inline const struct probe_rule *rule_of(__u64 probe)
 {
@@ -18,7 +82,7 @@ static __always_inline const struct probe_rule *rule_of(__u64 probe)
     return &control.rules[probe];
 }
 
-static __always_inline void open_call(struct open_call *call, struct thread_state *thread, __u32 probe)
+static __always_inline void open_call(struct pending_call *call, struct thread_state *thread, __u32 probe)
 {
     if (!thread->is_held)
         introduce_thread(thread);
@@ -49,7 +113,7 @@ int enter_syscall(struct bpf_raw_tracepoint_args *context)
     if (!thread || (thread->is_held && !(rule->flags & PROBE_EXECUTES)))
         return 0;
 
-    struct open_call *call = &thread->syscall;
+    struct pending_call *call = &thread->syscall;
     open_call(call, thread, probe);
     COPY_ARGUMENTS(call->arguments, (const __u64 *)bpf_task_pt_regs(task), PT_ARGUMENTS);
     call->file = rule->flags & PROBE_FILE_AT_EXIT ? 0 : file_in_argument(thread, rule);
@@ -72,7 +136,7 @@ int exit_syscall(struct bpf_raw_tracepoint_args *context)
     struct thread_state *thread = control.resumed_ns ? known_thread() : 0;
     if (!thread || !thread->syscall.start_ns)
         return 0;
-    struct open_call *call = &thread->syscall;
+    struct pending_call *call = &thread->syscall;
     const struct probe_rule *rule = rule_of(call->probe);
     if (!rule || thread->is_held || call->start_ns < control.resumed_ns) {
         call->start_ns = 0;
@@ -104,7 +168,7 @@ int exit_syscall(struct bpf_raw_tracepoint_args *context)
 /* A thread's open functions are a stack in the map `open_calls`. Exceptions and longjmp leave calls on it that will
  * never return: they are told by their stack pointer, which the thread has since passed. */
 struct unwinding {
-    struct open_call_key key;
+    struct pending_call_key key;
     __u64 above_sp; /* calls at or above this stay */
     __u32 *depth;
 };
@@ -112,7 +176,7 @@ struct unwinding {
 static long abandon_top(__u32 step, struct unwinding *work)
 {
     work->key.depth = *work->depth;
-    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
+    struct pending_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
     if (!call || call->sp >= work->above_sp)
         return 1;
     abandon_call(call);
@@ -121,7 +185,7 @@ static long abandon_top(__u32 step, struct unwinding *work)
 }
 
 /* Returns the innermost call that stays, or NULL. Its key is then in `work`. */
-static __always_inline struct open_call *abandon_below(struct unwinding *work, __u64 sp)
+static __always_inline struct pending_call *abandon_below(struct unwinding *work, __u64 sp)
 {
     work->above_sp = sp;
     bpf_loop(MAX_OPEN_CALLS, abandon_top, work, 0);
@@ -138,7 +202,7 @@ static __always_inline struct thread_state *probed_thread(void *context)
 
 static __always_inline int enter_function(__u64 *registers, int in_kernel)
 {
-    static const struct open_call blank;
+    static const struct pending_call blank;
     struct thread_state *thread = probed_thread(registers);
     if (!thread)
         return 0;
@@ -149,7 +213,7 @@ static __always_inline int enter_function(__u64 *registers, int in_kernel)
 
     /* The kernel changes stacks for an interrupt. A call with our sp and return address has jumped here, and goes on.
      */
-    struct open_call *outer = abandon_below(&work, in_kernel ? 0 : sp);
+    struct pending_call *outer = abandon_below(&work, in_kernel ? 0 : sp);
     if (outer && outer->sp == sp &&
         (outer->entry == probed_address(registers, in_kernel) || outer->return_address != return_address))
         outer = abandon_below(&work, sp + 1);
@@ -157,7 +221,7 @@ static __always_inline int enter_function(__u64 *registers, int in_kernel)
 
     work.key.depth++;
     bpf_map_update_elem(&open_calls, &work.key, &blank, BPF_ANY);
-    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work.key);
+    struct pending_call *call = bpf_map_lookup_elem(&open_calls, &work.key);
     if (!call) {
         count_loss(LOST_CALLS);
         return 0;
@@ -176,7 +240,7 @@ static __always_inline int enter_function(__u64 *registers, int in_kernel)
 
 struct returning {
     struct ending ending;
-    struct open_call_key key;
+    struct pending_call_key key;
     struct thread_state *thread;
     __u64 *registers;
     __u64 sp, return_address;
@@ -186,7 +250,7 @@ struct returning {
 static __always_inline long return_from_top(struct returning *work, int in_kernel)
 {
     work->key.depth = work->thread->depths[in_kernel];
-    struct open_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
+    struct pending_call *call = bpf_map_lookup_elem(&open_calls, &work->key);
     if (!call || call->sp != work->sp || call->return_address != work->return_address)
         return 1;
     work->ending.call = call;
@@ -289,7 +353,7 @@ int hit_tracepoint(void *record)
     const struct probe_rule *rule = rule_of(probe);
     if (!thread || !rule)
         return 1;
-    struct open_call call = {.start_ns = bpf_ktime_get_ns(), .flags = SUM_INSTANT};
+    struct pending_call call = {.start_ns = bpf_ktime_get_ns(), .flags = SUM_INSTANT};
     open_call(&call, thread, probe);
     if (rule->field_size) {
         __u64 spare_bits = 64 - 8 * rule->field_size, field = 0;

@@ -1,7 +1,7 @@
 /* What the tracing programs must know of the CPU. `registers` is as in linux/bpf/saved_registers.h. */
 #pragma once
 
-#include "record/engines/bpf/stack_ring.bpf.h"
+#include "linux/bpf/stack_ring.bpf.h"
 
 /* The verifier wants each place as a constant. */
 #define COPY_ARGUMENTS(to, registers, ...) COPY_SIX(to, registers, __VA_ARGS__)

@@ -1,7 +1,7 @@
 /* What becomes of a call that has ended: its sum, perhaps its stack, and perhaps an event. */
 #pragma once
 
-#include "record/sources/trace/log.bpf.h"
+#include "record/sources/trace/bpf/log.bpf.h"
 
 enum {
     MAX_ERRNO = 4095,
@@ -17,9 +17,12 @@ enum {
     PAGES_PER_LOAD = 8,
 };
 
+BPF_MAP(HASH, struct call_sum_key, struct call_sum_value, SUM_CAPACITY, 0)
+even_sums SEC(".maps"), odd_sums SEC(".maps");
+
 struct ending {
     struct stack_detail detail;
-    const struct open_call *call;
+    const struct pending_call *call;
     __u64 time_ns;
     __s64 result;
     __u8 has_stack, in_kernel; /* in_kernel: the kernel's stack is wanted too */
@@ -44,7 +47,7 @@ static __always_inline __u64 bit_length(__u64 value)
 
 static __always_inline void make_key(struct ending *ending)
 {
-    const struct open_call *call = ending->call;
+    const struct pending_call *call = ending->call;
     struct stack_detail *detail = &ending->detail;
     __u64 shift = bit_length(detail->duration_ns >> (STEP_BITS + 1)), binned = control.binned_argument - 1;
     detail->key.file = call->file;
@@ -62,10 +65,10 @@ static __always_inline void make_key(struct ending *ending)
 /* Returns whether the call is the first of its sum. */
 static __noinline int add_to_sum(struct stack_detail *detail)
 {
-    static const struct sum_value nothing;
+    static const struct call_sum_value nothing;
     __u32 side = detail->epoch & 1;
     void *sums = side ? (void *)&odd_sums : (void *)&even_sums;
-    struct sum_value *sum = bpf_map_lookup_elem(sums, &detail->key);
+    struct call_sum_value *sum = bpf_map_lookup_elem(sums, &detail->key);
     int is_first = 0;
     if (!sum) {
         __u64 *count = side ? &control.sum_counts[1] : &control.sum_counts[0];
@@ -162,7 +165,7 @@ static __always_inline struct trace_cpu *enter_period(struct ending *ending)
 }
 
 /* For a call whose end was missed. */
-static __noinline int abandon_call(struct open_call *call)
+static __noinline int abandon_call(struct pending_call *call)
 {
     call->flags |= SUM_UNFINISHED | (control.slower_than_ns ? SUM_TOO_FAST : 0);
     struct ending ending = {.call = call};

@@ -1,10 +1,10 @@
 /* Runs on each overflow of a sampled perf event, in place of the kernel's own copy, which ends at 64 KiB or at the
  * first page that is not resident. */
-#include "record/engines/bpf/stack_ring.bpf.h"
+#include "linux/bpf/stack_ring.bpf.h"
 
 #include <linux/bpf_perf_event.h>
 
-/* The kernel lends the helpers that read memory only to a program with a licence that goes with its own. */
+/* The kernel offers the helpers that read memory only to a program with a licence that goes with its own. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 struct skipped {
@@ -12,12 +12,7 @@ struct skipped {
 };
 
 /* By thread and event. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1024);
-    __type(key, __u64);
-    __type(value, struct skipped);
-} skipped_samples SEC(".maps");
+BPF_MAP(LRU_HASH, __u64, struct skipped, 1024, 0) skipped_samples SEC(".maps");
 
 /* Copying megabytes on every tick would leave the thread no time to run. So of samples N times too large, one in N is
  * taken, with the periods of all. Returns the period, or 0 to skip the sample. */

@@ -1,5 +1,6 @@
 /* What BPF adds to the waits of a recording: who woke each thread and when, the stack of the thread that let go of a
- * lock, and the stacks of waits too short to look at, each sampled with a chance in proportion to its length. */
+ * lock, and the stacks of waits too short to catch while they last, each sampled with a chance in proportion to its
+ * length. */
 #pragma once
 
 #include "record/core/source.h"
@@ -7,13 +8,13 @@
 
 struct wait_probe;
 
-/* Loading takes as long as the engine's own, so it goes on in the background. Call wait_probe_await() before any other,
- * and before a fork. */
+/* NULL if we may not use BPF. Loading takes as long as the engine's own, so it goes on in the background: call
+ * wait_probe_await() before attaching, and before a fork. */
 struct wait_probe *wait_probe_create(size_t cpu_count);
 void wait_probe_await(struct wait_probe *probe);
 
-/* Attaches to the target's processes and their offspring, and adds its feeds to the collector. A failure to load shows
- * here. */
+/* Attaches to the target's processes and their offspring, and adds its feeds to the collector. Wake-ups go to the sink.
+ * A failure to load shows here. */
 struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording, struct wait_ledger *ledger)
     MUST_CHECK;
 
