@@ -18,7 +18,7 @@ enum {
 INTERPOSES(sigaltstack)
 
 static __thread stack_t own;
-static __thread bool is_tended; /* from the thread's first timer to its end */
+static __thread bool is_managed; /* from the thread's first timer to its end */
 
 stack_t signal_stack_map(size_t thread_size)
 {
@@ -46,7 +46,7 @@ bool signal_stack_install(void)
     stack_t now = {0};
     if (CALL(CALL_SIGNAL_STACK, 0, (long)&now) != 0)
         return false;
-    is_tended = true;
+    is_managed = true;
     if (now.ss_flags & SS_DISABLE) {
         own = own.ss_sp ? own : signal_stack_map(SIZE_MAX);
         if (!own.ss_sp || CALL(CALL_SIGNAL_STACK, (long)&own) != 0)
@@ -65,7 +65,7 @@ bool signal_stack_install(void)
 void signal_stack_remove(void)
 {
     stack_t now = {0};
-    is_tended = false;
+    is_managed = false;
     if (!own.ss_sp || CALL(CALL_SIGNAL_STACK, 0, (long)&now) != 0 ||
         (now.ss_sp == own.ss_sp && CALL(CALL_SIGNAL_STACK, (long)&(stack_t){.ss_flags = SS_DISABLE}) != 0))
         return;
@@ -77,7 +77,7 @@ int signal_stack_replace(const stack_t *wanted, stack_t *earlier)
 {
     if (wanted && !(wanted->ss_flags & SS_DISABLE))
         handlers_allow_signal_stacks();
-    if (!is_tended)
+    if (!is_managed)
         return next_sigaltstack()(wanted, earlier);
     if (wanted && wanted->ss_size < ENOUGH_FOR_ONE && !(wanted->ss_flags & SS_DISABLE))
         timer_hold(OMITTED_SIGNAL_STACK, true);

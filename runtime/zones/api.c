@@ -15,7 +15,7 @@
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-enum { PAUSE_PATIENCE_SECONDS = 1 };
+enum { PAUSE_TIMEOUT_SECONDS = 1 };
 
 int sear_connected;
 
@@ -29,7 +29,7 @@ __attribute__((constructor(101))) static void connect_to_recorder(void)
 
 static inline bool is_recording(void)
 {
-    return commons && runtime_state_of(&zone_header->common) == RUNTIME_RECORDING;
+    return globals && runtime_state_of(&zone_header->common) == RUNTIME_RECORDING;
 }
 
 static inline uint32_t number_site(uint32_t *site, const char *name, const char *file, int line)
@@ -79,7 +79,7 @@ sear_zone sear_zone_begin(const char *name)
 /* A forked child leaves the scopes that its parent entered, but those zones are the parent's to end. */
 __attribute__((noinline)) static void end_distant_zone(uint64_t ticks, sear_zone zone)
 {
-    if (commons && zone >> ZONE_SERIAL_BITS >= first_own_stream)
+    if (globals && zone >> ZONE_SERIAL_BITS >= first_own_stream)
         write_long(ticks, ZONE_LONG_END, &zone, sizeof zone);
 }
 
@@ -134,12 +134,12 @@ static bool await_answer(uint32_t request)
 {
     struct timespec deadline;
     clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += PAUSE_PATIENCE_SECONDS;
+    deadline.tv_sec += PAUSE_TIMEOUT_SECONDS;
     for (;;) {
-        uint32_t answers = __atomic_load_n(&commons->pause_answers, __ATOMIC_ACQUIRE);
+        uint32_t answers = __atomic_load_n(&globals->pause_answers, __ATOMIC_ACQUIRE);
         if ((int32_t)(answers - request) >= 0)
             return true;
-        if (syscall(SYS_futex, &commons->pause_answers, FUTEX_WAIT_BITSET, answers, &deadline, NULL,
+        if (syscall(SYS_futex, &globals->pause_answers, FUTEX_WAIT_BITSET, answers, &deadline, NULL,
                     FUTEX_BITSET_MATCH_ANY) != 0 &&
             errno != EINTR && errno != EAGAIN)
             return false;
@@ -150,14 +150,14 @@ static bool await_answer(uint32_t request)
 static void request_pause(bool pauses)
 {
     static uint32_t unanswered;
-    if (!commons || runtime_state_of(&zone_header->common) == RUNTIME_STOPPED)
+    if (!globals || runtime_state_of(&zone_header->common) == RUNTIME_STOPPED)
         return;
     int saved_errno = errno;
-    __atomic_store_n(&commons->wishes_pause, pauses, __ATOMIC_RELAXED);
-    uint32_t request = __atomic_add_fetch(&commons->pause_requests, 1, __ATOMIC_RELEASE);
-    syscall(SYS_futex, &commons->pause_requests, FUTEX_WAKE, INT_MAX);
+    __atomic_store_n(&globals->wishes_pause, pauses, __ATOMIC_RELAXED);
+    uint32_t request = __atomic_add_fetch(&globals->pause_requests, 1, __ATOMIC_RELEASE);
+    syscall(SYS_futex, &globals->pause_requests, FUTEX_WAKE, INT_MAX);
     uint32_t earlier = __atomic_load_n(&unanswered, __ATOMIC_RELAXED);
-    bool is_stalled = earlier && (int32_t)(__atomic_load_n(&commons->pause_answers, __ATOMIC_RELAXED) - earlier) < 0;
+    bool is_stalled = earlier && (int32_t)(__atomic_load_n(&globals->pause_answers, __ATOMIC_RELAXED) - earlier) < 0;
     if (!is_stalled && !await_answer(request))
         __atomic_store_n(&unanswered, request, __ATOMIC_RELAXED);
     errno = saved_errno;

@@ -26,8 +26,8 @@ static bool is_stored_at(const struct wanted_site *site, uint32_t head_end)
     uint32_t offset = head_end - (uint32_t)sizeof site->head;
     if (offset > ZONE_SITES_SIZE - site->size)
         return false;
-    const char *text = commons->site_bytes + head_end;
-    return memcmp(commons->site_bytes + offset, &site->head, sizeof site->head) == 0 &&
+    const char *text = globals->site_bytes + head_end;
+    return memcmp(globals->site_bytes + offset, &site->head, sizeof site->head) == 0 &&
            memcmp(text, site->name, site->head.name_size) == 0 &&
            memcmp(text + site->head.name_size, site->file, site->head.file_size) == 0;
 }
@@ -35,12 +35,12 @@ static bool is_stored_at(const struct wanted_site *site, uint32_t head_end)
 /* Returns where its head ends, or 0. */
 static uint32_t store(const struct wanted_site *site)
 {
-    if (__atomic_load_n(&commons->sites_size, __ATOMIC_RELAXED) > ZONE_SITES_SIZE - site->size)
+    if (__atomic_load_n(&globals->sites_size, __ATOMIC_RELAXED) > ZONE_SITES_SIZE - site->size)
         return 0;
-    uint32_t offset = __atomic_fetch_add(&commons->sites_size, site->size, __ATOMIC_RELAXED);
+    uint32_t offset = __atomic_fetch_add(&globals->sites_size, site->size, __ATOMIC_RELAXED);
     if (offset > ZONE_SITES_SIZE - site->size)
         return 0;
-    char *at = mempcpy(commons->site_bytes + offset, &site->head, sizeof site->head);
+    char *at = mempcpy(globals->site_bytes + offset, &site->head, sizeof site->head);
     memcpy(mempcpy(at, site->name, site->head.name_size), site->file, site->head.file_size);
     return offset + (uint32_t)sizeof site->head;
 }
@@ -56,10 +56,10 @@ uint32_t site_find(const char *name, const char *file, uint32_t line)
         uint32_t id = (hash + probe) % ZONE_SITE_COUNT;
         if (id <= ZONE_SITE_OVERFLOW)
             continue;
-        uint64_t entry = __atomic_load_n(&commons->sites[id], __ATOMIC_ACQUIRE);
+        uint64_t entry = __atomic_load_n(&globals->sites[id], __ATOMIC_ACQUIRE);
         if (!entry && !stored && !(stored = store(&site)))
             break;
-        if (!entry && __atomic_compare_exchange_n(&commons->sites[id], &entry, (uint64_t)hash << 32 | stored, false,
+        if (!entry && __atomic_compare_exchange_n(&globals->sites[id], &entry, (uint64_t)hash << 32 | stored, false,
                                                   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
             return id;
         if (entry >> 32 == hash && is_stored_at(&site, (uint32_t)entry))

@@ -5,7 +5,7 @@
 enum { BLOCKS_KEPT_FOR_ENDS = 2 };
 
 struct zone_header *zone_header;
-struct zone_commons *commons;
+struct zone_commons *globals;
 bool counts_cycles;
 uint64_t first_own_stream;
 __thread struct stream stream;
@@ -38,7 +38,7 @@ static void close_stream(__attribute__((unused)) void *value)
 static void in_forked_child(void)
 {
     forget_stream();
-    first_own_stream = __atomic_load_n(&commons->streams, __ATOMIC_RELAXED) + 1;
+    first_own_stream = __atomic_load_n(&globals->streams, __ATOMIC_RELAXED) + 1;
 }
 
 /* A free slot, which the thread then owns; or ZONE_MAX_THREADS. */
@@ -92,9 +92,9 @@ bool stream_set_up(void)
         zone_header ? shared_file_map(&file, zone_ring_offset(ZONE_COMMONS_SLOT), sizeof *shared) : NULL;
     if (!shared || pthread_key_create(&end_key, close_stream) != 0)
         return false;
-    commons = shared;
-    counts_cycles = commons->counts_cycles;
-    __atomic_store_n(&commons->is_linked, 1, __ATOMIC_RELAXED);
+    globals = shared;
+    counts_cycles = globals->counts_cycles;
+    __atomic_store_n(&globals->is_linked, 1, __ATOMIC_RELAXED);
     pthread_atfork(NULL, NULL, in_forked_child);
     known_pid = shared_file_shares_pids(&zone_header->common) ? (uint32_t)CALL(CALL_GET_PID, 0) : 0;
     take_ring(zone_ring_reach(ZONE_BLOCK_COUNT));
@@ -104,7 +104,7 @@ bool stream_set_up(void)
 /* A plug-in that holds this code may be unloaded before its threads end. */
 __attribute__((destructor)) static void tear_down(void)
 {
-    if (commons)
+    if (globals)
         pthread_key_delete(end_key);
 }
 
@@ -117,7 +117,7 @@ static void open_stream(void)
         stream.is_left_out = true;
         return;
     }
-    stream.last_zone = (uint64_t)__atomic_add_fetch(&commons->streams, 1, __ATOMIC_RELAXED) << ZONE_SERIAL_BITS;
+    stream.last_zone = (uint64_t)__atomic_add_fetch(&globals->streams, 1, __ATOMIC_RELAXED) << ZONE_SERIAL_BITS;
     stream.ring->stream = stream.last_zone >> ZONE_SERIAL_BITS;
     stream.ring->start_ns = (int64_t)zone_read_ticks(false);
     stream.slot = &zone_header->slots[stream.slot_index];

@@ -59,9 +59,12 @@ bool ring_merge_read(struct ring_merge *merge, int64_t now_ns,
             time_queue_push(&merge->order, cursor->time_ns, cursor);
     }
     for (struct ring_cursor *cursor; (cursor = time_queue_pop(&merge->order, now_ns));) {
-        take(context, &cursor->record, cursor->time_ns);
-        cursor->tail += cursor->record.header.size;
-        peek(cursor);
+        /* Records come in runs, as a switch out and the switch in do, which need not pass through the queue. */
+        do {
+            take(context, &cursor->record, cursor->time_ns);
+            cursor->tail += cursor->record.header.size;
+            peek(cursor);
+        } while (cursor->time_ns <= now_ns && cursor->time_ns < time_queue_earliest(&merge->order));
         if (cursor->time_ns <= now_ns)
             time_queue_push(&merge->order, cursor->time_ns, cursor);
         else

@@ -23,7 +23,7 @@ void wait_ledger_set_sampling(struct wait_ledger *waits, int64_t period_ns);
  */
 void wait_ledger_await_command(struct wait_ledger *waits);
 
-/* These three have the time of the wake-up, and come in this order. A `waker` with a tid of 0 is no thread. */
+/* These three have the time of the wake-up, and come in any order. A `waker` with a tid of 0 is no thread. */
 void wait_ledger_add_wakeup(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker);
 void wait_ledger_add_release(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker,
                              const struct sample *waker_sample);
