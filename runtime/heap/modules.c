@@ -1,7 +1,8 @@
 #include "runtime/heap/modules.h"
 
+#include <sys/auxv.h>
+
 #include "runtime/preload/libraries.h"
-#include "unwind/cfi_entry.h"
 
 /* From `address` to the end of its segment. */
 static struct cfi_section section_at(const struct library *library, uint64_t address)
@@ -22,10 +23,8 @@ static struct cfi_sections find_sections(const struct library *library)
             section_at(library, segment->p_vaddr).size >= sizeof(ElfW(Ehdr)))
             sections.entry = ((const ElfW(Ehdr) *)(library->bias + segment->p_vaddr))->e_entry;
     }
-    struct cursor header = cursor_over(sections.eh_frame_hdr.data, sections.eh_frame_hdr.size);
-    const uint8_t *encodings = cursor_bytes(&header, 4);
-    uint64_t address = encodings ? cfi_read_pointer(&header, &sections.eh_frame_hdr, encodings[1]) : 0;
-    if (!header.failed)
+    uint64_t address;
+    if (cfi_header_find_frames(&sections.eh_frame_hdr, &address))
         sections.eh_frame = section_at(library, address);
     return sections;
 }
@@ -48,7 +47,7 @@ static const struct code_region *find(void *context, uint64_t address)
     region->start = library.bias + code->p_vaddr;
     region->end = region->start + code->p_filesz;
     region->bias = library.bias;
-    region->cfi = cfi_table_create(&sections);
+    region->cfi = cfi_table_create(&sections, NATIVE_CPU);
     vector_push(&modules->regions, region);
     return region;
 }
@@ -62,7 +61,8 @@ static bool read_code(UNUSED void *context, UNUSED const struct code_region *reg
 
 struct code_source modules_source(struct heap_modules *modules)
 {
-    return (struct code_source){find, read_code, modules};
+    /* These bytes are at the top of the first thread's stack. */
+    return (struct code_source){NATIVE_CPU, getauxval(AT_RANDOM), find, read_code, modules};
 }
 
 void modules_clear(struct heap_modules *modules)

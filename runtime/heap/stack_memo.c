@@ -23,16 +23,16 @@ static void put_first(struct memo_entry **set, size_t way, struct memo_entry *en
     set[0] = entry;
 }
 
-void stack_memo_add(struct stack_memo *memo, const struct heap_caller *caller, const struct witnesses *witnesses,
-                    uint32_t id)
+void stack_memo_add(struct stack_memo *memo, const struct heap_caller *caller,
+                    const struct walk_dependencies *dependencies, uint32_t id)
 {
-    size_t count = witnesses->words.count;
+    size_t count = dependencies->words.count;
     if (count > MEMO_MAX_WORDS)
         return;
     struct memo_entry **set = set_of(memo, caller);
     struct memo_entry *entry = memory_resize(set[MEMO_WAYS - 1], 1, sizeof *entry + count * sizeof *entry->words);
-    *entry = (struct memo_entry){*caller, id, (uint16_t)count, witnesses->needs_frame_pointer};
-    memcpy(entry->words, witnesses->words.items, count * sizeof *entry->words);
+    *entry = (struct memo_entry){*caller, id, (uint16_t)count, dependencies->needs_frame_pointer};
+    memcpy(entry->words, dependencies->words.items, count * sizeof *entry->words);
     put_first(set, MEMO_WAYS - 1, entry);
 }
 

@@ -24,9 +24,9 @@ struct lane_tables {
     struct u64_map ids; /* by a hash of the frames: the id, plus 1 */
     uint32_t next_id;
     struct heap_modules modules;
-    frame_vector frames;
+    native_frame_vector frames;
     VECTOR(uint64_t) addresses;
-    struct witnesses witnesses;
+    struct walk_dependencies dependencies;
 };
 
 struct lane_room {
@@ -37,7 +37,7 @@ struct lane_room {
 };
 
 /* A forked child keeps its parent's lanes, but for the numbers of the stacks, and for any that was in use. */
-static struct lane {
+static struct heap_lane {
     uint64_t holder; /* atomic: the image of the thread that has it; or 0 */
     uint64_t image;  /* to which the recorder knows its stacks */
     int64_t time_ns; /* of its latest record */
@@ -46,7 +46,7 @@ static struct lane {
 
 struct walk_request {
     uint64_t thread;
-    struct lane *lane;
+    struct heap_lane *lane;
     const struct heap_caller *caller;
     uint32_t id;
     bool is_numbered;
@@ -61,7 +61,7 @@ void own_memory_run_out(void)
     __builtin_longjmp(way_out, 1);
 }
 
-static void set_up_tables(struct lane *lane)
+static void set_up_tables(struct heap_lane *lane)
 {
     struct lane_room *room = lane->room;
     room->tables.memory.unused = room->rest;
@@ -70,7 +70,7 @@ static void set_up_tables(struct lane *lane)
 }
 
 /* For tables that may be half changed. */
-static void abandon_tables(struct lane *lane)
+static void abandon_tables(struct heap_lane *lane)
 {
     memset(&lane->room->tables, 0, sizeof lane->room->tables);
     set_up_tables(lane);
@@ -83,7 +83,7 @@ static void forget_stacks(struct lane_tables *tables)
     tables->next_id = 0;
 }
 
-static __attribute__((noinline)) bool prepare_lane(struct lane *lane, bool was_in_use)
+static __attribute__((noinline)) bool prepare_lane(struct heap_lane *lane, bool was_in_use)
 {
     static _Alignas(struct lane_room) char first_room[FIRST_LANE_SIZE];
     if (!lane->room) {
@@ -100,14 +100,14 @@ static __attribute__((noinline)) bool prepare_lane(struct lane *lane, bool was_i
     return true;
 }
 
-static void release_lane(struct lane *lane)
+static void release_lane(struct heap_lane *lane)
 {
     lane->time_ns = process_stamp_ns;
     __atomic_store_n(&lane->holder, 0, __ATOMIC_RELEASE);
 }
 
 /* A stack's record must be earlier than those that use it, on whichever thread. */
-static inline bool try_lane(struct lane *lane)
+static inline bool try_lane(struct heap_lane *lane)
 {
     uint64_t image = process_thread_known.image, holder = __atomic_load_n(&lane->holder, __ATOMIC_RELAXED);
     if (holder == image ||
@@ -120,11 +120,11 @@ static inline bool try_lane(struct lane *lane)
     return false;
 }
 
-static __attribute__((noinline)) struct lane *seek_lane(void)
+static __attribute__((noinline)) struct heap_lane *seek_lane(void)
 {
     struct patience patience = {0};
     do {
-        for (struct lane *lane = lanes; lane < lanes + HEAP_LANES; lane++) {
+        for (struct heap_lane *lane = lanes; lane < lanes + HEAP_LANES; lane++) {
             if (try_lane(lane))
                 return lane;
             if (!__atomic_load_n(&lane->room, __ATOMIC_RELAXED) && !__atomic_load_n(&lane->holder, __ATOMIC_RELAXED))
@@ -168,18 +168,15 @@ static __attribute__((noinline)) void stand_in(void)
     __asm__ volatile("");
 }
 
-static struct registers registers_at_call(const struct heap_caller *caller)
+static void set_registers_at_call(struct registers *registers, const struct heap_caller *caller)
 {
-    struct registers registers = {0};
-    registers_set(&registers, REGISTER_PC, (uint64_t)stand_in);
-#if CPU_HAS_LINK_REGISTER
-    registers_set(&registers, REGISTER_LINK, caller->return_address);
-    registers_set(&registers, REGISTER_SP, caller->sp);
-#else
-    registers_set(&registers, REGISTER_SP, caller->sp - sizeof caller->return_address);
-#endif
-    registers_set(&registers, REGISTER_FP, caller->fp);
-    return registers;
+    const struct unwind_cpu *cpu = NATIVE_CPU;
+    registers->known = 0;
+    registers_set(registers, cpu->pc, (uint64_t)stand_in);
+    registers_set(registers, cpu->fp, caller->fp);
+    registers_set(registers, cpu->sp, caller->sp - (cpu->has_link_register ? 0 : sizeof caller->return_address));
+    if (cpu->has_link_register)
+        registers_set(registers, cpu->link, caller->return_address);
 }
 
 static __attribute__((noinline)) void walk(struct walk_request *request)
@@ -193,8 +190,9 @@ static __attribute__((noinline)) void walk(struct walk_request *request)
         tables->generation = generation;
     }
 
-    struct registers registers = registers_at_call(request->caller);
-    uint64_t sp = registers.values[REGISTER_SP];
+    struct registers registers;
+    set_registers_at_call(&registers, request->caller);
+    uint64_t sp = registers.values[NATIVE_CPU->sp];
     bool is_own = stack_is_own(sp);
     struct stack_segment segment = {sp, (const void *)sp, stack_own.top - sp};
     if (!is_own) {
@@ -208,8 +206,8 @@ static __attribute__((noinline)) void walk(struct walk_request *request)
     struct walk_result result = walk_stack(&code, &registers, memory, &tables->frames);
     number_stack(request, result.end == WALK_ROOT);
     if (request->is_numbered && result.end == WALK_ROOT && !result.inferred &&
-        witnesses_find(&tables->frames, &registers, memory, &tables->witnesses))
-        stack_memo_add(&tables->memo, request->caller, &tables->witnesses, request->id);
+        walk_dependencies_find(&code, &registers, memory, &tables->frames, &tables->dependencies))
+        stack_memo_add(&tables->memo, request->caller, &tables->dependencies, request->id);
 }
 
 static __attribute__((noinline)) bool try_walk(struct walk_request *request)
@@ -232,8 +230,8 @@ static void walk_within_memory(void *request)
     writer_count_drop();
 }
 
-static __attribute__((noinline)) bool find_slowly(uint64_t thread, struct lane *lane, const struct heap_caller *caller,
-                                                  uint32_t *id)
+static __attribute__((noinline)) bool find_slowly(uint64_t thread, struct heap_lane *lane,
+                                                  const struct heap_caller *caller, uint32_t *id)
 {
     struct walk_request request = {thread, lane, caller};
     if (!stack_own.is_divided && stack_is_own(caller->sp) && stack_is_own(caller->sp - WALK_STACK_SIZE))
@@ -247,7 +245,7 @@ static __attribute__((noinline)) bool find_slowly(uint64_t thread, struct lane *
 void stacks_write_allocation(uint64_t thread, const struct heap_caller *caller, uint64_t address, uint64_t size)
 {
     static __thread uint32_t favourite;
-    struct lane *lane = &lanes[favourite];
+    struct heap_lane *lane = &lanes[favourite];
     if (UNLIKELY(!try_lane(lane)) && !(lane = seek_lane()))
         return;
     favourite = (uint32_t)(lane - lanes);

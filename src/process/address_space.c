@@ -41,7 +41,7 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
 }
 
 void address_space_add(struct address_space *space, struct file_table *files, const struct map_event *event,
-                       struct code_file *file)
+                       struct tracked_file *file)
 {
     uint64_t start = event->start, end = start + MIN(event->size, UINT64_MAX - start);
     size_t count = space->mappings.count, first = first_ending_after(space, start), past = first;
@@ -83,6 +83,14 @@ struct mapping *address_space_find(struct address_space *space, uint64_t address
     return &space->mappings.items[at];
 }
 
+struct mapping *address_space_find_file_before(struct address_space *space, uint64_t address)
+{
+    for (size_t i = space->mappings.count; i--;)
+        if (space->mappings.items[i].region.start <= address && space->mappings.items[i].file)
+            return &space->mappings.items[i];
+    return NULL;
+}
+
 bool address_space_has_gap(const struct address_space *space, uint64_t start, uint64_t end)
 {
     uint64_t known = 0;
@@ -100,7 +108,7 @@ bool address_space_has_gap(const struct address_space *space, uint64_t start, ui
 void mapping_prepare(struct mapping *mapping, struct file_table *files)
 {
     struct code_region *region = &mapping->region;
-    struct code_file *file = mapping->file;
+    struct tracked_file *file = mapping->file;
     mapping->prepared = true;
     file_table_load(files, file);
     region->is_go = file->is_go;

@@ -1,7 +1,7 @@
 /* What any source of samples reports about the processes that it watches. Pointers need only last for the call. */
 #pragma once
 
-#include "base/slice.h"
+#include "process/files/map_event.h"
 #include "unwind/registers.h"
 #include "unwind/stack_copy.h"
 
@@ -11,16 +11,6 @@
 struct task_moment {
     uint32_t pid, tid;
     int64_t time_ns;
-};
-
-/* Executable memory, which replaces whatever lay in its range. */
-struct map_event {
-    uint64_t start, size, file_offset;
-    struct slice path; /* as the kernel gives it: perhaps empty, "//anon", "[vdso]", or ending " (deleted)" */
-
-    /* What tells the file from another at the same path. Give what is known. */
-    struct slice build_id; /* raw bytes */
-    uint64_t device, inode, inode_generation;
 };
 
 /* Addresses of 8 bytes each, leaf first: an instruction's, and then return addresses. They need no alignment. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/proc_status.h"
 #include "binary/jit/jit_symbols.h"
-#include "process/namer.h"
+#include "process/files/namer.h"
 #include "profile/builder.h"
 
 struct jit_locations {

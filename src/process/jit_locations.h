@@ -2,8 +2,8 @@
  * One that has no name yet is tried again, since some runtimes write their map late, or only as they exit. */
 #pragma once
 
-#include "process/process_root.h"
-#include "process/tracker.h"
+#include "process/files/process_root.h"
+#include "profile/profile.h"
 
 struct jit_locations;
 

@@ -2,7 +2,8 @@
 
 #include <sys/sysmacros.h>
 
-#include "process/perf_sample.h"
+#include "base/cursor.h"
+#include "unwind/cpu.h"
 
 #define TRAILER_FIELDS                                                                                                 \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |                   \
@@ -10,6 +11,11 @@
 
 /* Records from this type on are perf's own, and have no trailer. */
 enum { FIRST_USER_TYPE = 64, MAX_BUILD_ID_BYTES = 20 };
+
+/* Newer than some systems' headers. */
+enum { FORMAT_LOST = 1 << 4, BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 };
+
+enum { WORD = sizeof(uint64_t), FORMAT_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING };
 
 struct perf_layout perf_layout_from(const struct perf_event_attr *attributes)
 {
@@ -20,12 +26,24 @@ struct perf_layout perf_layout_from(const struct perf_event_attr *attributes)
         .user_register_mask = attributes->sample_regs_user,
         .fixed_period = attributes->freq || !attributes->sample_period ? 1 : attributes->sample_period,
         .sample_id_all = attributes->sample_id_all,
+        .cpu = NATIVE_CPU,
     };
+}
+
+static size_t bytes_for(uint64_t fields)
+{
+    return WORD * (size_t)__builtin_popcountll(fields);
 }
 
 static size_t fields_size(const struct perf_layout *layout, uint64_t fields)
 {
-    return sizeof(uint64_t) * (size_t)__builtin_popcountll(layout->sample_type & fields);
+    return bytes_for(layout->sample_type & fields);
+}
+
+/* The next word if the layout has this field, else 0. */
+static uint64_t read_field(const struct perf_layout *layout, struct cursor *cursor, uint64_t field)
+{
+    return layout->sample_type & field ? cursor_u64(cursor) : 0;
 }
 
 /* `before` are the fields that precede it in a sample, and `after` those that follow it in another record's trailer. */
@@ -70,10 +88,10 @@ static void read_trailer(const struct perf_layout *layout, struct cursor *cursor
 {
     if (layout->sample_type & PERF_SAMPLE_TID)
         read_task(cursor, &record->at);
-    record->at.time_ns = (int64_t)perf_field_read(layout, cursor, PERF_SAMPLE_TIME);
-    record->id = perf_field_read(layout, cursor, PERF_SAMPLE_ID);
-    perf_field_read(layout, cursor, PERF_SAMPLE_STREAM_ID);
-    record->cpu = (uint32_t)perf_field_read(layout, cursor, PERF_SAMPLE_CPU);
+    record->at.time_ns = (int64_t)read_field(layout, cursor, PERF_SAMPLE_TIME);
+    record->id = read_field(layout, cursor, PERF_SAMPLE_ID);
+    read_field(layout, cursor, PERF_SAMPLE_STREAM_ID);
+    record->cpu = (uint32_t)read_field(layout, cursor, PERF_SAMPLE_CPU);
     if (layout->sample_type & PERF_SAMPLE_IDENTIFIER)
         record->id = cursor_u64(cursor);
 }
@@ -115,6 +133,124 @@ static void read_fork_or_exit(struct cursor *cursor, struct perf_record *record)
         record->at.time_ns = time_ns;
 }
 
+static const void *read_array(struct cursor *cursor, uint64_t count, size_t item_size)
+{
+    return cursor_bytes(cursor, count <= UINT32_MAX ? count * item_size : UINT64_MAX);
+}
+
+static size_t counter_size(const struct perf_layout *layout)
+{
+    return WORD + bytes_for(layout->read_format & (PERF_FORMAT_ID | FORMAT_LOST));
+}
+
+/* The values that `read_format` describes. */
+static struct slice read_counters(const struct perf_layout *layout, struct cursor *cursor)
+{
+    const char *start = (const char *)cursor->position;
+    uint64_t count = layout->read_format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
+    cursor_skip(cursor, bytes_for(layout->read_format & FORMAT_TIMES));
+    read_array(cursor, count, counter_size(layout));
+    return slice_between(start, (const char *)cursor->position);
+}
+
+bool perf_counter_at(const struct perf_layout *layout, struct slice counters, size_t index,
+                     struct perf_counter *counter)
+{
+    struct cursor cursor = cursor_over(counters.data, counters.size);
+    bool grouped = layout->read_format & PERF_FORMAT_GROUP;
+    size_t times = bytes_for(layout->read_format & FORMAT_TIMES);
+    if (index >= (grouped ? cursor_u64(&cursor) : 1))
+        return false;
+    cursor_skip(&cursor, grouped ? times + index * counter_size(layout) : 0);
+    counter->value = cursor_u64(&cursor);
+    cursor_skip(&cursor, grouped ? 0 : times);
+    counter->id = layout->read_format & PERF_FORMAT_ID ? cursor_u64(&cursor) : 0;
+    return !cursor.failed;
+}
+
+/* Markers divide a chain into the kernel's part, the user's and others, such as a guest's. */
+static void read_call_chain(struct cursor *cursor, bool in_kernel, struct sample *sample)
+{
+    uint64_t count = cursor_u64(cursor);
+    const char *words = read_array(cursor, count, WORD);
+    struct call_chain *part = in_kernel ? &sample->kernel_chain : &sample->user_chain;
+    for (size_t i = 0; words && i < count; i++) {
+        uint64_t word;
+        memcpy(&word, words + i * WORD, WORD);
+        if (word >= (uint64_t)PERF_CONTEXT_MAX) {
+            part = word == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_chain
+                   : word == (uint64_t)PERF_CONTEXT_USER ? &sample->user_chain
+                                                         : NULL;
+            if (part && part->count)
+                part = NULL;
+        } else if (part && !part->count++) {
+            part->addresses = words + i * WORD;
+        }
+    }
+}
+
+static void skip_branches(const struct perf_layout *layout, struct cursor *cursor)
+{
+    uint64_t count = cursor_u64(cursor);
+    cursor_skip(cursor, bytes_for(layout->branch_sample_type & BRANCH_HARDWARE_INDEX));
+    read_array(cursor, count, 3 * WORD + bytes_for(layout->branch_sample_type & BRANCH_COUNTERS));
+}
+
+static void read_user_state(const struct perf_layout *layout, struct cursor *cursor, struct perf_sample *parsed)
+{
+    struct sample *sample = &parsed->sample;
+    uint64_t abi = read_field(layout, cursor, PERF_SAMPLE_REGS_USER);
+    const void *values = abi ? cursor_bytes(cursor, bytes_for(layout->user_register_mask)) : NULL;
+    if (!(layout->sample_type & PERF_SAMPLE_STACK_USER))
+        return;
+
+    uint64_t size = cursor_u64(cursor);
+    const void *stack = cursor_bytes(cursor, size);
+    uint64_t used = size ? cursor_u64(cursor) : 0;
+    if (!values || cursor->failed || abi != PERF_SAMPLE_REGS_ABI_64 || !layout->cpu) {
+        sample->user_state_missing = !sample->user_chain.count;
+        return;
+    }
+    registers_from_perf(&sample->registers, layout->cpu, layout->user_register_mask, values);
+    if (registers_has(&sample->registers, layout->cpu->sp)) {
+        parsed->segment = (struct stack_segment){sample->registers.values[layout->cpu->sp], stack, MIN(used, size)};
+        sample->segments = &parsed->segment;
+        sample->segment_count = 1;
+    }
+}
+
+static void read_sample(const struct perf_layout *layout, struct cursor *cursor, struct perf_record *record)
+{
+    struct perf_sample *parsed = &record->sample;
+    uint64_t type = layout->sample_type;
+    record->id = read_field(layout, cursor, PERF_SAMPLE_IDENTIFIER);
+    parsed->address = read_field(layout, cursor, PERF_SAMPLE_IP);
+    uint64_t task = read_field(layout, cursor, PERF_SAMPLE_TID);
+    record->at = (struct task_moment){(uint32_t)task, task >> 32, read_field(layout, cursor, PERF_SAMPLE_TIME)};
+    read_field(layout, cursor, PERF_SAMPLE_ADDR);
+    if (type & PERF_SAMPLE_ID)
+        record->id = cursor_u64(cursor);
+    read_field(layout, cursor, PERF_SAMPLE_STREAM_ID);
+    record->cpu = (uint32_t)read_field(layout, cursor, PERF_SAMPLE_CPU);
+    parsed->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : layout->fixed_period;
+
+    unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    bool in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+    if (type & PERF_SAMPLE_READ)
+        parsed->counters = read_counters(layout, cursor);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        read_call_chain(cursor, in_kernel, &parsed->sample);
+    if (type & PERF_SAMPLE_RAW)
+        parsed->raw = cursor_slice(cursor, cursor_u32(cursor));
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(layout, cursor);
+    read_user_state(layout, cursor, parsed);
+
+    struct call_chain *leaf = in_kernel ? &parsed->sample.kernel_chain : &parsed->sample.user_chain;
+    if (!leaf->count && (type & PERF_SAMPLE_IP))
+        *leaf = (struct call_chain){&parsed->address, 1};
+}
+
 static void read_body(const struct perf_layout *layout, struct cursor *cursor, struct perf_record *record)
 {
     switch (record->type) {
@@ -149,7 +285,7 @@ static void read_body(const struct perf_layout *layout, struct cursor *cursor, s
         break;
     case PERF_RECORD_READ:
         read_task(cursor, &record->at);
-        record->counters = perf_counters_read(layout, cursor);
+        record->counters = read_counters(layout, cursor);
         break;
     default:
         break;
@@ -164,7 +300,7 @@ bool perf_record_parse(const struct perf_layout *layout, struct slice bytes, str
     record->misc = cursor_u16(&cursor);
     cursor_u16(&cursor);
     if (record->type == PERF_RECORD_SAMPLE) {
-        perf_sample_read(layout, &cursor, record);
+        read_sample(layout, &cursor, record);
         return !cursor.failed;
     }
 

@@ -11,7 +11,7 @@ struct perf_layout {
     uint64_t sample_type, read_format, branch_sample_type, user_register_mask;
     uint64_t fixed_period; /* for samples that carry none; 1 if the event has a frequency */
     bool sample_id_all;
-    bool foreign_cpu; /* set it if the registers are not those of CPU_ARCHITECTURE */
+    const struct unwind_cpu *cpu; /* of the registers: this machine's at first. With NULL they are passed over */
 };
 
 struct perf_layout perf_layout_from(const struct perf_event_attr *attributes);

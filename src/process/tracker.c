@@ -1,31 +1,46 @@
-#include "base/buffer.h"
+#include "process/tracker.h"
+
+#include <dirent.h>
+#include <errno.h>
+
 #include "base/clock.h"
-#include "binary/jit/jit_symbols.h"
+#include "base/file.h"
 #include "process/mpi_rank.h"
-#include "process/tracker_state.h"
+#include "process/proc_maps.h"
+#include "process/stack_builder.h"
 #include "profile/builder.h"
 
 #define LATE_NAMES_INTERVAL_NS NS_PER_SECOND
 
 /* An exec is reported before the new environment is in place, so it may take several events until that can be read. */
-enum { RANK_LOOKS = 16 };
+enum { RANK_READS = 16 };
+
+enum { MAX_NAME_BYTES = 4096 };
+
+struct tracker {
+    struct profile *profile;
+    bool labels_ranks;
+    struct file_table files;
+    struct task_table tasks;
+    struct kernel_locations kernel;
+    struct stack_builder stacks;
+    int64_t late_names_due_ns;
+};
 
 struct tracker *tracker_create(struct profile *profile, const struct tracker_options *options)
 {
     struct tracker *tracker = memory_new(struct tracker);
     *tracker = (struct tracker){
         .profile = profile,
-        .live = options->live,
         .labels_ranks = options->labels_ranks,
-        .files = {profile, *options},
+        .files = {profile, options->live, options->debug_search, options->cpu ?: NATIVE_CPU, namer_create(profile)},
         .tasks = {profile, &tracker->files},
-        .namer = namer_create(profile),
-        .kernel_namer = namer_create(profile),
-        .kernel_names.interner.profile = profile,
+        .stacks = {profile, &tracker->files, &tracker->kernel},
     };
+    kernel_locations_init(&tracker->kernel, &tracker->files);
     if (options->live) {
-        tracker_use_kernel_symbols(tracker, NULL, 0);
-        kernel_symbols_use_lookup(tracker->kernel_names.kernel, options->kernel_lookup);
+        kernel_locations_use_symbols(&tracker->kernel, NULL, 0);
+        kernel_symbols_use_lookup(tracker->kernel.names.kernel, options->kernel_lookup);
     }
     return tracker;
 }
@@ -34,29 +49,36 @@ void tracker_destroy(struct tracker *tracker)
 {
     if (!tracker)
         return;
-    namer_destroy(tracker->namer);
-    namer_destroy(tracker->kernel_namer);
+    namer_destroy(tracker->files.namer);
+    stack_builder_deinit(&tracker->stacks);
+    kernel_locations_deinit(&tracker->kernel);
     task_table_deinit(&tracker->tasks);
-    address_space_deinit(&tracker->kernel_space, &tracker->files);
     file_table_deinit(&tracker->files);
-    name_source_deinit(&tracker->kernel_names);
-    u64_map_deinit(&tracker->variables);
-    arena_deinit(&tracker->variable_storage);
-    vector_deinit(&tracker->frames);
     memory_free(tracker);
 }
 
 void tracker_use_kernel_symbols(struct tracker *tracker, const char *path, int64_t shift)
 {
-    if (!tracker->kernel_names.kernel) {
-        tracker->kernel_names.kernel = kernel_symbols_create(path);
-        tracker->kernel_shift = shift;
-    }
+    kernel_locations_use_symbols(&tracker->kernel, path, shift);
 }
 
-static void set_name(struct tracker *tracker, struct task *task, string_id name)
+void tracker_add_frame_provider(struct tracker *tracker, const struct frame_provider *provider)
 {
-    struct process *process = task->process;
+    vector_push(&tracker->stacks.providers, *provider);
+}
+
+/* From /proc; 0 if the thread is gone. */
+static string_id read_name(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+    AUTO_FREE char *path = string_printf("/proc/%u/task/%u/comm", pid, tid);
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    error_destroy(file_read(path, MAX_NAME_BYTES, &text));
+    return text.size ? profile_intern(tracker->profile, slice_take(buffer_slice(&text), text.size - 1)) : 0;
+}
+
+static void set_name(struct tracker *tracker, struct tracked_task *task, string_id name)
+{
+    struct tracked_process *process = task->process;
     bool names_process = (task->tid == process->pid || !process->name) && process->name != name;
     if (task->name == name && !names_process)
         return;
@@ -66,36 +88,37 @@ static void set_name(struct tracker *tracker, struct task *task, string_id name)
     if (!names_process)
         return;
     process->name = name;
-    for (struct task *other = process->tasks; other; other = other->next)
+    for (struct tracked_task *other = process->tasks; other; other = other->next)
         if (other->thread && other != task)
             task_publish(&tracker->tasks, other);
 }
 
-static void look_for_rank(struct tracker *tracker, struct process *process)
+static void read_rank(struct tracker *tracker, struct tracked_process *process)
 {
     uint64_t rank;
     enum rank_answer answer = mpi_rank_of_process(process->pid, &rank);
-    process->rank_looks_left = answer == RANK_UNREADABLE ? process->rank_looks_left - 1 : 0;
+    process->rank_reads_left = answer == RANK_UNREADABLE ? process->rank_reads_left - 1 : 0;
     if (answer != RANK_FOUND)
         return;
     AUTO_FREE char *digits = string_printf("%llu", (unsigned long long)rank);
     process->labels = profile_intern_text_label(tracker->profile, 0, SLICE("rank"), slice_from_string(digits));
-    for (struct task *task = process->tasks; task; task = task->next)
+    for (struct tracked_task *task = process->tasks; task; task = task->next)
         if (task->thread)
             task_publish(&tracker->tasks, task);
 }
 
-struct task *tracker_task(struct tracker *tracker, struct task_moment at)
+/* Makes the thread up if it is unknown. */
+static struct tracked_task *find_task(struct tracker *tracker, struct task_moment at)
 {
-    struct task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
-    if (UNLIKELY(task && task->process->rank_looks_left))
-        look_for_rank(tracker, task->process);
+    struct tracked_task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
+    if (UNLIKELY(task && task->process->rank_reads_left))
+        read_rank(tracker, task->process);
     if (LIKELY(task))
         return task;
     task = task_table_add(&tracker->tasks, at);
-    string_id name = !at.pid         ? profile_intern_string(tracker->profile, "swapper")
-                     : tracker->live ? tracker_read_name(tracker, at.pid, at.tid)
-                                     : 0;
+    string_id name = !at.pid               ? profile_intern_string(tracker->profile, "swapper")
+                     : tracker->files.live ? read_name(tracker, at.pid, at.tid)
+                                           : 0;
     if (name)
         set_name(tracker, task, name);
     if (at.tid == UINT32_MAX) /* the kernel has taken its id away, so no exit will follow */
@@ -103,18 +126,23 @@ struct task *tracker_task(struct tracker *tracker, struct task_moment at)
     return task;
 }
 
-thread_id tracker_thread(struct tracker *tracker, struct task_moment at)
+static struct tracked_task *published_task(struct tracker *tracker, struct task_moment at)
 {
-    struct task *task = tracker_task(tracker, at);
+    struct tracked_task *task = find_task(tracker, at);
     if (!task->thread)
         task_publish(&tracker->tasks, task);
-    return task->thread;
+    return task;
+}
+
+thread_id tracker_thread(struct tracker *tracker, struct task_moment at)
+{
+    return published_task(tracker, at)->thread;
 }
 
 void tracker_fork(struct tracker *tracker, struct task_moment child, uint32_t parent_pid, uint32_t parent_tid)
 {
     /* Attaching can find a thread in /proc before its fork is read. */
-    struct task *known = task_table_find(&tracker->tasks, child.pid, child.tid);
+    struct tracked_task *known = task_table_find(&tracker->tasks, child.pid, child.tid);
     if (known && !known->exited && !known->start_ns) {
         known->start_ns = child.time_ns;
         return;
@@ -122,11 +150,11 @@ void tracker_fork(struct tracker *tracker, struct task_moment child, uint32_t pa
     bool is_process = child.pid != parent_pid && child.tid == child.pid;
     if (is_process)
         task_table_remove_process(&tracker->tasks, child.pid, child.time_ns);
-    struct task *task = task_table_add(&tracker->tasks, child);
+    struct tracked_task *task = task_table_add(&tracker->tasks, child);
     task->start_ns = child.time_ns;
 
-    const struct process *parent = task_table_find_process(&tracker->tasks, parent_pid);
-    const struct task *creator = task_table_find(&tracker->tasks, parent_pid, parent_tid);
+    const struct tracked_process *parent = task_table_find_process(&tracker->tasks, parent_pid);
+    const struct tracked_task *creator = task_table_find(&tracker->tasks, parent_pid, parent_tid);
     if (parent)
         set_name(tracker, task, creator ? creator->name : parent->name);
     if (parent && is_process) {
@@ -139,51 +167,31 @@ void tracker_fork(struct tracker *tracker, struct task_moment child, uint32_t pa
 
 void tracker_exec(struct tracker *tracker, struct task_moment at, struct slice name)
 {
-    const struct process *old = task_table_find_process(&tracker->tasks, at.pid);
+    const struct tracked_process *old = task_table_find_process(&tracker->tasks, at.pid);
     struct process_root *root = old ? process_root_retain(old->root) : NULL;
     task_table_remove_process(&tracker->tasks, at.pid, at.time_ns);
 
-    struct task *task = task_table_add(&tracker->tasks, at);
+    struct tracked_task *task = task_table_add(&tracker->tasks, at);
     task->start_ns = at.time_ns;
     task->process->root = root;
-    task->process->rank_looks_left = tracker->labels_ranks ? RANK_LOOKS : 0;
+    task->process->rank_reads_left = tracker->labels_ranks ? RANK_READS : 0;
     task->process->has_run_user_code = task->process->is_starting = true;
     set_name(tracker, task, profile_intern(tracker->profile, name));
 }
 
 void tracker_rename(struct tracker *tracker, struct task_moment at, struct slice name)
 {
-    struct task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
+    struct tracked_task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
     set_name(tracker, task ? task : task_table_add(&tracker->tasks, at), profile_intern(tracker->profile, name));
 }
 
 void tracker_exit(struct tracker *tracker, struct task_moment at)
 {
-    struct task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
+    struct tracked_task *task = task_table_find(&tracker->tasks, at.pid, at.tid);
     if (task && !task->exited)
         task_table_exit(&tracker->tasks, task, at.time_ns);
     task_table_expire(&tracker->tasks, at.time_ns);
     file_table_trim(&tracker->files);
-}
-
-struct jit_locations *tracker_jit_locations(struct tracker *tracker, struct process *process)
-{
-    if (!process->jit) {
-        if (tracker->live)
-            process_root_update(&process->root, &tracker->files.roots, process->pid);
-        process->jit = jit_locations_create(tracker->profile, process->pid, tracker->live, process->root);
-    }
-    return process->jit;
-}
-
-static bool is_anonymous(struct slice path)
-{
-    static const char *const prefixes[] = {"//anon",    "[anon",          "[heap]", "[stack",
-                                           "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
-        if (slice_starts_with(path, prefixes[i]))
-            return true;
-    return !path.size;
 }
 
 void tracker_map(struct tracker *tracker, struct task_moment at, const struct map_event *event)
@@ -191,33 +199,89 @@ void tracker_map(struct tracker *tracker, struct task_moment at, const struct ma
     if (!event->size || event->start == UINT64_MAX)
         return;
     if (at.pid == KERNEL_PID) {
-        /* perf gives the address of the symbol that ends the path as the offset. */
-        if (slice_starts_with(event->path, "[kernel.") && !tracker->kernel_base)
-            tracker->kernel_base = event->file_offset ?: event->start;
-        address_space_add(&tracker->kernel_space, &tracker->files, event,
-                          file_table_open(&tracker->files, at, event, NULL));
+        kernel_locations_map(&tracker->kernel, event);
         return;
     }
-    struct process *process = task_table_find_process(&tracker->tasks, at.pid);
-    process = process ? process : tracker_task(tracker, at)->process;
-    process->has_run_user_code = true;
-    if (jit_dump_path_matches(event->path)) {
-        jit_locations_add_dump(tracker_jit_locations(tracker, process), event->path);
-        return;
+    struct tracked_process *process = task_table_find_process(&tracker->tasks, at.pid);
+    tracked_process_map(process ? process : find_task(tracker, at)->process, &tracker->files, at.time_ns, event);
+}
+
+void tracker_map_listing(struct tracker *tracker, struct task_moment at, struct slice listing)
+{
+    for (struct map_event event; proc_maps_next_executable(&listing, &event);)
+        tracker_map(tracker, (struct task_moment){at.pid, at.pid, at.time_ns}, &event);
+}
+
+void tracker_read_mappings(struct tracker *tracker, struct task_moment at)
+{
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    error_destroy(proc_maps_read(at.pid, at.tid, &maps));
+    tracker_map_listing(tracker, at, buffer_slice(&maps));
+}
+
+static void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+struct error *tracker_read_process(struct tracker *tracker, uint32_t pid, int64_t time_ns)
+{
+    AUTO_FREE char *folder_path = string_printf("/proc/%u/task", pid);
+    CLEANUP(close_folder) DIR *folder = opendir(folder_path);
+    if (!folder)
+        return error_from_system(errno, "cannot read %s", folder_path);
+
+    CLEANUP(buffer_deinit) struct buffer maps = {0};
+    struct error *error = NULL;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        uint64_t tid;
+        if (!slice_to_u64(slice_from_string(entry->d_name), 10, &tid))
+            continue;
+        string_id name = read_name(tracker, pid, (uint32_t)tid);
+        if (name)
+            tracker_rename(tracker, (struct task_moment){pid, tid, time_ns}, profile_slice(tracker->profile, name));
+        if (!maps.size) {
+            error_destroy(error);
+            error = proc_maps_read(pid, (uint32_t)tid, &maps);
+        }
     }
-    struct code_file *file = NULL;
-    if (is_anonymous(event->path) || slice_starts_with(event->path, "/memfd:"))
-        tracker_jit_locations(tracker, process);
-    if (!is_anonymous(event->path))
-        file = file_table_open(&tracker->files, at, event, &process->root);
-    address_space_add(&process->space, &tracker->files, event, file);
-    file_table_trim(&tracker->files);
+
+    /* These mappings are as of now, whatever time the events have reached. */
+    tracker_map_listing(tracker, (struct task_moment){pid, pid}, buffer_slice(&maps));
+    return error;
+}
+
+struct tracked_stack tracker_stack(struct tracker *tracker, struct task_moment at, const struct sample *sample)
+{
+    return stack_builder_add(&tracker->stacks, published_task(tracker, at), at, sample);
+}
+
+struct tracked_stack tracker_sample(struct tracker *tracker, struct task_moment at, const struct sample *sample)
+{
+    struct tracked_stack result = tracker_stack(tracker, at, sample);
+    struct quality *quality = &tracker->profile->quality;
+    quality->complete += result.complete;
+    quality->inferred += result.inferred;
+    quality->truncated[result.reason] += result.truncated;
+    return result;
+}
+
+const struct tracked_variable *tracker_variable(struct tracker *tracker, uint32_t pid, uint64_t address)
+{
+    struct tracked_process *process = task_table_find_process(&tracker->tasks, pid);
+    struct mapping *mapping = process ? address_space_find_file_before(&process->space, address) : NULL;
+    if (mapping && !mapping->prepared)
+        mapping_prepare(mapping, &tracker->files);
+    if (!mapping || !mapping->region.cfi)
+        return NULL;
+    return file_table_variable(&tracker->files, mapping->file, address - mapping->region.bias);
 }
 
 static void name_late_code(struct tracker *tracker)
 {
     u64_map_for_each (entry, &tracker->tasks.processes) {
-        struct process *process = entry->pointer;
+        struct tracked_process *process = entry->pointer;
         if (process->jit)
             jit_locations_name_late(process->jit);
     }
@@ -226,17 +290,17 @@ static void name_late_code(struct tracker *tracker)
 
 void tracker_collect_names(struct tracker *tracker)
 {
-    namer_exchange(tracker->namer, false);
-    namer_exchange(tracker->kernel_namer, false);
-    if (tracker->live && clock_now_ns() >= tracker->late_names_due_ns)
+    namer_exchange(tracker->files.namer, false);
+    namer_exchange(tracker->kernel.namer, false);
+    if (tracker->files.live && clock_now_ns() >= tracker->late_names_due_ns)
         name_late_code(tracker);
 }
 
 void tracker_finish_names(struct tracker *tracker)
 {
-    namer_exchange(tracker->kernel_namer, false);
-    namer_exchange(tracker->namer, true);
-    namer_exchange(tracker->kernel_namer, true);
+    namer_exchange(tracker->kernel.namer, false);
+    namer_exchange(tracker->files.namer, true);
+    namer_exchange(tracker->kernel.namer, true);
     name_late_code(tracker);
 }
 

@@ -11,17 +11,19 @@
 #include "binary/symbols/kernel_symbols.h"
 #include "embed/code_extraction.h"
 #include "process/events.h"
-#include "profile/profile.h"
+#include "process/files/namer.h"
 
 struct tracker_options {
     /* The processes are running here and now, so /proc, the vDSO and the kernel's symbols are theirs. */
     bool live;
     bool labels_ranks; /* if `live`: a program that an MPI launcher starts gets the label `rank` */
     const struct debug_search *debug_search; /* NULL for the default places; must outlast the tracker */
+    const struct unwind_cpu *cpu;            /* that the processes ran on; NULL for this machine's */
     struct kernel_lookup kernel_lookup;      /* optional, if `live`. The naming thread calls it */
 };
 
 struct tracker;
+struct frame_provider;
 
 struct tracker *tracker_create(struct profile *profile, const struct tracker_options *options);
 void tracker_destroy(struct tracker *tracker);
@@ -65,13 +67,8 @@ struct tracked_stack {
 struct tracked_stack tracker_stack(struct tracker *tracker, struct task_moment at, const struct sample *sample);
 struct tracked_stack tracker_sample(struct tracker *tracker, struct task_moment at, const struct sample *sample);
 
-/* A place in a global variable. It is named in the background, as code is. */
-struct tracked_variable {
-    module_id module;
-    uint64_t address; /* in the ELF file */
-    bool is_resolved;
-    string_id name; /* "cache.mu"; 0 without a symbol */
-};
+/* See process/frame_provider.h. Its context must outlast the last sample. */
+void tracker_add_frame_provider(struct tracker *tracker, const struct frame_provider *provider);
 
 /* NULL if `address` lies in no file's data. The result lasts as long as the tracker. */
 const struct tracked_variable *tracker_variable(struct tracker *tracker, uint32_t pid, uint64_t address);
@@ -87,6 +84,6 @@ void tracker_finish_names(struct tracker *tracker);
  * in which they lie `shift` higher. Call it before the first sample. */
 void tracker_use_kernel_symbols(struct tracker *tracker, const char *path, int64_t shift);
 
-/* A binary_finder, with the tracker as its context, that lends the very files that ran and their warm symbolizers. Use
+/* A binary_finder, with the tracker as its context, that gives the very files that ran and their warm symbolizers. Use
  * it between tracker_finish_names() and the next event. Of files that no process maps, only the latest are kept. */
 bool tracker_module_binary(void *context, module_id module, struct module_binary *binary);

@@ -19,6 +19,7 @@ struct cfi_table {
     struct u64_map derived;
     struct cfi_index eh_frame, debug_frame;
     uint64_t entry;
+    const struct unwind_cpu *cpu;
 
     struct u64_map functions; /* by start: its first row and its row count, packed */
     VECTOR(struct rule_row) rows;
@@ -29,12 +30,13 @@ struct cfi_table {
     struct arena rule_bytes;
 };
 
-struct cfi_table *cfi_table_create(const struct cfi_sections *sections)
+struct cfi_table *cfi_table_create(const struct cfi_sections *sections, const struct unwind_cpu *cpu)
 {
     struct cfi_table *table = memory_new(struct cfi_table);
     table->eh_frame = (struct cfi_index){sections->eh_frame, sections->eh_frame_hdr, CFI_EH_FRAME};
     table->debug_frame = (struct cfi_index){sections->debug_frame, {0}, CFI_DEBUG_FRAME};
     table->entry = sections->entry;
+    table->cpu = cpu;
     return table;
 }
 
@@ -104,7 +106,7 @@ static const struct cfi_rule *rule_in_function(struct cfi_table *table, const st
     if (!function->value) {
         size_t first = table->rows.count;
         table->compiling = entry->start;
-        cfi_program_run(entry, add_row, table);
+        cfi_program_run(entry, table->cpu, add_row, table);
         function->value = pack_ids((uint32_t)first, (uint32_t)(table->rows.count - first));
     }
 
@@ -119,6 +121,8 @@ static const struct cfi_rule *rule_in_function(struct cfi_table *table, const st
 
 static __attribute__((noinline)) const struct cfi_rule *look_up(struct cfi_table *table, uint64_t address)
 {
+    if (!table->cpu)
+        return NULL;
     const struct cfi_rule *rule = NULL;
     struct cfi_entry entry;
     if (find_entry(table, address, &entry))
@@ -127,7 +131,7 @@ static __attribute__((noinline)) const struct cfi_rule *look_up(struct cfi_table
         rule = keep_rule(table, &(struct cfi_rule){.flags = RULE_ROOT});
 
     /* On Arm, glibc's _start says that it has no caller only from its second instruction on. */
-    if (CPU_HAS_LINK_REGISTER && rule && address == table->entry && find_entry(table, address + 4, &entry)) {
+    if (table->cpu->has_link_register && rule && address == table->entry && find_entry(table, address + 4, &entry)) {
         const struct cfi_rule *next = rule_in_function(table, &entry, address + 4);
         rule = next->flags & RULE_ROOT ? next : rule;
     }

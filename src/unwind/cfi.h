@@ -19,11 +19,15 @@ struct cfi_sections {
     uint64_t entry;                  /* the entry point, which is a root even where it has no rules; or 0 */
 };
 
+/* Where .eh_frame_hdr says that .eh_frame is, for an image without section headers. */
+bool cfi_header_find_frames(const struct cfi_section *header, uint64_t *address);
+
 struct cfi_table;
 struct cfi_rule;
+struct unwind_cpu;
 
-/* Reads nothing yet. The sections' bytes must outlast the table. */
-struct cfi_table *cfi_table_create(const struct cfi_sections *sections);
+/* Reads nothing yet. The sections' bytes must outlast the table. With no `cpu` it tells functions, but no rules. */
+struct cfi_table *cfi_table_create(const struct cfi_sections *sections, const struct unwind_cpu *cpu);
 void cfi_table_destroy(struct cfi_table *table);
 
 /* The range of the function that holds `address`. It groups the addresses of stripped code. */

@@ -12,6 +12,15 @@ void cfi_index_deinit(struct cfi_index *index)
     vector_deinit(&index->own_table);
 }
 
+bool cfi_header_find_frames(const struct cfi_section *header, uint64_t *address)
+{
+    struct cursor cursor = cursor_over(header->data, header->size);
+    uint8_t version = cursor_u8(&cursor), encoding = cursor_u8(&cursor);
+    cursor_u16(&cursor);
+    *address = cfi_read_pointer(&cursor, header, encoding);
+    return !cursor.failed && version == 1;
+}
+
 static bool use_linker_table(struct cfi_index *index)
 {
     struct cursor cursor = cursor_over(index->header.data, index->header.size);

@@ -5,26 +5,27 @@
 /* Compilers remember one state at a time. */
 enum { MAX_REMEMBERED_STATES = 8, NO_CFA = CFA_EXPRESSION + 1 };
 
-struct state {
+struct cfi_row {
     unsigned cfa_register;
     int32_t cfa_offset, cfa_expression;
     uint64_t listed;   /* the registers whose rule is not SAVED_SAME */
     uint64_t on_stack; /* those whose slot has been above the stack pointer */
-    struct saved_register saved[REGISTER_COUNT];
+    struct saved_register saved[REGISTERS_MAX];
 };
 
-struct machine {
+struct cfi_machine {
     const struct cfi_entry *entry;
+    const struct unwind_cpu *cpu;
     struct cursor code;
     uint64_t address;
-    struct state state, initial, remembered[MAX_REMEMBERED_STATES];
+    struct cfi_row state, initial, remembered[MAX_REMEMBERED_STATES];
     size_t remembered_count;
     bool throws;
     cfi_row_handler *handler;
     void *context;
 };
 
-static int32_t scaled(struct machine *machine, int64_t value, int64_t factor)
+static int32_t scaled(struct cfi_machine *machine, int64_t value, int64_t factor)
 {
     int32_t product;
     if (__builtin_mul_overflow(value, factor, &product))
@@ -32,85 +33,83 @@ static int32_t scaled(struct machine *machine, int64_t value, int64_t factor)
     return product;
 }
 
-static int32_t read_offset(struct machine *machine, int64_t factor)
+static int32_t read_offset(struct cfi_machine *machine, int64_t factor)
 {
     return scaled(machine, (int64_t)cursor_varint(&machine->code), factor);
 }
 
-static int32_t read_signed_offset(struct machine *machine)
+static int32_t read_signed_offset(struct cfi_machine *machine)
 {
     return scaled(machine, cursor_signed_varint(&machine->code), machine->entry->data_factor);
 }
 
-static int32_t read_expression(struct machine *machine)
+static int32_t read_expression(struct cfi_machine *machine)
 {
     int32_t offset = scaled(machine, (int64_t)cursor_offset(&machine->code), 1);
     cursor_skip(&machine->code, cursor_varint(&machine->code));
     return offset;
 }
 
-static unsigned read_cfa_register(struct machine *machine)
+static unsigned read_cfa_register(struct cfi_machine *machine)
 {
     uint64_t number = cursor_varint(&machine->code);
-    return number < REGISTER_COUNT ? (unsigned)number : NO_CFA;
+    return number < machine->cpu->register_count ? (unsigned)number : NO_CFA;
 }
 
 /* Rules for vector and other registers are dropped. */
-static void set_saved(struct machine *machine, uint64_t number, enum saved_kind kind, int32_t operand)
+static void set_saved(struct cfi_machine *machine, uint64_t number, enum saved_kind kind, int32_t operand)
 {
-    if (number >= REGISTER_COUNT)
+    if (number >= machine->cpu->register_count)
         return;
-    struct state *state = &machine->state;
+    struct cfi_row *state = &machine->state;
     uint64_t bit = UINT64_C(1) << number;
     state->saved[number] = (struct saved_register){(uint16_t)number, kind, operand};
     state->listed = kind == SAVED_SAME ? state->listed & ~bit : state->listed | bit;
     state->on_stack &= ~bit;
 }
 
-static void restore_saved(struct machine *machine, uint64_t number)
+static void restore_saved(struct cfi_machine *machine, uint64_t number)
 {
-    if (number < REGISTER_COUNT)
+    if (number < machine->cpu->register_count)
         set_saved(machine, number, machine->initial.saved[number].kind, machine->initial.saved[number].operand);
 }
 
 /* A slot below the stack pointer is either in the red zone, or was on the stack and has been popped. */
-static bool has_been_popped(struct state *state, struct saved_register saved)
+static bool has_been_popped(const struct unwind_cpu *cpu, struct cfi_row *state, struct saved_register saved)
 {
     uint64_t bit = UINT64_C(1) << saved.number;
-    if (state->cfa_register == REGISTER_SP && (int64_t)saved.operand + state->cfa_offset < 0)
-        return saved.number != REGISTER_PC && (state->on_stack & bit);
+    if (state->cfa_register == cpu->sp && (int64_t)saved.operand + state->cfa_offset < 0)
+        return saved.number != cpu->pc && (state->on_stack & bit);
     state->on_stack |= bit;
     return false;
 }
 
 /* x86-64's tables give the return address the program counter's column. Arm's give it a register's. */
-static bool has_usable_return_column(const struct cfi_entry *entry)
+static bool has_usable_return_column(const struct unwind_cpu *cpu, const struct cfi_entry *entry)
 {
-#if CPU_HAS_LINK_REGISTER
+    if (!cpu->has_link_register)
+        return entry->return_column == cpu->pc;
     /* Where the vDSO's signal trampoline has a table, it leaves out the interrupted function. */
-    return entry->return_column <= REGISTER_LINK && !entry->is_signal_frame;
-#else
-    return entry->return_column == REGISTER_PC;
-#endif
+    return entry->return_column <= cpu->link && !entry->is_signal_frame;
 }
 
-static void list_saved(struct machine *machine, struct cfi_rule *rule)
+static void list_saved(struct cfi_machine *machine, struct cfi_rule *rule)
 {
-    struct state *state = &machine->state;
+    const struct unwind_cpu *cpu = machine->cpu;
+    struct cfi_row *state = &machine->state;
     unsigned return_column = (unsigned)machine->entry->return_column;
     uint64_t listed = state->listed;
-#if CPU_HAS_LINK_REGISTER
-    listed &= ~(UINT64_C(1) << REGISTER_PC);
+    if (cpu->has_link_register)
+        listed &= ~(UINT64_C(1) << cpu->pc);
     if (!(listed >> return_column & 1)) {
-        rule_add(rule, REGISTER_PC, SAVED_IN_REGISTER, (int32_t)return_column);
-        rule->flags |= return_column == REGISTER_LINK ? 0 : RULE_COMPLEX;
+        rule_add(rule, cpu->pc, SAVED_IN_REGISTER, (int32_t)return_column);
+        rule->flags |= return_column == cpu->link ? 0 : RULE_COMPLEX;
     }
-#endif
     for (uint64_t left = listed; left; left &= left - 1) {
         struct saved_register saved = state->saved[__builtin_ctzll(left)];
         if (saved.number == return_column)
-            saved.number = REGISTER_PC;
-        if (saved.kind == SAVED_AT_OFFSET && has_been_popped(state, saved))
+            saved.number = cpu->pc;
+        if (saved.kind == SAVED_AT_OFFSET && has_been_popped(cpu, state, saved))
             saved.kind = SAVED_POPPED;
         if (saved.kind >= SAVED_IN_REGISTER)
             rule->flags |= RULE_COMPLEX;
@@ -120,48 +119,34 @@ static void list_saved(struct machine *machine, struct cfi_rule *rule)
     }
 }
 
-/* The table of glibc's _dl_runtime_resolve on Arm leaves out what the PLT has pushed, which ends with the return
- * address. A frame always reaches past that. */
-static void extend_to_return_address(struct cfi_rule *rule)
+static void emit_row(struct cfi_machine *machine)
 {
-    enum { PUSHED_BYTES = 16 };
-    const struct saved_register *pc = rule_find(rule, REGISTER_PC);
-    if (!pc || pc->kind != SAVED_AT_OFFSET || pc->operand != PUSHED_BYTES - 8 || rule->cfa_register != REGISTER_SP)
-        return;
-    bool overflows = __builtin_add_overflow(rule->cfa_operand, PUSHED_BYTES, &rule->cfa_operand);
-    for (struct saved_register *saved = rule->saved; saved < rule->saved + rule->count; saved++)
-        if (saved->kind == SAVED_AT_OFFSET)
-            overflows |= __builtin_sub_overflow(saved->operand, PUSHED_BYTES, &saved->operand);
-    rule->flags |= overflows ? RULE_BROKEN : 0;
-}
-
-static void emit_row(struct machine *machine)
-{
-    const struct state *state = &machine->state;
+    const struct unwind_cpu *cpu = machine->cpu;
+    const struct cfi_row *state = &machine->state;
     union rule_storage storage;
     struct cfi_rule *rule = &storage.rule;
     *rule = (struct cfi_rule){.flags = RULE_BROKEN};
 
-    enum saved_kind return_kind = state->saved[MIN(machine->entry->return_column, REGISTER_PC)].kind;
-    if (machine->code.failed || !has_usable_return_column(machine->entry)) {
+    enum saved_kind return_kind = state->saved[MIN(machine->entry->return_column, cpu->pc)].kind;
+    if (machine->code.failed || !has_usable_return_column(cpu, machine->entry)) {
         /* Broken. */
     } else if (return_kind == SAVED_UNDEFINED) {
         rule->flags = RULE_ROOT;
-    } else if ((CPU_HAS_LINK_REGISTER || return_kind != SAVED_SAME) && state->cfa_register != NO_CFA) {
+    } else if ((cpu->has_link_register || return_kind != SAVED_SAME) && state->cfa_register != NO_CFA) {
         bool computed = state->cfa_register == CFA_EXPRESSION;
-        machine->throws |= (state->listed & REGISTERS_FOR_HANDLER) == REGISTERS_FOR_HANDLER;
+        machine->throws |= (state->listed & cpu->handler_arguments) == cpu->handler_arguments;
         rule->flags = machine->entry->is_signal_frame ? RULE_SIGNAL : machine->throws ? RULE_THROWS : 0;
         rule->cfa_register = (uint16_t)state->cfa_register;
         rule->cfa_operand = computed ? state->cfa_expression : state->cfa_offset;
         rule->section = computed ? machine->entry->section : NULL;
         list_saved(machine, rule);
-        if (CPU_HAS_LINK_REGISTER)
-            extend_to_return_address(rule);
+        if (cpu->mend_rule)
+            cpu->mend_rule(rule);
     }
     machine->handler(machine->context, machine->address, rule);
 }
 
-static void move_to(struct machine *machine, uint64_t address)
+static void move_to(struct cfi_machine *machine, uint64_t address)
 {
     if (address < machine->address)
         cursor_fail(&machine->code);
@@ -171,14 +156,14 @@ static void move_to(struct machine *machine, uint64_t address)
     machine->address = address;
 }
 
-static void advance(struct machine *machine, uint64_t steps)
+static void advance(struct cfi_machine *machine, uint64_t steps)
 {
     move_to(machine, machine->address + steps * machine->entry->code_factor);
 }
 
-static bool run_cfa_instruction(struct machine *machine, uint8_t opcode)
+static bool run_cfa_instruction(struct cfi_machine *machine, uint8_t opcode)
 {
-    struct state *state = &machine->state;
+    struct cfi_row *state = &machine->state;
     switch (opcode) {
     case DW_CFA_def_cfa:
         state->cfa_register = read_cfa_register(machine);
@@ -206,7 +191,7 @@ static bool run_cfa_instruction(struct machine *machine, uint8_t opcode)
     }
 }
 
-static bool run_register_instruction(struct machine *machine, uint8_t opcode)
+static bool run_register_instruction(struct cfi_machine *machine, uint8_t opcode)
 {
     int64_t factor = machine->entry->data_factor;
     uint64_t number = cursor_varint(&machine->code);
@@ -246,17 +231,15 @@ static bool run_register_instruction(struct machine *machine, uint8_t opcode)
     }
 }
 
-static bool run_extended_instruction(struct machine *machine, uint8_t opcode)
+static bool run_extended_instruction(struct cfi_machine *machine, uint8_t opcode)
 {
     struct cursor *code = &machine->code;
     switch (opcode) {
     case DW_CFA_nop:
         return true;
-#if defined(__aarch64__)
-    case DW_CFA_AARCH64_negate_ra_state:     /* see strip_signature() */
+    case DW_CFA_AARCH64_negate_ra_state:     /* signed or not, every return address is masked: see walker_init() */
     case DW_CFA_AARCH64_negate_ra_state - 1: /* the same, "with_pc" */
-        return true;
-#endif
+        return machine->cpu->signs_return_addresses;
     case DW_CFA_GNU_args_size:
         cursor_varint(code);
         return true;
@@ -283,7 +266,7 @@ static bool run_extended_instruction(struct machine *machine, uint8_t opcode)
     }
 }
 
-static void run(struct machine *machine, struct cursor code)
+static void run(struct cfi_machine *machine, struct cursor code)
 {
     machine->code = code;
     while (cursor_remaining(&machine->code) && machine->address < machine->entry->end) {
@@ -305,13 +288,15 @@ static void run(struct machine *machine, struct cursor code)
     }
 }
 
-void cfi_program_run(const struct cfi_entry *entry, cfi_row_handler *handler, void *context)
+void cfi_program_run(const struct cfi_entry *entry, const struct unwind_cpu *cpu, cfi_row_handler *handler,
+                     void *context)
 {
     /* Field by field, so as not to clear the remembered states. */
-    struct machine machine;
+    struct cfi_machine machine;
     machine.entry = entry;
+    machine.cpu = cpu;
     machine.address = entry->start;
-    machine.state = machine.initial = (struct state){.cfa_register = NO_CFA};
+    machine.state = machine.initial = (struct cfi_row){.cfa_register = NO_CFA};
     machine.remembered_count = 0;
     machine.throws = false;
     machine.handler = handler;

@@ -47,7 +47,7 @@ static uint64_t pop(struct evaluator *evaluator)
 static void push_register(struct evaluator *evaluator, uint64_t number)
 {
     uint64_t offset = (uint64_t)cursor_signed_varint(&evaluator->code);
-    if (number < REGISTER_COUNT && registers_has(evaluator->registers, (unsigned)number))
+    if (number < REGISTERS_MAX && registers_has(evaluator->registers, (unsigned)number))
         push(evaluator, evaluator->registers->values[number] + offset);
     else
         fail(evaluator, EVALUATION_UNKNOWN_REGISTER);

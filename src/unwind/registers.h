@@ -1,19 +1,15 @@
-/* A thread's registers, of which some may be unknown. */
+/* A thread's registers, of which some may be unknown. They are numbered as DWARF does for their CPU: see unwind/cpu.h.
+ */
 #pragma once
 
 #include "base/macros.h"
 
-#if defined(__x86_64__)
-#include "unwind/x86_64/registers.h"
-#elif defined(__aarch64__)
-#include "unwind/aarch64/registers.h"
-#else
-#error "sear has no unwinder for this CPU"
-#endif
+/* The most that any CPU has. */
+enum { REGISTERS_MAX = 33 };
 
 struct registers {
     uint64_t known; /* a bit for each value */
-    uint64_t values[REGISTER_COUNT];
+    uint64_t values[REGISTERS_MAX];
 };
 
 static inline bool registers_has(const struct registers *registers, unsigned number)
@@ -27,8 +23,21 @@ static inline void registers_set(struct registers *registers, unsigned number, u
     registers->known |= UINT64_C(1) << number;
 }
 
-/* `values` holds 8 bytes for each bit of `mask`, which is a sample_regs_user. */
-void registers_from_perf(struct registers *registers, uint64_t mask, const void *values);
+struct unwind_cpu;
 
-/* `context` is the mcontext_t that a signal handler is given. */
+/* `values` holds 8 bytes for each bit of `mask`, which is a sample_regs_user. */
+void registers_from_perf(struct registers *registers, const struct unwind_cpu *cpu, uint64_t mask, const void *values);
+
+/* `context` is the mcontext_t that a signal handler on this machine is given. */
 void registers_from_signal_context(struct registers *registers, const void *context);
+
+/* NATIVE_CPU's, as constants. */
+#if defined(__x86_64__)
+enum { REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+#define REGISTERS_PERF_MASK UINT64_C(0xff01ff)
+#define CPU_ARCHITECTURE "x86_64"
+#else
+enum { REGISTER_SP = 31, REGISTER_PC = 32, REGISTER_COUNT = 33 };
+#define REGISTERS_PERF_MASK UINT64_C(0x1ffffffff)
+#define CPU_ARCHITECTURE "aarch64"
+#endif

@@ -22,7 +22,7 @@ struct saved_register {
 };
 
 /* For `cfa_register`, when `cfa_operand` is the offset of an expression. */
-enum { CFA_EXPRESSION = REGISTER_COUNT };
+enum { CFA_EXPRESSION = REGISTERS_MAX };
 
 enum rule_flags {
     RULE_ROOT = 1 << 0,    /* there is no caller */
@@ -34,7 +34,7 @@ enum rule_flags {
     RULE_LOW_CFA = 1 << 6, /* from a frame record, which on Arm may lie anywhere in its frame: a lower bound only */
 };
 
-/* The frame address (CFA) is the caller's stack pointer. The return address is listed as REGISTER_PC. Rules are
+/* The frame address (CFA) is the caller's stack pointer. The return address is listed as the program counter. Rules are
  * compared as bytes, so there is no padding, and a stored one ends after `count` registers. */
 struct cfi_rule {
     const struct cfi_section *section; /* of its expressions, if it has any */
@@ -48,7 +48,7 @@ struct cfi_rule {
 /* Room for any rule. */
 union rule_storage {
     struct cfi_rule rule;
-    char bytes[sizeof(struct cfi_rule) + REGISTER_COUNT * sizeof(struct saved_register)];
+    char bytes[sizeof(struct cfi_rule) + REGISTERS_MAX * sizeof(struct saved_register)];
 };
 
 static inline size_t rule_size(const struct cfi_rule *rule)

@@ -2,30 +2,27 @@
  * code. Any other stack is walked again, checking each return address against the code before it. */
 #include "unwind/walk.h"
 
-#include "unwind/step.h"
-#include "unwind/walker.h"
+#include "unwind/infer.h"
 
-static inline bool enter_frame(struct walker *walker)
+/* The current frame's rule from the tables, or NULL. */
+static inline const struct cfi_rule *table_rule(const struct walker *walker)
 {
-    const struct code_region *region = walker->region;
-    walker->address = walker->registers.values[REGISTER_PC] - !walker->interrupted;
-    if (!region || walker->address - region->start >= region->end - region->start)
-        walker->region = walker->code->find(walker->code->context, walker->address);
-    return walker->region;
+    const struct cfi_rule *rule = code_region_rule(walker->region, walker->address);
+    return rule && UNLIKELY(infer_doubts_rule(walker, rule)) ? infer_checked_rule(walker, rule) : rule;
 }
 
 /* A signal trampoline is returned to at its first instruction, and takes its name from there. */
-static inline void add_frame(const struct walker *walker, bool planted, frame_vector *frames)
+static inline void add_frame(const struct walker *walker, bool planted, native_frame_vector *frames)
 {
-    uint64_t address = planted ? walker->registers.values[REGISTER_PC] : walker->address;
-    vector_push(frames, (struct frame){MIN(address, walker->region->end - 1), walker->region,
-                                       walker->registers.values[REGISTER_SP]});
+    uint64_t address = planted ? walker_pc(walker) : walker->address;
+    vector_push(frames,
+                (struct native_frame){MIN(address, walker->region->end - 1), walker->region, walker_sp(walker)});
 }
 
-static bool walk_by_tables(struct walker *walker, frame_vector *frames)
+static bool walk_by_tables(struct walker *walker, native_frame_vector *frames)
 {
-    while (frames->count < WALK_MAX_FRAMES && enter_frame(walker)) {
-        const struct cfi_rule *rule = walker_rule(walker);
+    while (frames->count < WALK_MAX_FRAMES && walker_locate(walker)) {
+        const struct cfi_rule *rule = table_rule(walker);
         if (!rule)
             return false;
         add_frame(walker, rule->flags & RULE_SIGNAL, frames);
@@ -33,18 +30,17 @@ static bool walk_by_tables(struct walker *walker, frame_vector *frames)
             return rule->flags & RULE_ROOT;
 
         /* A leaf that keeps its return address in the link register may have no frame at all. */
-        uint64_t sp = walker->registers.values[REGISTER_SP] - (CPU_HAS_LINK_REGISTER && walker->interrupted);
+        uint64_t sp = walker_sp(walker) - (walker->interrupted && walker->cpu->has_link_register);
         walker->interrupted = rule->flags & RULE_SIGNAL;
-        if (rule_step(rule, &walker->registers, &walker->stack) != EVALUATED ||
-            (walker->registers.values[REGISTER_SP] <= sp && !walker->interrupted))
+        if (walker_step(walker, rule) != EVALUATED || (walker_sp(walker) <= sp && !walker->interrupted))
             return false;
     }
     return false;
 }
 
 struct careful_walk {
-    struct walker walker;
-    frame_vector *frames;
+    struct walker *walker;
+    native_frame_vector *frames;
     uint64_t lowest_sp;
     bool step_inferred; /* the one that led to the current frame */
     bool sp_is_low;     /* that step was a RULE_LOW_CFA one */
@@ -61,52 +57,50 @@ static bool stop(struct careful_walk *walk, enum walk_end end)
  * It stands still only where the return address is in a register, as in vfork. */
 static bool has_progressed(struct careful_walk *walk, uint64_t callee_sp, bool callee_interrupted)
 {
-    uint64_t sp = walk->walker.registers.values[REGISTER_SP];
+    uint64_t sp = walker_sp(walk->walker);
     if (sp >= walk->lowest_sp)
-        return sp > callee_sp || (sp == callee_sp && callee_interrupted && !walk->walker.interrupted);
+        return sp > callee_sp || (sp == callee_sp && callee_interrupted && !walk->walker->interrupted);
     walk->lowest_sp = sp;
     return !walk->step_inferred;
 }
 
-#if CPU_HAS_LINK_REGISTER
-/* Makes up for a register that `rule` needs and that is unknown. Returns the rule to follow then, or NULL. */
+/* On a CPU with a link register: makes up for a register that `rule` needs and that is unknown. Returns the rule to
+ * follow then, or NULL. */
 static const struct cfi_rule *prepare_link_step(struct careful_walk *walk, const struct cfi_rule *rule,
                                                 union rule_storage *storage)
 {
-    struct walker *walker = &walk->walker;
-    if (walk->sp_is_low && !walker_settle_stack_pointer(walker, rule))
+    struct walker *walker = walk->walker;
+    const struct unwind_cpu *cpu = walker->cpu;
+    if (walk->sp_is_low && !cpu->settle_stack_pointer(&walker->registers, rule))
         return NULL;
-    const struct saved_register *pc = rule_find(rule, REGISTER_PC);
+    vector_last(walk->frames)->sp = walker_sp(walker);
+    const struct saved_register *pc = rule_find(rule, cpu->pc);
     if (walk->frames->count == 1 && pc && pc->kind == SAVED_IN_REGISTER &&
-        !registers_has(&walker->registers, REGISTER_LINK)) {
-        if (!walker_enter_caller_of_leaf(walker, rule) || !enter_frame(walker))
+        !registers_has(&walker->registers, cpu->link)) {
+        if (!cpu->enter_caller_of_leaf(walker, rule) || !walker_locate(walker))
             return NULL;
         add_frame(walker, false, walk->frames);
-        frame_pointer_rule(storage);
-        rule = &storage->rule;
+        rule = infer_frame_pointer_rule(cpu, storage);
     }
     walk->sp_is_low = (rule->flags & RULE_LOW_CFA);
     return rule;
 }
-#endif
 
 static bool follow(struct careful_walk *walk, const struct cfi_rule *rule)
 {
-    struct walker *walker = &walk->walker;
+    struct walker *walker = walk->walker;
     if (rule->flags & (RULE_ROOT | RULE_BROKEN))
         return stop(walk, rule->flags & RULE_ROOT ? WALK_ROOT : WALK_BAD_RULE);
 
-#if CPU_HAS_LINK_REGISTER
     union rule_storage storage;
-    if (!(rule = prepare_link_step(walk, rule, &storage)))
+    if (walker->cpu->has_link_register && !(rule = prepare_link_step(walk, rule, &storage)))
         return stop(walk, WALK_NO_RULE);
-#endif
-    uint64_t sp = walker->registers.values[REGISTER_SP];
+    uint64_t sp = walker_sp(walker);
     walk->step_inferred = rule->flags & RULE_DERIVED;
-    enum evaluation outcome = rule_step(rule, &walker->registers, &walker->stack);
-    if (outcome == EVALUATION_UNKNOWN_REGISTER && walker_recover_frame_pointer(walker)) {
+    enum evaluation outcome = walker_step(walker, rule);
+    if (outcome == EVALUATION_UNKNOWN_REGISTER && infer_frame_pointer(walker)) {
         walk->step_inferred = true;
-        outcome = rule_step(rule, &walker->registers, &walker->stack);
+        outcome = walker_step(walker, rule);
     }
     if (outcome != EVALUATED)
         return stop(walk, outcome == EVALUATION_OUTSIDE_COPY ? WALK_STACK_COPY : WALK_BAD_RULE);
@@ -117,7 +111,7 @@ static bool follow(struct careful_walk *walk, const struct cfi_rule *rule)
         return stop(walk, walk->step_inferred ? WALK_NO_RULE : WALK_BAD_RULE);
 
     /* Hand-made fibers end so. A first frame's wrong table is likelier to find a zero than the bottom of a stack. */
-    if (!walker->registers.values[REGISTER_PC] && !callee_interrupted && !walker->interrupted && !walk->step_inferred)
+    if (!walker_pc(walker) && !callee_interrupted && !walker->interrupted && !walk->step_inferred)
         return stop(walk, WALK_ROOT);
     return true;
 }
@@ -125,15 +119,14 @@ static bool follow(struct careful_walk *walk, const struct cfi_rule *rule)
 /* Adds the current frame if it is sound, and steps to its caller. */
 static bool advance(struct careful_walk *walk)
 {
-    struct walker *walker = &walk->walker;
-    if (!enter_frame(walker)) {
+    struct walker *walker = walk->walker;
+    if (!walker_locate(walker)) {
         if (!walk->frames->count)
-            vector_push(walk->frames, (struct frame){walker->address, NULL});
+            vector_push(walk->frames, (struct native_frame){walker->address, NULL});
         return stop(walk, walk->step_inferred ? WALK_NO_RULE : WALK_NO_MAPPING);
     }
-    enum return_site site =
-        walker->interrupted ? SITE_AFTER_CALL : walker_classify(walker, walker->registers.values[REGISTER_PC]);
-    const struct cfi_rule *rule = walker_rule(walker);
+    enum return_site site = walker->interrupted ? SITE_AFTER_CALL : infer_return_site(walker, walker_pc(walker));
+    const struct cfi_rule *rule = table_rule(walker);
     bool tabled_signal = rule && (rule->flags & RULE_SIGNAL);
     if (walk->step_inferred && (site == SITE_NONE || site == SITE_UNREADABLE))
         return stop(walk, WALK_NO_RULE);
@@ -146,32 +139,28 @@ static bool advance(struct careful_walk *walk)
         return stop(walk, WALK_ROOT);
 
     union rule_storage storage;
-    if (site == SITE_SIGNAL_RETURN && !tabled_signal) {
-        code_signal_return_rule(&storage);
-        rule = &storage.rule;
-    }
-    if ((!rule || CPU_HAS_LINK_REGISTER) && walker->interrupted && !walker->region->generated &&
-        code_starts_thread(&(struct code_reader){walker->code, walker->region}, &walker->registers))
+    if (site == SITE_SIGNAL_RETURN && !tabled_signal)
+        rule = infer_signal_return_rule(walker->cpu, &storage);
+    /* A new thread starts in the middle of clone, where Arm has the table of the parent, and x86-64 none. */
+    if ((!rule || walker->cpu->has_link_register) && walker->interrupted && !walker->region->generated &&
+        walker->cpu->starts_thread(&(struct code_reader){walker->code, walker->region}, &walker->registers))
         return stop(walk, WALK_ROOT);
     if (!rule)
-        rule = walker_infer_rule(walker, &storage);
+        rule = infer_rule(walker, &storage);
     return rule ? follow(walk, rule) : stop(walk, WALK_NO_RULE);
 }
 
 struct walk_result walk_stack(const struct code_source *code, const struct registers *registers,
-                              struct stack_copy stack, frame_vector *frames)
+                              struct stack_copy stack, native_frame_vector *frames)
 {
-    struct walker walker = {code, stack, *registers, .interrupted = true};
+    struct walker walker;
+    walker_init(&walker, code, registers, stack);
     frames->count = 0;
     if (walk_by_tables(&walker, frames))
         return (struct walk_result){WALK_ROOT};
 
-    struct careful_walk walk = {
-        .walker = {code, stack, *registers, .interrupted = true},
-        .frames = frames,
-        .lowest_sp = registers->values[REGISTER_SP],
-        .result.end = WALK_DEPTH_LIMIT,
-    };
+    walker_init(&walker, code, registers, stack);
+    struct careful_walk walk = {&walker, frames, walker_sp(&walker), .result.end = WALK_DEPTH_LIMIT};
     frames->count = 0;
     while (frames->count < WALK_MAX_FRAMES && advance(&walk))
         continue;

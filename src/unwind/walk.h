@@ -6,37 +6,18 @@
 #pragma once
 
 #include "base/vector.h"
-#include "unwind/cfi.h"
-#include "unwind/registers.h"
+#include "unwind/cpu.h"
 #include "unwind/stack_copy.h"
 
 enum { WALK_MAX_FRAMES = 32768 };
 
-/* A range of executable memory. Make it the first member of your own type to get that back from a frame. */
-struct code_region {
-    uint64_t start, end;
-    uint64_t bias;         /* an address minus this is an ELF virtual address */
-    struct cfi_table *cfi; /* or NULL */
-    bool generated;        /* made at run time, and so taken to keep frame pointers */
-    bool is_go;            /* its runtime switches stacks in ways that the tables do not tell */
-};
-
-/* The code of the process. Regions must stay in place until the frames have been used. */
-struct code_source {
-    /* NULL if `address` is not executable. */
-    const struct code_region *(*find)(void *context, uint64_t address);
-    /* Copies machine code, which lies within `region`. False if it is not at hand. */
-    bool (*read)(void *context, const struct code_region *region, uint64_t address, void *bytes, size_t size);
-    void *context;
-};
-
-struct frame {
+struct native_frame {
     uint64_t address;                 /* within the instruction: for a caller, the return address minus 1 */
     const struct code_region *region; /* NULL only for a first frame in unknown code */
-    uint64_t sp;
+    uint64_t sp;                      /* the stack pointer there */
 };
 
-typedef VECTOR(struct frame) frame_vector;
+typedef VECTOR(struct native_frame) native_frame_vector;
 
 enum walk_end {
     WALK_ROOT,        /* the stack is whole */
@@ -54,4 +35,4 @@ struct walk_result {
 
 /* Replaces `frames` with the stack, leaf first. Only the stack pointer and the program counter need be known. */
 struct walk_result walk_stack(const struct code_source *code, const struct registers *registers,
-                              struct stack_copy stack, frame_vector *frames);
+                              struct stack_copy stack, native_frame_vector *frames);

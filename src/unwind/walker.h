@@ -1,62 +1,47 @@
-/* A walk in progress. Private to this folder. */
+/* A position in a stack: one frame's registers, with the code and the memory that they point into. It moves to the
+ * caller by whatever rule it is given. Choosing the rule is the job of unwind/walk.h and unwind/infer.h. */
 #pragma once
 
-#include "unwind/machine_code.h"
+#include "unwind/cpu.h"
+#include "unwind/expression.h"
 
 struct walker {
+    const struct unwind_cpu *cpu;
     const struct code_source *code;
+    uint64_t address_mask; /* takes the signature off a return address */
     struct stack_copy stack;
-    struct registers registers;
-    const struct code_region *region; /* of the current frame */
-    uint64_t address;                 /* as struct frame has it */
+    const struct code_region *region; /* this and `address` are set by walker_locate() */
+    uint64_t address;                 /* as struct native_frame has it */
     bool interrupted;                 /* the program counter is no return address */
+    struct registers registers;
 };
 
-static inline const struct cfi_rule *region_rule(const struct code_region *region, uint64_t address)
+/* At the leaf. */
+void walker_init(struct walker *walker, const struct code_source *code, const struct registers *registers,
+                 struct stack_copy stack);
+
+static inline uint64_t walker_pc(const struct walker *walker)
 {
-    return region->cfi ? cfi_table_rule(region->cfi, address - region->bias) : NULL;
+    return walker->registers.values[walker->cpu->pc];
 }
 
-/* For cfi_table_derived_rule(). A return address differs from an instruction that is interrupted there. */
-static inline uint64_t walker_derived_key(const struct walker *walker)
+static inline uint64_t walker_sp(const struct walker *walker)
 {
-    return (walker->registers.values[REGISTER_PC] - walker->region->bias) << 1 | walker->interrupted;
+    return walker->registers.values[walker->cpu->sp];
 }
 
-/* The rule of a function that keeps a frame pointer, outside its prologue and epilogue. */
-void frame_pointer_rule(union rule_storage *storage);
-
-/* What kind of place `address` is to return to; SITE_NONE if it is not even code. */
-enum return_site walker_classify(const struct walker *walker, uint64_t address);
-
-/* A rule for the current frame, whose code has none, or NULL. It may point into `storage`. */
-const struct cfi_rule *walker_infer_rule(struct walker *walker, union rule_storage *storage) __attribute__((nonnull));
-
-/* What holds in place of a RULE_THROWS rule of the current frame. */
-const struct cfi_rule *walker_throwing_rule(const struct walker *walker, const struct cfi_rule *rule);
-
-#if CPU_HAS_LINK_REGISTER
-/* What holds in place of the table's rule for an interrupted frame: that rule, unless the code shows it to be wrong. */
-const struct cfi_rule *walker_checked_rule(const struct walker *walker, const struct cfi_rule *rule);
-
-/* After a RULE_LOW_CFA step, finds the stack pointer if `rule` needs it, from where `rule` has the frame record. */
-bool walker_settle_stack_pointer(struct walker *walker, const struct cfi_rule *rule);
-
-/* /proc gives a blocked thread's stack pointer and program counter, and no link register. This steps from a leaf to the
- * start of the function that made the frame record above it, and points the frame pointer there. */
-bool walker_enter_caller_of_leaf(struct walker *walker, const struct cfi_rule *rule);
-#endif
-
-/* The current frame's rule from the tables, or NULL. */
-static inline const struct cfi_rule *walker_rule(const struct walker *walker)
+/* Finds the code of the current frame. False if there is none. A call that never returns may be its function's last
+ * instruction, so a caller is looked up one byte before its return address. */
+static inline bool walker_locate(struct walker *walker)
 {
-    const struct cfi_rule *rule = region_rule(walker->region, walker->address);
-#if CPU_HAS_LINK_REGISTER
-    if (walker->interrupted && rule && !rule->flags)
-        return walker_checked_rule(walker, rule);
-#endif
-    return rule && UNLIKELY(rule->flags & RULE_THROWS) ? walker_throwing_rule(walker, rule) : rule;
+    const struct code_region *region = walker->region;
+    walker->address = walker_pc(walker) - !walker->interrupted;
+    if (!region || walker->address - region->start >= region->end - region->start)
+        walker->region = code_source_find(walker->code, walker->address);
+    return walker->region;
 }
 
-/* Sets the frame pointer from the current function's prologue. */
-bool walker_recover_frame_pointer(struct walker *walker);
+/* Turns the registers into the caller's. It fails if the frame address or the return address cannot be had; any other
+ * register just becomes unknown. On failure the registers are spoilt, unless one that the frame address needs was
+ * unknown. A register that the rule does not list keeps its value: assembly relies on that across its own calls. */
+enum evaluation walker_step(struct walker *walker, const struct cfi_rule *rule);

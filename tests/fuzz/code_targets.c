@@ -31,7 +31,8 @@ static bool read_code(void *context, const struct code_region *region, uint64_t 
     return true;
 }
 
-/* Five sections, each a 32-bit address and a piece; then flags, and the registers in DWARF's order. */
+/* Five sections, each a 32-bit address and a piece; then flags, which choose the CPU too, and the registers in DWARF's
+ * order. */
 void fuzz_walk(struct slice bytes)
 {
     enum { EH_FRAME, EH_FRAME_HDR, DEBUG_FRAME, TEXT, STACK, COUNT };
@@ -43,23 +44,25 @@ void fuzz_walk(struct slice bytes)
         parts[i] = (struct cfi_section){fuzz_copy(piece), piece.size, address};
     }
     uint8_t flags = cursor_u8(&cursor);
+    const struct unwind_cpu *cpu = flags & 4 ? &cpu_aarch64 : &cpu_x86_64;
     struct registers registers = {0};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+    for (unsigned number = 0; number < cpu->register_count; number++)
         registers_set(&registers, number, cursor_u64(&cursor));
 
     struct cfi_table *table =
-        cfi_table_create(&(struct cfi_sections){parts[EH_FRAME], parts[EH_FRAME_HDR], parts[DEBUG_FRAME]});
+        cfi_table_create(&(struct cfi_sections){parts[EH_FRAME], parts[EH_FRAME_HDR], parts[DEBUG_FRAME]}, cpu);
     uint64_t start = parts[TEXT].address, end = start + parts[TEXT].size;
     struct walked_code code = {{start, end, .cfi = table, .generated = flags & 1, .is_go = flags & 2}, parts[TEXT]};
     struct stack_segment stack = {parts[STACK].address, parts[STACK].data, parts[STACK].size};
-    frame_vector frames = {0};
-    for (uint64_t address = start; address < end; address += parts[TEXT].size / PLACES + 1) {
+    native_frame_vector frames = {0};
+    uint64_t step = cpu == &cpu_aarch64 ? parts[TEXT].size / PLACES / 4 * 4 + 4 : parts[TEXT].size / PLACES + 1;
+    for (uint64_t address = start; address < end; address += step) {
         uint64_t first, last;
         if (cfi_table_function(table, address, &first, &last))
             REQUIRE(first <= address && address < last);
-        registers_set(&registers, REGISTER_PC, address);
-        walk_stack(&(struct code_source){find_code, read_code, &code}, &registers, (struct stack_copy){&stack, 1},
-                   &frames);
+        registers_set(&registers, cpu->pc, address);
+        walk_stack(&(struct code_source){cpu, UINT32_MAX, find_code, read_code, &code}, &registers,
+                   (struct stack_copy){&stack, 1}, &frames);
         REQUIRE(frames.count <= WALK_MAX_FRAMES);
     }
     vector_deinit(&frames);

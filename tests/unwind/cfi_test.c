@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "binary/elf/elf_image.h"
 #include "support/check.h"
+#include "unwind/cpu.h"
 #include "unwind/expression.h"
-#include "unwind/rule.h"
 
 enum { MEMORY_START = 0x100000, MEMORY_WORDS = 4096, MAX_DEPTH = 16 };
 
@@ -25,7 +25,7 @@ static uint64_t pointer_for(uint64_t seed)
 
 static uint64_t register_value(uint64_t number, uint64_t address)
 {
-    return number == REGISTER_PC ? address : pointer_for(~number);
+    return number == NATIVE_CPU->pc ? address : pointer_for(~number);
 }
 
 static uint64_t combine(uint8_t atom, uint64_t left, uint64_t right)
@@ -78,7 +78,7 @@ static uint64_t their_result(const Dwarf_Op *operations, size_t count, uint64_t 
 static uint64_t our_result(const struct cfi_rule *rule, int32_t expression, const uint64_t *initial, uint64_t address)
 {
     struct registers registers = {0};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+    for (unsigned number = 0; number < NATIVE_CPU->register_count; number++)
         registers_set(&registers, number, register_value(number, address));
     struct stack_copy copy = {&(struct stack_segment){MEMORY_START, memory, sizeof memory}, 1};
     uint64_t result = 0;
@@ -100,7 +100,7 @@ static bool same_frame_address(const struct cfi_rule *rule, Dwarf_Frame *frame, 
 
 static bool same_register(const struct cfi_rule *rule, Dwarf_Frame *frame, unsigned number, uint64_t address)
 {
-    struct saved_register saved = {number, number == REGISTER_SP ? SAVED_IS_OFFSET : SAVED_SAME};
+    struct saved_register saved = {number, number == NATIVE_CPU->sp ? SAVED_IS_OFFSET : SAVED_SAME};
     for (size_t i = 0; i < rule->count; i++)
         if (rule->saved[i].number == number)
             saved = rule->saved[i];
@@ -130,15 +130,15 @@ static void compare_row(const struct cfi_rule *rule, Dwarf_Frame *frame, uint64_
     Dwarf_Op room[3], *operations;
     size_t count;
     bool is_signal;
-    assert_int_equal(dwarf_frame_info(frame, NULL, NULL, &is_signal), REGISTER_PC);
-    assert_int_equal(dwarf_frame_register(frame, REGISTER_PC, room, &operations, &count), 0);
+    assert_int_equal(dwarf_frame_info(frame, NULL, NULL, &is_signal), NATIVE_CPU->pc);
+    assert_int_equal(dwarf_frame_register(frame, NATIVE_CPU->pc, room, &operations, &count), 0);
     if (!count != !!(rule->flags & RULE_ROOT))
         fail_msg("0x%lx is a root to only one of us", address);
     if (!count)
         return;
     if (is_signal != !!(rule->flags & RULE_SIGNAL) || !same_frame_address(rule, frame, address))
         fail_msg("0x%lx: the frames differ", address);
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+    for (unsigned number = 0; number < NATIVE_CPU->register_count; number++)
         if (!same_register(rule, frame, number, address))
             fail_msg("0x%lx: the rules for register %u differ", address, number);
 }
@@ -167,11 +167,11 @@ static size_t compare_code(struct cfi_table *table, Dwarf_CFI *theirs, uint64_t 
 static size_t compare_image(struct elf_image *image, bool uses_linker_table)
 {
     const struct elf_facts *facts = elf_image_facts(image);
-    struct elf_unwind_tables tables = elf_image_unwind_tables(image);
-    struct cfi_table *table = cfi_table_create(&(struct cfi_sections){
-        {tables.eh_frame.data, tables.eh_frame.size, tables.eh_frame_address},
-        {tables.eh_frame_hdr.data, uses_linker_table ? tables.eh_frame_hdr.size : 0, tables.eh_frame_hdr_address},
-    });
+    struct cfi_sections sections = elf_image_unwind_tables(image);
+    sections.entry = 0;
+    if (!uses_linker_table)
+        sections.eh_frame_hdr.size = 0;
+    struct cfi_table *table = cfi_table_create(&sections, NATIVE_CPU);
     elf_version(EV_CURRENT);
     char *copy = memcpy(test_malloc(facts->bytes.size), facts->bytes.data, facts->bytes.size);
     Elf *elf = elf_memory(copy, facts->bytes.size);

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "binary/disasm/known_instructions.h"
-#include "unwind/x86_64/decode.h"
+#include "unwind/x86_64/instruction.h"
 
 struct instruction_decoder {
     __typeof__(cs_open) *open;
@@ -101,9 +101,8 @@ static struct decoded_instruction measure_x86(struct slice code, uint64_t addres
     struct x86_instruction found;
     if (!x86_decode(bytes, &found) || found.length > code.size)
         return (struct decoded_instruction){0};
-    unsigned opcode = found.opcode, row = opcode & ~0xfU;
-    bool is_conditional = row == 0x70 || row == X86_MAP_0F + 0x80 || (opcode >= 0xe0 && opcode <= 0xe3);
-    bool branches = is_conditional || opcode == 0xe8 || opcode == 0xe9 || opcode == 0xeb;
+    bool branches =
+        x86_is_conditional_jump(&found) || found.opcode == 0xe8 || found.opcode == 0xe9 || found.opcode == 0xeb;
     return (struct decoded_instruction){.size = found.length,
                                         .target = branches ? address + found.length + (uint64_t)found.immediate : 0};
 }

@@ -261,36 +261,35 @@ struct error *elf_image_read_section(struct elf_image *image, const char *name, 
     return error_wrap(error, "%s", image->facts.path);
 }
 
-/* Every linker writes the header's pointer to .eh_frame as 32 signed bits, relative to itself. */
-static void follow_eh_frame_hdr(const struct elf_image *image, struct elf_unwind_tables *tables)
+static struct cfi_section cfi_section_of(struct slice bytes, uint64_t address)
 {
-    enum { RELATIVE_SIGNED_32 = 0x1b, POINTER_OFFSET = 4 };
-    struct cursor cursor = cursor_over(tables->eh_frame_hdr.data, tables->eh_frame_hdr.size);
-    uint8_t version = cursor_u8(&cursor), encoding = cursor_u8(&cursor);
-    cursor_seek(&cursor, POINTER_OFFSET);
-    int32_t distance = (int32_t)cursor_u32(&cursor);
-    if (cursor.failed || version != 1 || encoding != RELATIVE_SIGNED_32)
-        return;
-    tables->eh_frame_address = tables->eh_frame_hdr_address + POINTER_OFFSET + (uint64_t)distance;
-    tables->eh_frame = elf_image_bytes_at(image, tables->eh_frame_address);
+    return (struct cfi_section){bytes.data, bytes.size, address};
 }
 
-struct elf_unwind_tables elf_image_unwind_tables(const struct elf_image *image)
+struct cfi_sections elf_image_unwind_tables(const struct elf_image *image)
 {
-    struct elf_unwind_tables tables = {SLICE(""), SLICE("")};
+    struct cfi_sections tables = {.entry = image->facts.entry};
     for (size_t i = 0; i < image->facts.segment_count; i++) {
         const struct elf_segment *segment = &image->facts.segments[i];
-        if (segment->type == PT_GNU_EH_FRAME) {
-            tables.eh_frame_hdr = slice_take(elf_image_bytes_at(image, segment->address), segment->file_size);
-            tables.eh_frame_hdr_address = segment->address;
-        }
+        if (segment->type == PT_GNU_EH_FRAME)
+            tables.eh_frame_hdr = cfi_section_of(
+                slice_take(elf_image_bytes_at(image, segment->address), segment->file_size), segment->address);
     }
     const struct elf_section *section = elf_image_find_section(image, ".eh_frame");
-    if (section) {
-        tables.eh_frame = section->bytes;
-        tables.eh_frame_address = section->address;
-    } else {
-        follow_eh_frame_hdr(image, &tables);
-    }
+    uint64_t address;
+    if (section)
+        tables.eh_frame = cfi_section_of(section->bytes, section->address);
+    else if (cfi_header_find_frames(&tables.eh_frame_hdr, &address))
+        tables.eh_frame = cfi_section_of(elf_image_bytes_at(image, address), address);
     return tables;
+}
+
+struct error *elf_image_create_cfi(struct elf_image *image, const struct unwind_cpu *cpu, struct cfi_table **table)
+{
+    struct cfi_sections sections = elf_image_unwind_tables(image);
+    struct slice debug_frame = {0};
+    struct error *error = elf_image_read_section(image, ".debug_frame", &debug_frame);
+    sections.debug_frame = cfi_section_of(debug_frame, 0);
+    *table = cfi_table_create(&sections, cpu);
+    return error;
 }

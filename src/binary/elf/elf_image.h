@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/slice.h"
+#include "unwind/cfi.h"
 
 struct elf_image;
 
@@ -81,11 +82,10 @@ const struct elf_section *elf_image_find_section(const struct elf_image *image, 
  * ".zdebug_X". */
 struct error *elf_image_read_section(struct elf_image *image, const char *name, struct slice *content) MUST_CHECK;
 
-/* Empty where missing. Without section headers they come from PT_GNU_EH_FRAME, and `eh_frame` then runs to the end of
- * its segment. For .debug_frame, which may be compressed, call elf_image_read_section(). */
-struct elf_unwind_tables {
-    struct slice eh_frame, eh_frame_hdr;
-    uint64_t eh_frame_address, eh_frame_hdr_address;
-};
+/* All but .debug_frame, which may be compressed. Without section headers they come from PT_GNU_EH_FRAME, and `eh_frame`
+ * then runs to the end of its segment. */
+struct cfi_sections elf_image_unwind_tables(const struct elf_image *image);
 
-struct elf_unwind_tables elf_image_unwind_tables(const struct elf_image *image);
+/* A table of all of them, as cfi_table_create() makes. There is one even on an error, which is about .debug_frame. */
+struct error *elf_image_create_cfi(struct elf_image *image, const struct unwind_cpu *cpu, struct cfi_table **table)
+    MUST_CHECK;

@@ -10,7 +10,7 @@
 
 enum { READ_SIZE = 256 << 10, MAX_LINE_SIZE = 1 << 20, MAX_DUMPS = 16 };
 
-struct growing_file {
+struct jit_file {
     char *path;
     int fd;
     uint64_t offset;       /* of `pending` */
@@ -23,7 +23,7 @@ struct jit_symbols {
     int root_fd;
     uint32_t owner;
     int64_t refreshed_ns;
-    VECTOR(struct growing_file) files; /* the perf map, then the dumps */
+    VECTOR(struct jit_file) files; /* the perf map, then the dumps */
     struct jit_code code;
 };
 
@@ -31,7 +31,7 @@ struct jit_symbols *jit_symbols_create(int root_fd, uint32_t pid, uint32_t owner
 {
     struct jit_symbols *symbols = memory_new(struct jit_symbols);
     *symbols = (struct jit_symbols){.root_fd = root_fd, .owner = owner, .refreshed_ns = INT64_MIN};
-    vector_push(&symbols->files, (struct growing_file){string_printf("/tmp/perf-%u.map", pid), -1});
+    vector_push(&symbols->files, (struct jit_file){string_printf("/tmp/perf-%u.map", pid), -1});
     jit_code_init(&symbols->code);
     return symbols;
 }
@@ -66,7 +66,7 @@ struct error *jit_symbols_add_dump(struct jit_symbols *symbols, const char *path
     int fd = open_regular_file(symbols->root_fd, path);
     if (fd < 0)
         return error_from_system(errno, "cannot open %s", path);
-    vector_push(&symbols->files, (struct growing_file){memory_copy_string(path), fd, .is_dump = true});
+    vector_push(&symbols->files, (struct jit_file){memory_copy_string(path), fd, .is_dump = true});
     return NULL;
 }
 
@@ -92,7 +92,7 @@ static bool read_map_lines(struct jit_symbols *symbols, struct cursor *cursor)
     return cursor_remaining(cursor) <= MAX_LINE_SIZE;
 }
 
-static struct error *read_up_to(struct jit_symbols *symbols, struct growing_file *file, uint64_t size)
+static struct error *read_up_to(struct jit_symbols *symbols, struct jit_file *file, uint64_t size)
 {
     struct buffer *pending = &file->pending;
     while (file->offset + pending->size < size) {
@@ -112,13 +112,13 @@ static struct error *read_up_to(struct jit_symbols *symbols, struct growing_file
     return NULL;
 }
 
-static void start_over(struct growing_file *file)
+static void start_over(struct jit_file *file)
 {
     file->offset = file->pending.size = 0;
     file->dump = (struct jit_dump){0};
 }
 
-static struct error *refresh_file(struct jit_symbols *symbols, struct growing_file *file)
+static struct error *refresh_file(struct jit_symbols *symbols, struct jit_file *file)
 {
     if (file->fd < 0)
         file->fd = open_regular_file(symbols->root_fd, file->path);
@@ -143,7 +143,7 @@ struct error *jit_symbols_refresh(struct jit_symbols *symbols, int64_t now_ns)
 {
     struct error *error = NULL;
     for (size_t i = 0; i < symbols->files.count && !error; i++) {
-        struct growing_file *file = &symbols->files.items[i];
+        struct jit_file *file = &symbols->files.items[i];
         if (!file->is_given_up && (error = refresh_file(symbols, file)))
             file->is_given_up = true;
     }

@@ -81,7 +81,7 @@ static bool could_be_parameters(struct slice group)
     return true;
 }
 
-struct scan {
+struct signature_scan {
     struct slice text;
     size_t at;
     struct buffer *out;
@@ -89,7 +89,7 @@ struct scan {
     bool in_operator, has_parameters;
 };
 
-static bool skip_parameters(struct scan *scan, size_t end)
+static bool skip_parameters(struct signature_scan *scan, size_t end)
 {
     if (!could_be_parameters(slice_skip(slice_take(scan->text, end), scan->at)))
         return false;
@@ -102,7 +102,7 @@ static bool skip_parameters(struct scan *scan, size_t end)
     return !rest.size || slice_starts_with(rest, "::");
 }
 
-static bool scan_group(struct scan *scan)
+static bool scan_group(struct signature_scan *scan)
 {
     size_t end = group_end(scan->text, scan->at);
     if (!end)
@@ -117,7 +117,7 @@ static bool scan_group(struct scan *scan)
     return true;
 }
 
-static bool scan_signature(struct scan *scan)
+static bool scan_signature(struct signature_scan *scan)
 {
     while (scan->at < scan->text.size) {
         char c = scan->text.data[scan->at];
@@ -146,7 +146,7 @@ void signature_append_name(struct slice signature, struct buffer *out)
     signature = slice_skip(signature, special);
 
     size_t start = out->size;
-    struct scan scan = {.text = signature, .out = out, .name_start = start};
+    struct signature_scan scan = {.text = signature, .out = out, .name_start = start};
     if (!scan_signature(&scan)) {
         out->size = start;
         buffer_append_slice(out, signature);

@@ -15,7 +15,7 @@ struct slice path_folder(const char *path)
     return slash ? slice_between(path, slash) : SLICE(".");
 }
 
-static struct error *check_identity(const struct candidates *candidates, const struct elf_facts *facts)
+static struct error *check_identity(const struct debug_candidates *candidates, const struct elf_facts *facts)
 {
     if (candidates->build_id[0] && facts->build_id[0]) {
         if (strcmp(facts->build_id, candidates->build_id) == 0)
@@ -31,7 +31,7 @@ static struct error *check_identity(const struct candidates *candidates, const s
     return NULL;
 }
 
-static struct error *consider(struct candidates *candidates, struct elf_image *image)
+static struct error *consider(struct debug_candidates *candidates, struct elf_image *image)
 {
     const struct elf_facts *facts = elf_image_facts(image);
     TRY(check_identity(candidates, facts));
@@ -45,7 +45,7 @@ static struct error *consider(struct candidates *candidates, struct elf_image *i
     return NULL;
 }
 
-static struct error *try_path(struct candidates *candidates, int root_fd, const char *path)
+static struct error *try_path(struct debug_candidates *candidates, int root_fd, const char *path)
 {
     CLEANUP(fd_close) int fd = open_regular_file(root_fd, path);
     if (fd < 0)
@@ -55,7 +55,7 @@ static struct error *try_path(struct candidates *candidates, int root_fd, const 
     return consider(candidates, image);
 }
 
-void candidates_try(struct candidates *candidates, int root_fd, const char *format, ...)
+void candidates_try(struct debug_candidates *candidates, int root_fd, const char *format, ...)
 {
     if (candidates->done)
         return;
@@ -67,14 +67,14 @@ void candidates_try(struct candidates *candidates, int root_fd, const char *form
     debug_context_report(candidates->context, try_path(candidates, root_fd, buffer_string(&path)));
 }
 
-void candidates_try_build_id(struct candidates *candidates, int root_fd, const char *folder)
+void candidates_try_build_id(struct debug_candidates *candidates, int root_fd, const char *folder)
 {
     const char *id = candidates->build_id;
     if (strlen(id) > 2)
         candidates_try(candidates, root_fd, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
 }
 
-static void try_expected_names(struct candidates *candidates, const char *folder, const char *path)
+static void try_expected_names(struct debug_candidates *candidates, const char *folder, const char *path)
 {
     struct slice name = slice_basename(slice_from_string(path)), link = candidates->link;
     if (candidates->build_id[0]) {
@@ -95,7 +95,7 @@ static void try_expected_names(struct candidates *candidates, const char *folder
 }
 
 /* Breadth first. Most of these files belong to other binaries, so a mismatch is no problem. */
-static void try_every_file(struct candidates *candidates, const char *top)
+static void try_every_file(struct debug_candidates *candidates, const char *top)
 {
     CLEANUP(vector_deinit) VECTOR(char *) paths = {0};
     vector_push(&paths, memory_copy_string(top));
@@ -114,7 +114,7 @@ static void try_every_file(struct candidates *candidates, const char *top)
         memory_free(*path);
 }
 
-void candidates_try_user_folders(struct candidates *candidates, const char *path)
+void candidates_try_user_folders(struct debug_candidates *candidates, const char *path)
 {
     const string_vector *folders = &candidates->context->search->folders;
     vector_for_each (folder, folders)
@@ -124,7 +124,7 @@ void candidates_try_user_folders(struct candidates *candidates, const char *path
             try_every_file(candidates, *folder);
 }
 
-void candidates_try_debuginfod(struct candidates *candidates)
+void candidates_try_debuginfod(struct debug_candidates *candidates)
 {
     if (candidates->done || !candidates->context->search->debuginfod || !candidates->build_id[0])
         return;

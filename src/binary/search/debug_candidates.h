@@ -3,7 +3,7 @@
 
 #include "binary/search/debug_files.h"
 
-struct candidates {
+struct debug_candidates {
     struct debug_context *context;
     const char *build_id; /* that is wanted, or "" */
     struct slice link;    /* the name in .gnu_debuglink, or empty */
@@ -15,10 +15,10 @@ struct candidates {
 };
 
 /* Each does nothing once `done` is set. A file that is there, but is another build's, is reported. */
-void candidates_try(struct candidates *candidates, int root_fd, const char *format, ...) PRINTF_LIKE(3, 4);
-void candidates_try_build_id(struct candidates *candidates, int root_fd, const char *folder);
-void candidates_try_user_folders(struct candidates *candidates, const char *path);
-void candidates_try_debuginfod(struct candidates *candidates);
+void candidates_try(struct debug_candidates *candidates, int root_fd, const char *format, ...) PRINTF_LIKE(3, 4);
+void candidates_try_build_id(struct debug_candidates *candidates, int root_fd, const char *folder);
+void candidates_try_user_folders(struct debug_candidates *candidates, const char *path);
+void candidates_try_debuginfod(struct debug_candidates *candidates);
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 

@@ -38,7 +38,7 @@ static struct cursor section_cursor(const struct elf_image *image, const char *n
     return section ? cursor_over(section->bytes.data, section->bytes.size) : cursor_over(NULL, 0);
 }
 
-static void try_system_places(struct candidates *candidates, int root_fd)
+static void try_system_places(struct debug_candidates *candidates, int root_fd)
 {
     const char *path = candidates->context->binary_path;
     struct slice folder = path_folder(path), link = candidates->link;
@@ -55,7 +55,7 @@ static void try_system_places(struct candidates *candidates, int root_fd)
 
 struct elf_image *debug_files_find(struct debug_context *context, const struct elf_image *binary)
 {
-    struct candidates candidates = {.context = context, .build_id = elf_image_facts(binary)->build_id};
+    struct debug_candidates candidates = {.context = context, .build_id = elf_image_facts(binary)->build_id};
     struct cursor cursor = section_cursor(binary, ".gnu_debuglink");
     struct slice link = cursor_string(&cursor);
     cursor_skip(&cursor, -cursor_offset(&cursor) % 4);
@@ -73,7 +73,8 @@ struct elf_image *debug_files_find(struct debug_context *context, const struct e
     return candidates.best;
 }
 
-static void try_supplement_places(struct candidates *candidates, int root_fd, const char *path, const char *debug_path)
+static void try_supplement_places(struct debug_candidates *candidates, int root_fd, const char *path,
+                                  const char *debug_path)
 {
     candidates_try_build_id(candidates, root_fd, SYSTEM_DEBUG_FOLDER);
     if (path[0] == '/') {
@@ -99,7 +100,7 @@ struct elf_image *debug_files_find_supplement(struct debug_context *context, con
     buffer_append_hex(&hex, id.data, id.size);
 
     const char *debug_path = elf_image_facts(debug)->path;
-    struct candidates candidates = {.context = context, .build_id = buffer_string(&hex), .takes_any = true};
+    struct debug_candidates candidates = {.context = context, .build_id = buffer_string(&hex), .takes_any = true};
     if (context->root_fd != OWN_ROOT)
         try_supplement_places(&candidates, context->root_fd, path, debug_path);
     try_supplement_places(&candidates, OWN_ROOT, path, debug_path);

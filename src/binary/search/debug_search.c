@@ -78,7 +78,7 @@ struct error *debug_search_find_binary(const struct debug_search *search, const 
 
     CLEANUP(debug_context_deinit)
     struct debug_context context = {search ? search : &(struct debug_search){.debuginfod = false}, OWN_ROOT, path};
-    struct candidates candidates = {.context = &context, .build_id = build_id, .takes_any = true};
+    struct debug_candidates candidates = {.context = &context, .build_id = build_id, .takes_any = true};
     candidates_try_user_folders(&candidates, path);
     candidates_try_build_id(&candidates, OWN_ROOT, SYSTEM_DEBUG_FOLDER);
     candidates_try_debuginfod(&candidates);

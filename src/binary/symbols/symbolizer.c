@@ -1,10 +1,13 @@
 #include "binary/symbols/symbolizer.h"
 
 #include <elf.h>
+#include <inttypes.h>
 
+#include "binary/dwarf/dwarf.h"
+#include "binary/elf/go_table.h"
+#include "binary/elf/plt.h"
 #include "binary/names/demangle.h"
 #include "binary/symbols/symbolizer_state.h"
-#include "unwind/cfi.h"
 
 struct symbolizer *symbolizer_create(struct elf_image *image, const struct debug_search *search, int root_fd)
 {
@@ -22,8 +25,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     if (!symbolizer)
         return;
     dwarf_destroy(symbolizer->dwarf);
-    if (symbolizer->cfi)
-        cfi_table_destroy(symbolizer->cfi);
+    cfi_table_destroy(symbolizer->cfi);
     symbol_table_deinit(&symbolizer->symbols);
     u64_map_deinit(&symbolizer->by_symbol);
     u64_map_deinit(&symbolizer->by_start);
@@ -73,6 +75,7 @@ static void load_files(struct symbolizer *symbolizer)
     symbolizer->go = go_table_open(image);
 }
 
+/* Finds the files and indexes the symbols, once. False if they have been overwritten, and must not be read. */
 bool symbolizer_load(struct symbolizer *symbolizer)
 {
     const struct elf_image *images[] = {symbolizer->image, symbolizer->debug_file};
@@ -88,13 +91,190 @@ bool symbolizer_load(struct symbolizer *symbolizer)
     return !symbolizer->is_overwritten;
 }
 
-struct dwarf *symbolizer_dwarf(struct symbolizer *symbolizer)
+/* NULL if there is none, or it must not be read. */
+static struct dwarf *get_dwarf(struct symbolizer *symbolizer)
 {
     if (!symbolizer_load(symbolizer) || !symbolizer->dwarf_image)
         return NULL;
     if (!symbolizer->dwarf)
         symbolizer->dwarf = dwarf_create(symbolizer->dwarf_image, &symbolizer->context, &symbolizer->store);
     return symbolizer->dwarf;
+}
+
+static bool find_unwind_range(struct symbolizer *symbolizer, uint64_t address, struct address_range *range)
+{
+    if (!symbolizer->cfi)
+        debug_context_report(&symbolizer->context, elf_image_create_cfi(symbolizer->image, NULL, &symbolizer->cfi));
+    return cfi_table_function(symbolizer->cfi, address, &range->start, &range->end);
+}
+
+/* A symbol without a size must not lend its name to the stripped code after it. */
+static bool label_reaches(struct symbolizer *symbolizer, uint64_t label, uint64_t address, uint64_t *end)
+{
+    struct address_range unwound;
+    if (find_unwind_range(symbolizer, address, &unwound)) {
+        *end = MIN(*end, unwound.end);
+        return unwound.start <= label;
+    }
+    return symbolizer->symbols_path && !find_unwind_range(symbolizer, label, &unwound);
+}
+
+/* A sized symbol, or a label that reaches the address. `range` gets its extent. */
+static struct elf_symbol find_symbol(struct symbolizer *symbolizer, uint64_t address, struct address_range *range)
+{
+    struct elf_symbol symbol = symbol_table_find(&symbolizer->symbols, address);
+    uint64_t end = symbol.start + symbol.size;
+    if (!symbol.id) {
+        symbol = symbol_table_find_label(&symbolizer->symbols, address, &end);
+        if (symbol.id && !label_reaches(symbolizer, symbol.start, address, &end))
+            return (struct elf_symbol){0};
+    }
+    *range = (struct address_range){symbol.start, end};
+    return symbol;
+}
+
+/* The caller may complete it. */
+static struct named_function *new_function(struct symbolizer *symbolizer, struct slice symbol)
+{
+    /* In Go, main.part is a function of its own. */
+    if (symbolizer->is_go && !symbol_is_mangled(symbol) && !slice_ends_with(symbol, ".abi0"))
+        return name_store_function(&symbolizer->store, symbol, symbol);
+    return name_store_symbol(&symbolizer->store, symbol);
+}
+
+static struct elf_symbol principal_of(struct symbolizer *symbolizer, struct elf_symbol symbol)
+{
+    return symbolizer->is_go ? symbol : symbol_table_principal(&symbolizer->symbols, symbol);
+}
+
+static const struct named_function *function_of_symbol(struct symbolizer *symbolizer, struct elf_symbol symbol)
+{
+    struct u64_entry *known = u64_map_insert(&symbolizer->by_symbol, symbol.id);
+    if (!known->pointer) {
+        symbol = principal_of(symbolizer, symbol);
+        struct named_function *function = known->pointer = new_function(symbolizer, symbol.name);
+        if (!symbolizer->is_go)
+            function->file = name_store_text(&symbolizer->store, symbol_table_file(&symbolizer->symbols, symbol));
+        function->is_local = function->file;
+    }
+    return known->pointer;
+}
+
+/* With an empty `name`, the function is unnamed. */
+static const struct named_function *function_starting_at(struct symbolizer *symbolizer, uint64_t start,
+                                                         struct slice name)
+{
+    struct u64_entry *known = u64_map_insert(&symbolizer->by_start, start << 1 | (name.size != 0));
+    if (!known->pointer) {
+        struct named_function *function = known->pointer = new_function(symbolizer, name);
+        function->start = start;
+    }
+    return known->pointer;
+}
+
+static const struct named_function *unnamed_function(struct symbolizer *symbolizer, uint64_t start)
+{
+    return function_starting_at(symbolizer, start, SLICE(""));
+}
+
+static const struct named_function *function_of_stub(struct symbolizer *symbolizer, const struct plt_stub *stub)
+{
+    struct slice target = stub->resolver ? symbol_table_find(&symbolizer->symbols, stub->resolver).name : stub->name;
+    if (!target.size)
+        return unnamed_function(symbolizer, stub->start);
+    AUTO_FREE char *name = string_printf("%.*s@plt", SLICE_ARGUMENTS(symbol_linkage_name(target)));
+    return function_starting_at(symbolizer, stub->start, slice_from_string(name));
+}
+
+const struct named_function *symbolizer_function_at(struct symbolizer *symbolizer, uint64_t address,
+                                                    struct address_range *range)
+{
+    if (!symbolizer_load(symbolizer))
+        return NULL;
+    struct elf_symbol symbol = find_symbol(symbolizer, address, range);
+    if (symbol.id)
+        return function_of_symbol(symbolizer, symbol);
+    struct plt_stub stub;
+    if (plt_find_stub(symbolizer->image, address, &stub)) {
+        *range = (struct address_range){stub.start, stub.end};
+        return function_of_stub(symbolizer, &stub);
+    }
+    struct go_place place;
+    if (go_table_find(&symbolizer->go, address, &place)) {
+        *range = (struct address_range){place.start, place.end};
+        return function_starting_at(symbolizer, place.start, place.function);
+    }
+    return find_unwind_range(symbolizer, address, range) ? unnamed_function(symbolizer, range->start) : NULL;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct address_range *a = left, *b = right;
+    return COMPARE(a->start, b->start);
+}
+
+/* Sorts what was appended from `first` on, and drops aliases. */
+static void settle_ranges(address_range_vector *ranges, size_t first)
+{
+    if (ranges->count == first)
+        return;
+    qsort(ranges->items + first, ranges->count - first, sizeof *ranges->items, compare_ranges);
+    size_t kept = first + 1;
+    for (size_t i = kept; i < ranges->count; i++)
+        if (ranges->items[i].start != ranges->items[kept - 1].start)
+            ranges->items[kept++] = ranges->items[i];
+    ranges->count = kept;
+}
+
+void symbolizer_function_ranges(struct symbolizer *symbolizer, uint64_t address, address_range_vector *ranges)
+{
+    struct address_range range;
+    if (!symbolizer_function_at(symbolizer, address, &range))
+        return;
+    size_t first = ranges->count;
+    vector_push(ranges, range);
+
+    /* Clones are never exported, so only a full table has any. */
+    struct elf_symbol symbol = symbol_table_find(&symbolizer->symbols, address);
+    CLEANUP(vector_deinit) u32_vector ids = {0};
+    if (symbol.id && symbolizer->symbols_path && !symbolizer->is_go)
+        symbol_table_pieces(&symbolizer->symbols, principal_of(symbolizer, symbol), &ids);
+    vector_for_each (id, &ids) {
+        struct elf_symbol piece = symbol_table_get(&symbolizer->symbols, *id);
+        vector_push(ranges, (struct address_range){piece.start, piece.start + piece.size});
+    }
+    settle_ranges(ranges, first);
+}
+
+const struct symbol_table *symbolizer_symbols(struct symbolizer *symbolizer)
+{
+    static const struct symbol_table none;
+    return symbolizer_load(symbolizer) ? &symbolizer->symbols : &none;
+}
+
+static bool symbol_answers_to(struct slice symbol, const char *name, struct buffer *scratch)
+{
+    if (slice_is(symbol, name) || slice_is(symbol_linkage_name(symbol), name))
+        return true;
+    scratch->size = 0;
+    if (symbol_is_mangled(symbol))
+        symbol_display_name(symbol, scratch);
+    return scratch->size && slice_is(buffer_slice(scratch), name);
+}
+
+void symbolizer_find_functions(struct symbolizer *symbolizer, const char *name, address_range_vector *ranges)
+{
+    if (!symbolizer_load(symbolizer))
+        return;
+    size_t first = ranges->count;
+    vector_for_each (entry, &symbolizer->symbols.sized) {
+        /* These are entered from the middle of their function, not called. */
+        struct slice symbol = symbol_table_get(&symbolizer->symbols, entry->id).name;
+        bool is_part = !symbolizer->is_go && (slice_find(symbol, ".cold") || slice_find(symbol, ".part."));
+        if (!is_part && symbol_answers_to(symbol, name, &symbolizer->store.scratch))
+            vector_push(ranges, (struct address_range){entry->start, entry->end});
+    }
+    settle_ranges(ranges, first);
 }
 
 static struct named_function *name_from_scopes(struct symbolizer *symbolizer, struct dwarf_ref ref,
@@ -115,7 +295,7 @@ static struct named_function *name_from_dwarf(struct symbolizer *symbolizer, str
                                               const struct dwarf_function *details)
 {
     if (symbol_is_mangled(details->linkage_name))
-        return symbolizer_new_function(symbolizer, details->linkage_name);
+        return new_function(symbolizer, details->linkage_name);
     struct address_range range;
     const struct named_function *copy =
         details->entry ? symbolizer_function_at(symbolizer, details->entry, &range) : NULL;
@@ -123,7 +303,7 @@ static struct named_function *name_from_dwarf(struct symbolizer *symbolizer, str
         return name_store_function(&symbolizer->store, slice_from_string(copy->linkage_name),
                                    slice_from_string(copy->name));
     if (details->linkage_name.size)
-        return symbolizer_new_function(symbolizer, without_internal_prefix(details->linkage_name));
+        return new_function(symbolizer, without_internal_prefix(details->linkage_name));
     return details->name.size ? name_from_scopes(symbolizer, ref, details) : NULL;
 }
 
@@ -149,7 +329,7 @@ static const struct named_frame *resolve_without_dwarf(struct symbolizer *symbol
     struct named_frame frame = {.function = symbolizer_function_at(symbolizer, address, &range)};
     struct go_place place;
     if (!frame.function) {
-        frame.function = symbolizer_unnamed_function(symbolizer, address);
+        frame.function = unnamed_function(symbolizer, address);
     } else if (go_table_find(&symbolizer->go, address, &place)) {
         frame.file = name_store_text(&symbolizer->store, place.file);
         frame.line = place.line;
@@ -161,7 +341,7 @@ const struct named_frame *symbolizer_resolve(struct symbolizer *symbolizer, uint
 {
     dwarf_frame_vector *frames = &symbolizer->frames;
     frames->count = 0;
-    if (symbolizer_dwarf(symbolizer))
+    if (get_dwarf(symbolizer))
         dwarf_find_frames(symbolizer->dwarf, address, frames);
     if (!frames->count)
         return resolve_without_dwarf(symbolizer, address);
@@ -177,6 +357,52 @@ const struct named_frame *symbolizer_resolve(struct symbolizer *symbolizer, uint
         chain = name_store_frame(&symbolizer->store, (struct named_frame){chain, function, frame.file, frame.line});
     }
     return chain;
+}
+
+/* Few variables are ever asked for, so they are not indexed. Of aliases, the first will do. */
+static struct elf_symbol find_object(const struct symbol_table *table, uint64_t address)
+{
+    vector_for_each (source, &table->sources) {
+        for (uint32_t index = 0; index < source->symbols.size / sizeof(Elf64_Sym); index++) {
+            Elf64_Sym raw;
+            memcpy(&raw, source->symbols.data + index * sizeof raw, sizeof raw);
+            if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_shndx != SHN_UNDEF &&
+                address - raw.st_value < raw.st_size)
+                return symbol_table_get(table, source->first_id + index);
+        }
+    }
+    return (struct elf_symbol){0};
+}
+
+/* gcc numbers the static variables of C functions: "lock.0". */
+static struct slice without_number(struct slice name)
+{
+    const char *dot = slice_find_last(name, '.');
+    uint64_t number;
+    bool is_numbered = dot && slice_to_u64(slice_between(dot + 1, name.data + name.size), 10, &number);
+    return is_numbered ? slice_between(name.data, dot) : name;
+}
+
+const char *symbolizer_name_variable(struct symbolizer *symbolizer, uint64_t address)
+{
+    if (!symbolizer_load(symbolizer))
+        return NULL;
+    struct elf_symbol symbol = find_object(&symbolizer->symbols, address);
+    if (!symbol.name.size)
+        return NULL;
+    CLEANUP(buffer_deinit) struct buffer name = {0};
+    symbol_display_name(without_number(symbol.name), &name);
+
+    uint64_t offset = address - symbol.start;
+    struct dwarf *dwarf = get_dwarf(symbolizer);
+    if (dwarf)
+        offset = dwarf_append_member_path(dwarf, symbol.start, offset, &name);
+
+    /* Without types, a symbol no larger than a lock is taken to be one. */
+    enum { LARGEST_LOCK_SIZE = 56 };
+    if (offset && (dwarf || symbol.size > LARGEST_LOCK_SIZE))
+        buffer_printf(&name, "+0x%" PRIx64, offset);
+    return name_store_text(&symbolizer->store, buffer_slice(&name));
 }
 
 struct error *symbolizer_take_problem(struct symbolizer *symbolizer)
@@ -217,7 +443,7 @@ struct symbol_survey symbolizer_survey(struct symbolizer *symbolizer)
         if (symbolizer->symbols_path && !symbolizer_function_at(symbolizer, address, &range))
             continue;
         survey.code_bytes += step;
-        survey.unwindable_bytes += symbolizer_find_unwind_range(symbolizer, address, &range) ? step : 0;
+        survey.unwindable_bytes += find_unwind_range(symbolizer, address, &range) ? step : 0;
         survey.lined_bytes += symbolizer_resolve(symbolizer, address)->file ? step : 0;
     }
     return survey;

@@ -7,6 +7,7 @@
 
 #include "binary/names/frame.h"
 #include "binary/search/debug_search.h"
+#include "binary/symbols/symbol_table.h"
 
 struct symbolizer;
 
@@ -41,6 +42,9 @@ const struct named_function *symbolizer_function_at(struct symbolizer *symbolize
 /* Appends, in order of address, every piece of the function that holds `address`: its body, its cold part and its
  * clones. elf_image_bytes_at() gives their code. */
 void symbolizer_function_ranges(struct symbolizer *symbolizer, uint64_t address, address_range_vector *ranges);
+
+/* The function symbols, for a search by name. Empty if the file has been overwritten. */
+const struct symbol_table *symbolizer_symbols(struct symbolizer *symbolizer);
 
 /* Appends the entry of each function, and of each of its clones, with this linkage or display name. */
 void symbolizer_find_functions(struct symbolizer *symbolizer, const char *name, address_range_vector *ranges);

@@ -1,9 +1,7 @@
-/* What symbolizer.c, which resolves through DWARF, shares with function_lookup.c, which does without it. */
 #pragma once
 
 #include "binary/dwarf/dwarf.h"
 #include "binary/elf/go_table.h"
-#include "binary/symbols/symbol_table.h"
 #include "binary/symbols/symbolizer.h"
 
 struct symbolizer {
@@ -28,18 +26,4 @@ struct symbolizer {
     dwarf_frame_vector frames;
 };
 
-/* Finds the files and indexes the symbols, once. False if they have been overwritten, and must not be read. */
 bool symbolizer_load(struct symbolizer *symbolizer);
-
-/* NULL if there is none, or it must not be read. */
-struct dwarf *symbolizer_dwarf(struct symbolizer *symbolizer);
-
-/* A new function, which the caller may complete. */
-struct named_function *symbolizer_new_function(struct symbolizer *symbolizer, struct slice symbol);
-
-/* The symbol that covers `address`, or none; and its extent. */
-struct elf_symbol symbolizer_find_symbol(struct symbolizer *symbolizer, uint64_t address, struct address_range *range);
-
-const struct named_function *symbolizer_unnamed_function(struct symbolizer *symbolizer, uint64_t start);
-
-bool symbolizer_find_unwind_range(struct symbolizer *symbolizer, uint64_t address, struct address_range *range);

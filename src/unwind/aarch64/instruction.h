@@ -1,7 +1,7 @@
 /* The A64 instructions that shape a frame or leave a function. */
 #pragma once
 
-#include "unwind/machine_code.h"
+#include "unwind/code.h"
 
 enum { A64_SIZE = 4 };
 

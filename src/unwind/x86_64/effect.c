@@ -1,62 +1,47 @@
-#if defined(__x86_64__)
-
-#include "unwind/x86_64/effect.h"
-
-static const struct tracked_value unknown = {ORIGIN_UNKNOWN, 0};
+/* What one instruction does to the stack pointer and the frame pointer. */
+#include "unwind/x86_64/cpu.h"
 
 static struct tracked_value value_of(const struct stack_state *state, unsigned number, int64_t offset)
 {
-    if (number == X86_RSP)
-        return (struct tracked_value){state->sp.origin, state->sp.offset + offset};
-    if (number == X86_RBP && !state->fp_is_loaded)
-        return (struct tracked_value){state->fp.origin, state->fp.offset + offset};
-    return unknown;
+    return tracked_value_plus(number == X86_RSP ? state->sp : number == X86_RBP ? state->fp : UNKNOWN_VALUE, offset);
 }
 
 static struct tracked_value address_of(const struct stack_state *state, const struct x86_instruction *instruction)
 {
-    return instruction->indexed ? unknown : value_of(state, instruction->base, instruction->displacement);
+    return instruction->indexed ? UNKNOWN_VALUE : value_of(state, instruction->base, instruction->displacement);
 }
 
 static void assign(struct stack_state *state, unsigned number, struct tracked_value value)
 {
-    if (number == X86_RSP) {
+    if (number == X86_RSP)
         state->sp = value;
-    } else if (number == X86_RBP) {
+    else if (number == X86_RBP)
         state->fp = value;
-        state->fp_is_loaded = false;
-    }
 }
 
+/* Only the caller's frame pointer is worth finding again. */
 static void store(struct stack_state *state, unsigned number, struct tracked_value slot)
 {
-    struct tracked_value value = value_of(state, number, 0);
-    if (number == X86_RBP && value.origin == ORIGIN_FP && !value.offset)
-        state->first_saved = slot;
+    if (number == X86_RBP && tracked_value_is(state->fp, ORIGIN_FP) && !state->fp.offset)
+        state->stored_fp = (struct stored_value){slot, state->fp};
 }
 
 static void load(struct stack_state *state, unsigned number, struct tracked_value slot)
 {
-    if (number != X86_RBP || !slot.origin) {
-        assign(state, number, unknown);
-    } else if (slot.origin == state->first_saved.origin && slot.offset == state->first_saved.offset) {
-        assign(state, number, STACK_STATE_AT_OUTSET.fp);
-    } else {
-        state->fp = slot;
-        state->fp_is_loaded = true;
-    }
+    assign(state, number, number == X86_RBP ? stack_state_load(state, slot) : UNKNOWN_VALUE);
 }
 
 static void push(struct stack_state *state, unsigned number)
 {
-    state->sp.offset -= 8;
+    state->sp = tracked_value_plus(state->sp, -8);
     store(state, number, state->sp);
 }
 
 static void pop(struct stack_state *state, unsigned number)
 {
-    state->sp.offset += 8;
-    load(state, number, value_of(state, X86_RSP, -8));
+    struct tracked_value slot = state->sp;
+    state->sp = tracked_value_plus(slot, 8);
+    load(state, number, slot);
 }
 
 /* The general register that an instruction writes, as far as it could be rsp or rbp. */
@@ -130,7 +115,7 @@ static bool apply_exactly(struct stack_state *state, const struct x86_instructio
     }
 }
 
-void stack_state_apply(struct stack_state *state, const struct x86_instruction *instruction)
+void x86_apply(struct stack_state *state, const struct x86_instruction *instruction)
 {
     unsigned opcode = instruction->opcode;
     if (opcode >= 0x50 && opcode <= 0x57) {
@@ -145,10 +130,8 @@ void stack_state_apply(struct stack_state *state, const struct x86_instruction *
         state->sp = value_of(state, X86_RBP, 0);
         pop(state, X86_RBP);
     } else if (opcode == 0xc8) { /* enter */
-        state->sp = state->fp = unknown;
+        state->sp = state->fp = UNKNOWN_VALUE;
     } else if (!instruction->wide || !apply_exactly(state, instruction)) {
-        assign(state, written_register(instruction), unknown);
+        assign(state, written_register(instruction), UNKNOWN_VALUE);
     }
 }
-
-#endif

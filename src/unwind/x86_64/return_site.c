@@ -1,12 +1,9 @@
-#if defined(__x86_64__)
-
-#include "base/slice.h"
-#include "unwind/machine_code.h"
-#include "unwind/x86_64/decode.h"
+/* Tells the places that a function can return to, by the bytes around them. */
+#include "unwind/x86_64/cpu.h"
 
 enum { BYTES_BEFORE = 48, BYTES_AFTER = 16 };
 
-struct pattern {
+struct site_pattern {
     struct slice before, after;
     enum return_site site;
 };
@@ -16,7 +13,7 @@ struct pattern {
         literal, sizeof(literal) - 1                                                                                   \
     }
 
-static const struct pattern planted[] = {
+static const struct site_pattern planted[] = {
     /* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
     {BYTES(""), BYTES("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), SITE_SIGNAL_RETURN},
     {BYTES(""), BYTES("\xb8\x0f\x00\x00\x00\x0f\x05"), SITE_SIGNAL_RETURN},
@@ -34,6 +31,7 @@ static bool matches(const uint8_t *here, struct slice before, struct slice after
     return memcmp(here - before.size, before.data, before.size) == 0 && memcmp(here, after.data, after.size) == 0;
 }
 
+/* x86 cannot be decoded backwards, so each length that a call can have is tried. Other code passes now and then. */
 static bool follows_call(const uint8_t *here)
 {
     if (here[-5] == 0xe8)
@@ -64,7 +62,7 @@ static bool is_in_go_thread_start(const uint8_t *here)
     return here[-6] == 0xcc && here[-5] == 0xe8 && here[0] == 0xc3 && here[1] == 0xcc;
 }
 
-enum return_site code_classify_return_site(struct code_reader *reader, uint64_t address)
+enum return_site x86_classify_return_site(struct code_reader *reader, uint64_t address)
 {
     uint8_t bytes[BYTES_BEFORE + BYTES_AFTER];
     const uint8_t *here = bytes + BYTES_BEFORE;
@@ -80,13 +78,11 @@ enum return_site code_classify_return_site(struct code_reader *reader, uint64_t 
 }
 
 /* glibc's clone and clone3 have no tables from the system call until the parent and the child have parted. */
-bool code_starts_thread(struct code_reader *reader, const struct registers *registers)
+bool x86_starts_thread(struct code_reader *reader, const struct registers *registers)
 {
     static const struct slice parting = BYTES("\x0f\x05\x48\x85\xc0\x7c"); /* syscall; test %rax, %rax; jl */
     uint8_t bytes[13]; /* from the system call, however far the thread has come, to the first jump */
-    return registers_has(registers, REGISTER_RAX) && registers->values[REGISTER_RAX] == 0 &&
-           code_reader_get(reader, registers->values[REGISTER_PC] - 9, bytes, sizeof bytes) &&
+    return registers_has(registers, X86_DWARF_RAX) && registers->values[X86_DWARF_RAX] == 0 &&
+           code_reader_get(reader, registers->values[X86_DWARF_PC] - 9, bytes, sizeof bytes) &&
            memmem(bytes, sizeof bytes, parting.data, parting.size);
 }
-
-#endif

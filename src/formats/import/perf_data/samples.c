@@ -1,0 +1,122 @@
+#include "formats/import/perf_data/samples.h"
+
+#include "formats/import/perf_data/kallsyms.h"
+#include "formats/perf_events.h"
+
+/* So that naming runs beside the reading. */
+enum { SAMPLES_PER_NAMING_BATCH = 64 };
+
+void perf_data_samples_deinit(struct perf_data_samples *samples)
+{
+    tracker_destroy(samples->tracker);
+    u64_map_deinit(&samples->counter_values);
+}
+
+static struct error *add_row(struct perf_data_samples *samples, struct perf_data_event *event, struct row row,
+                             uint64_t value)
+{
+    struct profile *profile = samples->header->profile;
+    if (value > INT64_MAX)
+        return error_create(ERROR_BAD_INPUT, "a sample's period is too large");
+    if (!event->metric)
+        event->metric = perf_event_metric(profile, profile_slice(profile, event->name), true,
+                                          event->layout.sample_type & PERF_SAMPLE_TIME ? METRIC_TIMED : 0);
+    row.value = (int64_t)value;
+    return import_add_row(event->metric, row);
+}
+
+/* With `-e '{a,b}:S'` only the leader samples, and reads the totals of its whole group. The sample counts
+ * once, for the leader. */
+static struct error *add_counter_rows(struct perf_data_samples *samples, const struct perf_layout *layout,
+                                      const struct perf_record *record, struct row row, bool inherited)
+{
+    struct perf_counter counter;
+    for (size_t i = 0; perf_counter_at(layout, record->sample.counters, i, &counter); i++) {
+        uint64_t key = inherited ? hash_combine(counter.id, record->at.tid) : counter.id;
+        struct u64_entry *last = u64_map_insert(&samples->counter_values, key);
+        uint64_t growth = counter.value - MIN(last->value, counter.value);
+        last->value = counter.value;
+        row.samples = i == 0;
+        if (growth || row.samples)
+            TRY(add_row(samples, perf_data_header_event(samples->header, counter.id), row, growth));
+    }
+    return NULL;
+}
+
+static struct error *add_sample(struct perf_data_samples *samples, struct perf_data_event *event,
+                                const struct perf_record *record)
+{
+    struct tracked_stack stack = tracker_sample(samples->tracker, record->at, &record->sample.sample);
+    samples->header->profile->quality.kernel_stacks |= record->sample.sample.kernel_chain.count > 0;
+    if (++samples->count % SAMPLES_PER_NAMING_BATCH == 0)
+        tracker_collect_names(samples->tracker);
+
+    struct row row = {record->at.time_ns, stack.thread, stack.stack, .samples = 1};
+    if (record->sample.counters.size && (event->layout.read_format & PERF_FORMAT_ID))
+        return add_counter_rows(samples, &event->layout, record, row, event->inherited);
+    return add_row(samples, event, row, record->sample.period);
+}
+
+static void add_mapping(struct perf_data_samples *samples, struct perf_record *record)
+{
+    struct map_event *map = &record->map;
+    bool is_kernel = record->at.pid == KERNEL_PID && slice_starts_with(map->path, PERF_KERNEL_PATH);
+    if (!map->build_id.size)
+        map->build_id = perf_data_header_build_id(samples->header, is_kernel ? SLICE(PERF_KERNEL_PATH) : map->path);
+    if (is_kernel && !samples->count)
+        perf_data_use_kallsyms(samples->tracker, samples->header->profile, map);
+    perf_record_track(record, samples->tracker);
+}
+
+struct error *perf_data_samples_add(struct perf_data_samples *samples, struct slice bytes)
+{
+    if (!samples->tracker) {
+        samples->cpu = perf_data_header_cpu(samples->header);
+        samples->tracker = tracker_create(
+            samples->header->profile, &(struct tracker_options){.debug_search = &samples->search, .cpu = samples->cpu});
+    }
+    struct perf_data_event *event = perf_data_header_event_of(samples->header, bytes);
+    struct perf_record record;
+    event->layout.cpu = samples->cpu;
+    if (!perf_record_parse(&event->layout, bytes, &record))
+        return error_create(ERROR_BAD_INPUT, "a record of type %u is too short for its fields", record.type);
+    if (record.at.time_ns < 0 || record.at.time_ns > PROFILE_MAX_TIME_NS)
+        return error_create(ERROR_BAD_INPUT, "a record's time is out of range");
+
+    switch (record.type) {
+    case PERF_RECORD_SAMPLE:
+        return add_sample(samples, event, &record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        add_mapping(samples, &record);
+        break;
+    case PERF_RECORD_LOST:
+        samples->lost_records += MIN(record.lost, UINT32_MAX);
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        samples->lost_samples += MIN(record.lost, UINT32_MAX);
+        break;
+    case PERF_RECORD_THROTTLE:
+        samples->header->profile->quality.throttled++;
+        break;
+    default:
+        perf_record_track(&record, samples->tracker);
+    }
+    return NULL;
+}
+
+void perf_data_samples_finish(struct perf_data_samples *samples)
+{
+    if (samples->tracker)
+        tracker_finish_names(samples->tracker);
+    struct profile *profile = samples->header->profile;
+    /* Newer versions of perf report the same losses in both ways. */
+    profile->quality.lost = MAX(samples->lost_records, samples->lost_samples);
+    vector_for_each (event, &samples->header->events) {
+        if (event->metric) {
+            event->metric->flags |= METRIC_DEFAULT;
+            profile->quality.event = event->metric->name;
+            break;
+        }
+    }
+}
