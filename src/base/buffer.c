@@ -94,10 +94,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(buffer, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(buffer, format);
 }
 
 void buffer_consume(struct buffer *buffer, size_t count)
@@ -125,9 +122,6 @@ char *buffer_take_string(struct buffer *buffer)
 char *string_printf(const char *format, ...)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     return buffer_take_string(&text);
 }

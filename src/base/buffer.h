@@ -90,3 +90,12 @@ char *buffer_take_string(struct buffer *buffer);
 
 /* A new string that the caller owns. */
 char *string_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* In a variadic function whose last named parameter is `format`: appends what that and the other arguments give. */
+#define BUFFER_PRINT_ARGUMENTS(buffer, format)                                                                         \
+    do {                                                                                                               \
+        va_list arguments_;                                                                                            \
+        va_start(arguments_, format);                                                                                  \
+        buffer_vprintf(buffer, format, arguments_);                                                                    \
+        va_end(arguments_);                                                                                            \
+    } while (0)

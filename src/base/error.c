@@ -1,23 +1,14 @@
 #include "base/error.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
 
-#define APPEND_ARGUMENTS(buffer, format)                                                                               \
-    do {                                                                                                               \
-        va_list arguments;                                                                                             \
-        va_start(arguments, format);                                                                                   \
-        buffer_vprintf(buffer, format, arguments);                                                                     \
-        va_end(arguments);                                                                                             \
-    } while (0)
-
 struct error *error_create(enum error_kind kind, const char *format, ...)
 {
     struct buffer text = {0};
-    APPEND_ARGUMENTS(&text, format);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     struct error *error = memory_new(struct error);
     error->kind = kind;
     error->message = buffer_take_string(&text);
@@ -27,7 +18,7 @@ struct error *error_create(enum error_kind kind, const char *format, ...)
 struct error *error_from_system(int system_code, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    APPEND_ARGUMENTS(&text, format);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     struct error *error = error_create(ERROR_SYSTEM, "%s: %s", buffer_string(&text), strerror(system_code));
     error->system_code = system_code;
     return error;
@@ -38,7 +29,7 @@ struct error *error_wrap(struct error *error, const char *format, ...)
     if (!error)
         return NULL;
     struct buffer text = {0};
-    APPEND_ARGUMENTS(&text, format);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     buffer_printf(&text, ": %s", error->message);
     memory_free(error->message);
     error->message = buffer_take_string(&text);
@@ -52,7 +43,7 @@ struct error *error_advise(struct error *error, const char *format, ...)
     struct buffer text = {0};
     if (error->advice)
         buffer_printf(&text, "%s\n", error->advice);
-    APPEND_ARGUMENTS(&text, format);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     memory_free(error->advice);
     error->advice = buffer_take_string(&text);
     return error;

@@ -159,3 +159,16 @@ struct error *record_to_file(struct record_options *options, struct invocation *
     progress_line_hide();
     return error;
 }
+
+struct report_options record_begin_summary(const char *const *files, struct buffer *text)
+{
+    /* The command's last line may lack its end. */
+    if (isatty(STDERR_FILENO))
+        buffer_append_char(text, '\n');
+    struct report_options options = REPORT_DEFAULTS;
+    options.color = console_has_color(STDERR_FILENO);
+    options.width = console_width(STDERR_FILENO);
+    options.files = files;
+    options.file_count = 1;
+    return options;
+}

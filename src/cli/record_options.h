@@ -3,6 +3,7 @@
 
 #include "options/command.h"
 #include "record/recorder.h"
+#include "render/report.h"
 
 /* Groups over one `struct record_options`: whom to record and how; and what goes into the file, which `sear top` leaves
  * out. */
@@ -30,3 +31,6 @@ struct error *record_to_file(struct record_options *options, struct invocation *
 /* Prints `error`, if any, without delay, and destroys it. Then waits for the command, sets the exit status and destroys
  * the recorder. */
 void record_end(struct recorder *recorder, struct error *error, struct invocation *invocation);
+
+/* Starts the text of a report on stderr about the recording in `files[0]`, and gives its options. */
+struct report_options record_begin_summary(const char *const *files, struct buffer *text);

@@ -43,10 +43,7 @@ void console_print_error(const struct error *error)
 void console_warn(const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     print_message("sear: warning: ", buffer_string(&message), NULL);
 }
 

@@ -44,16 +44,9 @@ static struct error *print_summary(const struct profile *profile, const char *co
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
     CLEANUP(query_destroy_at) struct query *query = NULL;
     TRY(query_create(engine, &(struct selection){0}, &query));
-    struct report_options options = REPORT_DEFAULTS;
-    options.color = console_has_color(STDERR_FILENO);
-    options.width = console_width(STDERR_FILENO);
-    options.files = files;
-    options.file_count = 1;
-    options.page = page;
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    /* The command's last line may lack its end. */
-    if (isatty(STDERR_FILENO))
-        buffer_append_char(&text, '\n');
+    struct report_options options = record_begin_summary(files, &text);
+    options.page = page;
     TRY(report_write_text(query, &options, &text));
     if (with_problems)
         problems_write(query, (struct file_names){files, 1}, &text);

@@ -89,17 +89,10 @@ static struct error *print_result(const struct profile *profile, const char *con
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
     CLEANUP(query_destroy_at) struct query *query = NULL;
     TRY(query_create(engine, &(struct selection){0}, &query));
-    struct report_options options = REPORT_DEFAULTS;
+    CLEANUP(buffer_deinit) struct buffer text = {0};
+    struct report_options options = record_begin_summary(files, &text);
     options.view = "syscalls";
     options.histogram = settings->histogram;
-    options.color = console_has_color(STDERR_FILENO);
-    options.width = console_width(STDERR_FILENO);
-    options.files = files;
-    options.file_count = 1;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    /* The command's last line may lack its end. */
-    if (isatty(STDERR_FILENO))
-        buffer_append_char(&text, '\n');
     TRY(report_write_text(query, &options, &text));
 
     CLEANUP(call_table_deinit) call_table calls;

@@ -80,7 +80,7 @@ static struct error *run(struct invocation *invocation)
         *next++ = "--until-eof";
     if (settings->follow) {
         *next++ = "--follow";
-        *next = invocation->operand_count ? invocation->operands[0] : "profile.sear";
+        *next = invocation->operand_count ? invocation->operands[0] : DEFAULT_PROFILE_PATH;
     }
     return http_helper_exec(arguments);
 }

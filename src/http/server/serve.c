@@ -36,8 +36,6 @@ static struct error *check_settings(struct server_settings *settings)
         !settings->max_upload)
         return error_create(ERROR_USAGE,
                             "--task-time, --task-memory, --request-timeout and --max-upload must be above 0");
-    const char *webhook = settings->webhook ?: getenv("SEAR_WEBHOOK");
-    settings->webhook = webhook && *webhook ? webhook : NULL;
     if (settings->webhook)
         TRY(http_check_url("the webhook", settings->webhook, true));
     return settings->public_url ? http_check_url("--public-url", settings->public_url, true) : NULL;

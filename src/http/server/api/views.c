@@ -1,5 +1,4 @@
 /* The routes that read blobs: one profile, a merged range, and a function over time. */
-#include "formats/export/exporter.h"
 #include "http/common/timestamp.h"
 #include "http/server/api/filter.h"
 #include "http/server/api/handlers.h"

@@ -4,7 +4,7 @@
 #include "http/server/store/store.h"
 #include "options/services/settings.h"
 
-/* Fills in --catalog and --blobs from the environment, and checks that both or neither are given. */
+/* Fills in --webhook, --catalog and --blobs from the environment, and checks that the last two go together. */
 struct error *maintenance_complete_settings(struct server_settings *settings) MUST_CHECK;
 
 /* The shared store if the settings name one, else the embedded one. Whether or not it fails, call store_deinit(). */

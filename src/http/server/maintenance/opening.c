@@ -12,6 +12,7 @@ static const char *given(const char *option, const char *variable)
 
 struct error *maintenance_complete_settings(struct server_settings *settings)
 {
+    settings->webhook = given(settings->webhook, "SEAR_WEBHOOK");
     settings->catalog = given(settings->catalog, "SEAR_CATALOG");
     settings->blobs = given(settings->blobs, "SEAR_BLOBS");
     if (!settings->catalog != !settings->blobs)

@@ -26,10 +26,7 @@ struct sql {
 struct error *store_unavailable(const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     struct error *error = error_create(ERROR_SYSTEM, "%s", buffer_string(&text));
     error->system_code = STORE_UNAVAILABLE;
     return error;

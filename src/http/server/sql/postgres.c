@@ -8,7 +8,7 @@
 
 enum {
     CONNECTION_LIMIT = 16,
-    SILENCE_SECONDS = 30, /* after which the server counts as away */
+    TIMEOUT_SECONDS = 30, /* after which the server counts as away */
     TYPE_BIGINT = 20,
     TYPE_TEXT = 25,
 };
@@ -23,7 +23,7 @@ enum {
 
 struct postgres_connection {
     PGconn *handle;
-    bool is_patient; /* a migration, or the wait for one, takes as long as it takes */
+    bool has_no_timeout; /* a migration, or the wait for one, takes as long as it takes */
 };
 
 static struct error *lost(PGconn *handle)
@@ -36,7 +36,7 @@ static struct error *lost(PGconn *handle)
 /* By SQLSTATE. A server that is read-only has become a standby, and the next connection may find the primary. */
 static struct error *failure(PGconn *handle, const PGresult *result)
 {
-    static const char *const passing[] = {"08", "25006", "25P03", "40", "53", "55P03", "57", "58"};
+    static const char *const transient[] = {"08", "25006", "25P03", "40", "53", "55P03", "57", "58"};
     struct slice state = slice_from_string(PQresultErrorField(result, PG_DIAG_SQLSTATE));
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!state.size || !message)
@@ -45,8 +45,8 @@ static struct error *failure(PGconn *handle, const PGresult *result)
         return error_from_system(ENOSPC, "cannot write the catalog");
     if (slice_is(state, "22021"))
         return error_create(ERROR_USAGE, "a name or a value is not UTF-8");
-    for (size_t i = 0; i < ARRAY_COUNT(passing); i++)
-        if (slice_starts_with(state, passing[i]))
+    for (size_t i = 0; i < ARRAY_COUNT(transient); i++)
+        if (slice_starts_with(state, transient[i]))
             return store_unavailable("cannot use the catalog: %s", message);
     return error_create(ERROR_FAILED, "cannot use the catalog: %s", message);
 }
@@ -58,8 +58,8 @@ static struct error *await_result(const struct postgres_connection *connection)
         struct pollfd socket = {PQsocket(handle), unsent ? POLLIN | POLLOUT : POLLIN};
         if (unsent < 0 || socket.fd < 0)
             return lost(handle);
-        if (!poll(&socket, 1, connection->is_patient ? -1 : SILENCE_SECONDS * 1000))
-            return store_unavailable("the catalog did not answer in %d s", SILENCE_SECONDS);
+        if (!poll(&socket, 1, connection->has_no_timeout ? -1 : TIMEOUT_SECONDS * 1000))
+            return store_unavailable("the catalog did not answer in %d s", TIMEOUT_SECONDS);
         if (!PQconsumeInput(handle))
             return lost(handle);
     }
@@ -132,7 +132,7 @@ static struct error *end(void *context, bool commit)
         return store_unavailable("the catalog has not answered");
     bool has_failed = PQtransactionStatus(connection->handle) == PQTRANS_INERROR;
     struct error *error = run_script(connection, commit ? "COMMIT" : "ROLLBACK");
-    connection->is_patient = false;
+    connection->has_no_timeout = false;
     /* PostgreSQL answers such a COMMIT by rolling back, without an error. */
     return !error && commit && has_failed ? error_create(ERROR_FAILED, "the catalog undid the transaction") : error;
 }
@@ -145,7 +145,7 @@ static struct error *begin(void *context, enum sql_mode mode)
         [SQL_EXCLUSIVE] = BEGIN DURABLY ALONE,
     };
     struct postgres_connection *connection = context;
-    connection->is_patient = mode == SQL_EXCLUSIVE;
+    connection->has_no_timeout = mode == SQL_EXCLUSIVE;
     return run_script(connection, scripts[mode]);
 }
 
@@ -207,14 +207,10 @@ static bool is_well_formed(const char *url)
     return is_good;
 }
 
-static void destroy(void *url)
-{
-    memory_free(url);
-}
-
 struct error *database_create_postgres(const char *url, struct database **database)
 {
-    static const struct sql_driver driver = {connect_to_server, disconnect, begin, end, execute, destroy, is_usable};
+    static const struct sql_driver driver = {connect_to_server, disconnect,  begin,    end,
+                                             execute,           memory_free, is_usable};
     if (!is_well_formed(url))
         return error_advise(error_create(ERROR_USAGE, "--catalog is not a PostgreSQL URL"),
                             "It looks like postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=verify-full.\n"

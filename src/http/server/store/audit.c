@@ -6,7 +6,7 @@
 #include "http/server/store/rollups.h"
 
 #define WANTED "SELECT blob_key, bytes FROM profiles UNION ALL SELECT blob_key, bytes FROM rollups WHERE blob_key <> ''"
-#define DOOMED "SELECT subject, -1 FROM jobs WHERE kind IN ('" JOB_DISCARD "', '" JOB_SWEEP "')"
+#define TO_DISCARD "SELECT subject, -1 FROM jobs WHERE kind IN ('" JOB_DISCARD "', '" JOB_SWEEP "')"
 
 static const struct record_field entry_fields[] = {RECORD_FIELD(struct blob_entry, blob_key),
                                                    RECORD_FIELD(struct blob_entry, bytes)};
@@ -15,12 +15,6 @@ static const struct record_type entry_type = RECORD_TYPE("", struct blob_entry, 
 static int compare_keys(const void *a, const void *b)
 {
     return strcmp(((const struct blob_entry *)a)->blob_key, ((const struct blob_entry *)b)->blob_key);
-}
-
-static void sort(blob_list *blobs)
-{
-    if (blobs->count)
-        qsort(blobs->items, blobs->count, sizeof *blobs->items, compare_keys);
 }
 
 const struct blob_entry *blob_list_find(const blob_list *blobs, const char *key)
@@ -32,7 +26,7 @@ const struct blob_entry *blob_list_find(const blob_list *blobs, const char *key)
 static struct error *select_blobs(struct store *store, const char *subquery, blob_list *blobs)
 {
     TRY(record_fetch(store->catalog, &entry_type, subquery, SQL_NO_VALUES, blobs));
-    sort(blobs);
+    vector_sort(blobs, compare_keys);
     return NULL;
 }
 
@@ -45,7 +39,7 @@ struct error *audit_list_present(struct store *store, blob_list *blobs)
 {
     TRY(store->blobs->list(store->blobs, PROFILE_FOLDER, blobs));
     TRY(store->blobs->list(store->blobs, ROLLUP_FOLDER, blobs));
-    sort(blobs);
+    vector_sort(blobs, compare_keys);
     return NULL;
 }
 
@@ -73,7 +67,7 @@ struct error *audit_run(struct store *store, struct audit *audit)
     CLEANUP(record_list_deinit) blob_list present = {0};
     CLEANUP(record_list_deinit) blob_list known = {0};
     TRY(audit_list_present(store, &present));
-    TRY(select_blobs(store, "(" WANTED " UNION ALL " DOOMED ") AS known", &known));
+    TRY(select_blobs(store, "(" WANTED " UNION ALL " TO_DISCARD ") AS known", &known));
     int64_t bytes;
     vector_for_each (blob, &known) {
         const struct blob_entry *found = blob_list_find(&present, blob->blob_key);

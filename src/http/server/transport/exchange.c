@@ -19,10 +19,7 @@ void exchange_deinit(struct exchange *exchange)
 struct error *http_error(unsigned status, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     struct error *error = error_create(ERROR_FAILED, "%s", buffer_string(&text));
     error->system_code = -(int)status;
     return error;
@@ -100,10 +97,7 @@ struct error *exchange_integer(const struct exchange *exchange, const char *name
 const char *exchange_printf(struct exchange *exchange, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     return arena_copy(&exchange->memory, buffer_slice(&text));
 }
 
