@@ -75,3 +75,9 @@ const struct label *profile_find_label(const struct profile *profile, labels_id 
             return &profile->labels.items[labels];
     return NULL;
 }
+
+int64_t profile_label_value(const struct profile *profile, labels_id labels, const char *key, enum label_kind kind)
+{
+    const struct label *label = profile_find_label(profile, labels, key);
+    return label && label->kind == kind ? label->value : 0;
+}

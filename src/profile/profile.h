@@ -145,6 +145,14 @@ struct metric *profile_default_metric(const struct profile *profile);
 /* The label with this key in a list, or NULL. */
 const struct label *profile_find_label(const struct profile *profile, labels_id labels, const char *key);
 
+/* Its value; 0 if there is none, or it is of another kind. */
+int64_t profile_label_value(const struct profile *profile, labels_id labels, const char *key, enum label_kind kind);
+
+static inline string_id profile_label_text(const struct profile *profile, labels_id labels, const char *key)
+{
+    return (string_id)profile_label_value(profile, labels, key, LABEL_TEXT);
+}
+
 /* Names of the synthetic frames. */
 #define FRAME_TRUNCATED "[truncated]"
 #define FRAME_UNSAMPLED "[unsampled]"

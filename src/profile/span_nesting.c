@@ -2,8 +2,7 @@
 
 string_id span_text(const struct profile *profile, const struct span *span)
 {
-    const struct label *label = profile_find_label(profile, span->labels, LABEL_SPAN_TEXT);
-    return label && label->kind == LABEL_TEXT ? (string_id)label->value : 0;
+    return profile_label_text(profile, span->labels, LABEL_SPAN_TEXT);
 }
 
 thread_id span_ending_thread(const struct profile *profile, const struct span *span)

@@ -13,25 +13,14 @@ const char *wait_class_name(enum wait_class class)
     return class_names[class];
 }
 
-static int64_t read_label(const struct profile *profile, labels_id labels, const char *key, enum label_kind kind)
-{
-    const struct label *label = profile_find_label(profile, labels, key);
-    return label && label->kind == kind ? label->value : 0;
-}
-
-static string_id read_text(const struct profile *profile, labels_id labels, const char *key)
-{
-    return (string_id)read_label(profile, labels, key, LABEL_TEXT);
-}
-
 static bool says(const struct profile *profile, labels_id labels, const char *key, const char *value)
 {
-    return slice_is(profile_slice(profile, read_text(profile, labels, key)), value);
+    return slice_is(profile_slice(profile, profile_label_text(profile, labels, key)), value);
 }
 
 struct wait_facts wait_facts_read(const struct profile *profile, labels_id labels)
 {
-    struct slice class_name = profile_slice(profile, read_text(profile, labels, LABEL_WAIT));
+    struct slice class_name = profile_slice(profile, profile_label_text(profile, labels, LABEL_WAIT));
     enum wait_class class = 0;
     while (class < WAIT_OTHER && !slice_is(class_name, class_names[class]))
         class ++;
@@ -39,16 +28,16 @@ struct wait_facts wait_facts_read(const struct profile *profile, labels_id label
         .class = class,
         .is_idle = says(profile, labels, LABEL_IDLE, "yes"),
         .is_deadlocked = says(profile, labels, LABEL_DEADLOCK, "yes"),
-        .call = read_text(profile, labels, LABEL_WAIT_CALL),
-        .file_kind = read_text(profile, labels, LABEL_FILE_KIND),
-        .file = read_text(profile, labels, LABEL_FILE),
-        .lock = read_text(profile, labels, LABEL_LOCK),
-        .lock_kind = read_text(profile, labels, LABEL_LOCK_KIND),
-        .lock_address = (uint64_t)read_label(profile, labels, LABEL_LOCK_ADDRESS, LABEL_NUMBER),
-        .holder = (thread_id)read_label(profile, labels, LABEL_HOLDER, LABEL_THREAD),
-        .waker = (thread_id)read_label(profile, labels, LABEL_WAKER, LABEL_THREAD),
-        .holder_stack = (stack_id)read_label(profile, labels, LABEL_HOLDER_STACK, LABEL_STACK),
-        .holder_state = read_text(profile, labels, LABEL_HOLDER_STATE),
+        .call = profile_label_text(profile, labels, LABEL_WAIT_CALL),
+        .file_kind = profile_label_text(profile, labels, LABEL_FILE_KIND),
+        .file = profile_label_text(profile, labels, LABEL_FILE),
+        .lock = profile_label_text(profile, labels, LABEL_LOCK),
+        .lock_kind = profile_label_text(profile, labels, LABEL_LOCK_KIND),
+        .lock_address = (uint64_t)profile_label_value(profile, labels, LABEL_LOCK_ADDRESS, LABEL_NUMBER),
+        .holder = (thread_id)profile_label_value(profile, labels, LABEL_HOLDER, LABEL_THREAD),
+        .waker = (thread_id)profile_label_value(profile, labels, LABEL_WAKER, LABEL_THREAD),
+        .holder_stack = (stack_id)profile_label_value(profile, labels, LABEL_HOLDER_STACK, LABEL_STACK),
+        .holder_state = profile_label_text(profile, labels, LABEL_HOLDER_STATE),
     };
 }
 

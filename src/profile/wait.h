@@ -16,9 +16,9 @@
 #define METRIC_NAME_WAIT "wait"
 #define METRIC_NAME_WALL "wall"
 
-#define FRAME_SHORT_WAITS "[short waits]"   /* over before they could be looked at */
+#define FRAME_SHORT_WAITS "[short waits]"   /* over before they could be inspected */
 #define FRAME_PREEMPTED "[preempted]"       /* ready to run */
-#define FRAME_UNSEEN_WAITS "[unseen waits]" /* looking was not allowed, or the records were lost */
+#define FRAME_UNSEEN_WAITS "[unseen waits]" /* inspecting was not allowed, or the records were lost */
 
 /* Every row has the first two labels. */
 #define LABEL_WAIT "wait"                 /* text: wait_class_name() */

@@ -1,5 +1,7 @@
 #include "query/causes/attribution.h"
 
+#include "query/numeric/arrays.h"
+
 enum { NODES_AHEAD = 32 };
 
 /* What the walk needs to know of a function. */
@@ -76,17 +78,6 @@ static uint64_t key_of(struct blame blame)
     return pack_ids(blame.site | (uint32_t)blame.cause << 28, blame.call);
 }
 
-static void add_charge(struct attribution *attribution, struct u64_map *places, struct blame blame,
-                       struct weight weight)
-{
-    struct u64_entry *place = u64_map_insert(places, key_of(blame));
-    if (!place->value) {
-        vector_push(&attribution->charges, (struct charge){blame});
-        place->value = attribution->charges.count;
-    }
-    weight_add(&attribution->charges.items[place->value - 1].weight, weight);
-}
-
 void attribution_init(struct attribution *attribution, const struct query *query)
 {
     const struct stack_trie *trie = &query->trie;
@@ -110,7 +101,8 @@ void attribution_init(struct attribution *attribution, const struct query *query
         if (!blames[node].cause && !blames[node].call)
             weight_add(&own[blames[node].site], self);
         else
-            add_charge(attribution, &places, blames[node], self);
+            weight_add(&vector_intern(&attribution->charges, &places, key_of(blames[node]), {blames[node]})->weight,
+                       self);
     }
     for (uint32_t frame = 0; frame < query->frames->count; frame++)
         if (!weight_is_zero(own[frame]))

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/u64_map.h"
 #include "query/diff/judge.h"
+#include "query/numeric/arrays.h"
 
 /* Each is a bit of a mask. */
 enum { MAX_SUSPECTS = 64 };
@@ -103,12 +103,8 @@ static void fill_cells(struct cause_search *search, const struct diff_run *run)
             add_depth(search, total_bit, (double)path.count, stack_trie_total(trie, node));
         if (!self.value || !(above | total_bit | self_bit))
             continue;
-        struct u64_entry *number = u64_map_insert(&search->cell_numbers, above | total_bit | self_bit);
-        if (!number->value) {
-            vector_push(&search->cells, {number->key});
-            number->value = search->cells.count;
-        }
-        struct suspect_cell *cell = &search->cells.items[number->value - 1];
+        uint64_t mask = above | total_bit | self_bit;
+        struct suspect_cell *cell = vector_intern(&search->cells, &search->cell_numbers, mask, {mask});
         cell->delta += (double)self.value * factor;
         cell->base -= run->side == DIFF_BASE ? (double)self.value * factor : 0;
     }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/u64_map.h"
 #include "query/diff/judge.h"
+#include "query/numeric/arrays.h"
 #include "query/select/pattern.h"
 
 /* How much of its cost must turn up in the caller. */
@@ -53,17 +53,10 @@ static double mean_part(const struct diff_run *run, struct weight weight)
 static void add_detour(struct detour_search *search, struct detour detour)
 {
     uint64_t edge = pack_ids(detour.caller, detour.callee);
-    struct u64_entry *number = u64_map_insert(&search->detour_numbers, hash_combine(hash_u64(edge), detour.head));
-    if (!number->value) {
-        vector_push(&search->detours, {detour.head, detour.caller, detour.callee});
-        number->value = search->detours.count;
-    }
-    search->detours.items[number->value - 1].value += detour.value;
-    struct u64_entry *gain = u64_map_insert(&search->edges, edge);
-    if (!gain->value) {
-        vector_push(&search->gains, 0);
-        gain->value = search->gains.count;
-    }
+    uint64_t key = hash_combine(hash_u64(edge), detour.head);
+    vector_intern(&search->detours, &search->detour_numbers, key, {detour.head, detour.caller, detour.callee})->value +=
+        detour.value;
+    (void)vector_intern(&search->gains, &search->edges, edge, 0);
     search->callers[detour.caller] = true;
 }
 

@@ -120,9 +120,8 @@ static thread_id use_thread(struct extraction *draft, thread_id thread)
 /* A stack in a label is that of a lock's holder. */
 static stack_id copy_label_stack(struct extraction *draft, labels_id list, stack_id stack)
 {
-    const struct label *holder = profile_find_label(draft->from, list, LABEL_HOLDER);
-    if (is_thread_selected(draft, holder && holder->kind == LABEL_THREAD ? (thread_id)holder->value : 0) &&
-        !is_stack_dropped(draft, stack))
+    thread_id holder = (thread_id)profile_label_value(draft->from, list, LABEL_HOLDER, LABEL_THREAD);
+    if (is_thread_selected(draft, holder) && !is_stack_dropped(draft, stack))
         return copy_stack(draft, stack);
     return profile_intern_stack(draft->to, 0, profile_intern_synthetic_frame(draft->to, NAME_NOT_SELECTED));
 }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "profile/builder.h"
 #include "query/names/short_name.h"
+#include "query/numeric/arrays.h"
 
 struct code_copy {
     struct profile *to;
@@ -55,14 +56,8 @@ static int compare_codes(const void *left, const void *right)
 
 static bool is_in_code(const struct profile *profile, module_id module, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = profile->codes.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_codes(&profile->codes.items[middle], &(struct code){module, .address = address}) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const struct code wanted = {module, .address = address};
+    size_t low = partition_point(at, 0, profile->codes.count, compare_codes(&profile->codes.items[at], &wanted) <= 0);
     const struct code *code = low ? &profile->codes.items[low - 1] : NULL;
     return code && code->module == module && address - code->address < profile_slice(profile, code->bytes).size;
 }

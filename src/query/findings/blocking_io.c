@@ -2,13 +2,11 @@
 #include "query/findings/rule.h"
 #include "query/timeline/threads.h"
 
-/* One place's waits, as a share of the elapsed time and of CPU time. */
+/* Shares of the elapsed time: of one place's waits, of a parked thread's one wait, and of the others' work meanwhile.
+ */
 #define LEAST_OF_ELAPSED 0.15
-#define LEAST_OF_CPU 0.05
-#define LEAST_WAIT_NS (20 * NS_PER_MS)
-
-/* Of the elapsed time. */
 #define PARKED_SHARE 0.8
+#define LEAST_WORK_SHARE 0.05
 
 enum { MOST_SITES = 2, MOST_PATH_BYTES = 40 };
 
@@ -17,7 +15,7 @@ static bool is_parked(const struct finding_context *context, const struct wait_s
 {
     double elapsed = (double)context->elapsed_ns;
     if (!context->cpu || !context->elapsed_ns || site->count > site->thread_count ||
-        (double)site->longest_ns < PARKED_SHARE * elapsed || (double)context->cpu->total < LEAST_OF_CPU * elapsed)
+        (double)site->longest_ns < PARKED_SHARE * elapsed || (double)context->cpu->total < LEAST_WORK_SHARE * elapsed)
         return false;
     CLEANUP(thread_table_deinit) struct thread_table table;
     query_thread_costs(context->cpu, &table);
@@ -76,12 +74,9 @@ static void report(const struct finding_context *context, const struct wait_site
 
 void find_blocking_io(const struct finding_context *context)
 {
-    double least = MAX(LEAST_OF_ELAPSED * (double)context->elapsed_ns, (double)LEAST_WAIT_NS);
-    if (context->cpu)
-        least = MAX(least, LEAST_OF_CPU * (double)context->cpu->total);
     size_t count = 0;
     vector_for_each (site, &context->waits.active)
-        if (site->facts.class == WAIT_IO && (double)site->wait_ns >= least && !is_parked(context, site) &&
-            count++ < MOST_SITES)
+        if (site->facts.class == WAIT_IO && finding_is_long(context, site->wait_ns, LEAST_OF_ELAPSED) &&
+            !is_parked(context, site) && count++ < MOST_SITES)
             report(context, site);
 }

@@ -2,10 +2,8 @@
 #include "query/findings/rule.h"
 #include "query/waits/locks.h"
 
-/* A lock's waits, as a share of the elapsed time and of CPU time. */
+/* A lock's waits, as a share of the elapsed time. */
 #define LEAST_OF_ELAPSED 0.1
-#define LEAST_OF_CPU 0.05
-#define LEAST_WAIT_NS (20 * NS_PER_MS)
 
 /* CPU time in lock functions, and in their paths for a lock that is taken. */
 #define LEAST_LOCKING_SHARE 0.15
@@ -113,10 +111,10 @@ static void report_lock(const struct finding_context *context, const struct lock
 }
 
 /* One line may wait for many locks that are each small: a table's buckets, or a semaphore for each process. */
-static bool find_waiting_place(const struct finding_context *context, double least)
+static bool find_waiting_place(const struct finding_context *context)
 {
     vector_for_each (site, &context->waits.active) {
-        if (site->facts.class != WAIT_LOCK || (double)site->wait_ns < least)
+        if (site->facts.class != WAIT_LOCK || !finding_is_long(context, site->wait_ns, LEAST_OF_ELAPSED))
             continue;
         CLEANUP(draft_deinit) struct draft draft = draft_for_wait(context, FINDING_LOCK, site->wait_ns, site->place);
         draft_say_threads(&draft.text, site->pool, site->thread_count);
@@ -140,16 +138,14 @@ static bool find_waited_locks(const struct finding_context *context)
     vector_for_each (deadlock, &table.deadlocks)
         if (deadlock->links.count && count++ < MOST_LOCKS)
             report_deadlock(context, deadlock);
-    double least = MAX(LEAST_OF_ELAPSED * (double)context->elapsed_ns, (double)LEAST_WAIT_NS);
-    if (context->cpu)
-        least = MAX(least, LEAST_OF_CPU * (double)context->cpu->total);
     vector_for_each (lock, &table.locks)
-        if (!lock->is_idle && (double)lock->wait_ns >= least && !is_in_deadlock(&table, lock) && count++ < MOST_LOCKS)
+        if (!lock->is_idle && finding_is_long(context, lock->wait_ns, LEAST_OF_ELAPSED) &&
+            !is_in_deadlock(&table, lock) && count++ < MOST_LOCKS)
             report_lock(context, lock);
-    return count || find_waiting_place(context, least);
+    return count || find_waiting_place(context);
 }
 
-/* Waits too short to be looked at, and those in an import, show only as CPU time. */
+/* Waits too short to be inspected, and those in an import, show only as CPU time. */
 static void find_spinning(const struct finding_context *context)
 {
     const struct weight *by_cause = context->attribution.by_cause;

@@ -2,6 +2,8 @@
 
 enum { LEAST_SAMPLES = 10, MOST_NAME_BYTES = 100, MOST_COMMAND_BYTES = 200 };
 #define LEAST_CALL_SHARE 0.1
+#define LEAST_WAIT_OF_CPU 0.05
+#define LEAST_WAIT_NS (20 * NS_PER_MS)
 
 bool finding_is_large(const struct finding_context *context, int64_t value, double least_share)
 {
@@ -10,6 +12,12 @@ bool finding_is_large(const struct finding_context *context, int64_t value, doub
         return false;
     return !cpu->samples || (double)value / (double)cpu->total * (double)cpu->samples >= LEAST_SAMPLES ||
            !(cpu->metric->flags & METRIC_TIMED);
+}
+
+bool finding_is_long(const struct finding_context *context, int64_t wait_ns, double least_of_elapsed)
+{
+    return wait_ns >= LEAST_WAIT_NS && (double)wait_ns >= least_of_elapsed * (double)context->elapsed_ns &&
+           (!context->cpu || (double)wait_ns >= LEAST_WAIT_OF_CPU * (double)context->cpu->total);
 }
 
 struct draft draft_for_cpu(const struct finding_context *context, enum finding_kind kind, int64_t value,

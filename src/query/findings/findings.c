@@ -3,26 +3,15 @@
 static const struct {
     const char *name, *tag;
 } kinds[FINDING_KIND_COUNT] = {
-    [FINDING_HOTSPOT] = {"hotspot", "HOT"},
-    [FINDING_ALLOCATION] = {"allocation", "ALLOC"},
-    [FINDING_LOCK] = {"lock", "LOCK"},
-    [FINDING_IO] = {"io", "I/O"},
-    [FINDING_SYSCALL] = {"syscall", "SYSCALL"},
-    [FINDING_PAGE_FAULT] = {"page-fault", "FAULTS"},
-    [FINDING_COPY] = {"copy", "COPY"},
-    [FINDING_EXCEPTION] = {"exception", "THROW"},
-    [FINDING_RECURSION] = {"recursion", "DEEP"},
-    [FINDING_FRAGMENTED] = {"fragmented", "SPREAD"},
-    [FINDING_OVERSUBSCRIBED] = {"oversubscribed", "CROWDED"},
-    [FINDING_IMBALANCE] = {"imbalance", "UNEVEN"},
-    [FINDING_LEAK] = {"leak", "LEAK"},
-    [FINDING_QUALITY] = {"quality", "QUALITY"},
+#define KIND(constant, name, tag) {name, tag},
+#define RULE(function)
+#include "query/findings/rules.inc"
 };
 
 static void (*const rules[])(const struct finding_context *) = {
-#define RULE(name) name,
+#define KIND(constant, name, tag)
+#define RULE(function) function,
 #include "query/findings/rules.inc"
-#undef RULE
 };
 
 const char *finding_kind_name(enum finding_kind kind)

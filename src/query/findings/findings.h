@@ -12,20 +12,9 @@
 #include "query/select/command_line.h"
 
 enum finding_kind {
-    FINDING_HOTSPOT,
-    FINDING_ALLOCATION,
-    FINDING_LOCK,
-    FINDING_IO,
-    FINDING_SYSCALL,
-    FINDING_PAGE_FAULT,
-    FINDING_COPY,
-    FINDING_EXCEPTION,
-    FINDING_RECURSION,
-    FINDING_FRAGMENTED,
-    FINDING_OVERSUBSCRIBED,
-    FINDING_IMBALANCE,
-    FINDING_LEAK,
-    FINDING_QUALITY,
+#define KIND(constant, name, tag) constant,
+#define RULE(function)
+#include "query/findings/rules.inc"
     FINDING_KIND_COUNT
 };
 

@@ -1,5 +1,6 @@
-/* What rules are made of. A new rule is a function in this folder, a row in findings/rules.inc, and a row in
- * docs/findings.md. It reads the context, and for each problem that it sees fills in a draft:
+/* What rules are made of. A new rule is a function in this folder, a row in rules.inc (with another for its kind, if
+ * that is new), and a row in docs/findings.md. It reads the context, and for each problem that it sees fills in a
+ * draft:
  *
  *     CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_COPY, value, site);
  *     draft_say_share(&draft, &draft.text, value);
@@ -33,15 +34,19 @@ struct finding_context {
     double whole;       /* what stakes are shares of: the total of `cpu`, and the waits that are not idle */
 };
 
-#define RULE(name) void name(const struct finding_context *context);
+#define KIND(constant, name, tag)
+#define RULE(function) void function(const struct finding_context *context);
 #include "query/findings/rules.inc"
-#undef RULE
 
 /* The user's selection on another metric. NULL if the profile lacks it, or the selection does not apply to it. */
 struct query *finding_query(const struct finding_context *context, const char *metric);
 
 /* Whether this much of `cpu` is at least that share of it, and more than a few stray samples. */
 bool finding_is_large(const struct finding_context *context, int64_t value, double least_share);
+
+/* Whether the waits at one place are this share of the elapsed time, and not small beside the CPU time or in
+ * themselves. */
+bool finding_is_long(const struct finding_context *context, int64_t wait_ns, double least_of_elapsed);
 
 #define ALLOCATION_ADVICE "Reuse objects and buffers, reserve capacity, or allocate from an arena"
 

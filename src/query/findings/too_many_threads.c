@@ -1,6 +1,7 @@
 /* More threads that want to run than there are cores. Threads wait for a CPU on a busy machine too, so this counts how
  * many of the profile's own wanted one at the same time. */
 #include "query/findings/rule.h"
+#include "query/numeric/buckets.h"
 #include "query/ranks/ranks.h"
 #include "query/select/rows.h"
 
@@ -32,12 +33,10 @@ static void spread(const struct demand *demand, const struct query *query, doubl
     for (struct query_row row; row_reader_next(reader, &row);) {
         double start = ((double)row.time_ns - (double)demand->from_ns) / demand->stretch_ns;
         double end = start + (double)row.value / demand->stretch_ns;
-        if (start >= STRETCHES || end < 0)
-            continue;
-        if (!row.interval)
+        if (row.interval)
+            buckets_spread(stretches, STRETCHES, 1, start, end, 1);
+        else if (start < STRETCHES && end >= 0)
             stretches[(int)MAX(start, 0)] += end - start;
-        for (int at = (int)MAX(start, 0); row.interval && at < STRETCHES && at < end; at++)
-            stretches[at] += MIN(end, at + 1) - MAX(start, at);
     }
 }
 

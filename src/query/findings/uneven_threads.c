@@ -36,7 +36,6 @@ struct survey {
     const struct finding_context *context;
     struct thread_table threads;
     uint32_t *jobs;    /* by node */
-    uint32_t *pools;   /* by thread: an index into `threads.pools`, plus 1 */
     struct tally work; /* by thread and job */
     VECTOR(struct team_member) members;
 };
@@ -45,7 +44,6 @@ static void survey_deinit(struct survey *survey)
 {
     thread_table_deinit(&survey->threads);
     memory_free(survey->jobs);
-    memory_free(survey->pools);
     tally_deinit(&survey->work);
     vector_deinit(&survey->members);
 }
@@ -110,7 +108,8 @@ static void measure_work(struct survey *survey)
 static uint64_t team_of(const struct survey *survey, thread_id id, uint32_t job)
 {
     const struct thread *thread = &survey->context->profile->threads.items[id];
-    return hash_combine(hash_u64(pack_ids(thread->pid, thread->labels)), pack_ids(survey->pools[id], job));
+    return hash_combine(hash_u64(pack_ids(thread->pid, thread->labels)),
+                        pack_ids(survey->threads.pool_of_thread[id], job));
 }
 
 static int compare_members(const void *left, const void *right)
@@ -129,7 +128,7 @@ static void list_members(struct survey *survey)
         thread_id thread = (thread_id)(entry->key >> 32);
         uint32_t job = (uint32_t)entry->key;
         in_jobs[thread] += job ? (double)(int64_t)entry->value : 0;
-        if ((job & ~OPENMP_JOB) && survey->pools[thread])
+        if ((job & ~OPENMP_JOB) && survey->threads.pool_of_thread[thread])
             vector_push(&survey->members, {team_of(survey, thread, job), thread, job, (int64_t)entry->value});
     }
     vector_for_each (member, &survey->members) {
@@ -217,7 +216,7 @@ static void report(const struct survey *survey, struct team team)
 
     const struct thread *thread = &context->profile->threads.items[busiest->thread];
     const char *name = profile_text(context->profile, thread->name);
-    const char *pool = survey->threads.pools.items[survey->pools[busiest->thread] - 1].name;
+    const char *pool = survey->threads.pools.items[survey->threads.pool_of_thread[busiest->thread] - 1].name;
     if (strcmp(name, pool) != 0 || !thread->tid)
         draft_say_threads(&draft.text, name, 1);
     else
@@ -242,9 +241,6 @@ void find_uneven_threads(const struct finding_context *context)
     query_thread_costs(context->cpu, &survey.threads);
     if (survey.threads.pools.count == survey.threads.threads.count)
         return;
-    survey.pools = memory_new_array(uint32_t, context->profile->threads.count);
-    vector_for_each (cost, &survey.threads.threads)
-        survey.pools[cost->thread] = cost->group + 1;
     survey.jobs = find_jobs(&context->attribution);
     measure_work(&survey);
     list_members(&survey);

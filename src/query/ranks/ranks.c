@@ -9,8 +9,7 @@ static bool find_rank(const struct profile *profile, thread_id thread, struct ra
     const struct label *number = labels ? profile_find_label(profile, labels, "rank") : NULL;
     if (!number)
         return false;
-    const struct label *host = profile_find_label(profile, labels, "host");
-    *rank = (struct rank){(uint64_t)number->value, host && host->kind == LABEL_TEXT ? (string_id)host->value : 0};
+    *rank = (struct rank){(uint64_t)number->value, profile_label_text(profile, labels, "host")};
     if (number->kind == LABEL_TEXT)
         return slice_to_u64(profile_slice(profile, (string_id)number->value), 10, &rank->number);
     return number->kind == LABEL_NUMBER && number->value >= 0;

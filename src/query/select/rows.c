@@ -1,5 +1,7 @@
 #include "query/select/rows.h"
 
+#include "query/numeric/arrays.h"
+
 /* Rows are numbered through all the parts of the metric. */
 struct row_reader {
     const struct query *query;
@@ -141,11 +143,8 @@ void query_stack_frames(const struct query *query, query_stack_id stack, frame_v
     frames->count = 0;
     for (uint32_t node = stack; node && trie->frames[node]; node = trie->parents[node])
         vector_push(frames, query_describe_frame(query, trie->frames[node]));
-    for (size_t i = 0; !query->selection.invert && i < frames->count / 2; i++) {
-        struct query_frame swapped = frames->items[i];
-        frames->items[i] = frames->items[frames->count - 1 - i];
-        frames->items[frames->count - 1 - i] = swapped;
-    }
+    if (!query->selection.invert)
+        vector_reverse(frames);
 }
 
 bool query_stack_cost(const struct query *query, query_stack_id stack, int64_t *value, uint64_t *samples)

@@ -70,14 +70,14 @@ bool row_reader_next(struct row_reader *reader, struct query_row *row);
 
 /* Fields that are unknown are 0. */
 struct query_frame {
-    uint64_t address; /* shared with the functions that this one is inlined into */
     function_id function;
-    module_id module;
     string_id file;
     uint32_t line;
+    bool inlined;
+    module_id module;
     location_id location; /* and `symbol`: what it came from in the profile. The pair identifies a frame */
     symbol_id symbol;
-    bool inlined;
+    uint64_t address; /* shared with the functions that this one is inlined into */
 };
 
 typedef VECTOR(struct query_frame) frame_vector;

@@ -2,22 +2,14 @@
 
 #include <fnmatch.h>
 
-#include "base/u64_map.h"
 #include "query/names/candidates.h"
+#include "query/numeric/arrays.h"
 #include "query/numeric/percentile.h"
 
 /* The index of the first that ends after `time_ns`. */
 static size_t time_windows_find(const time_windows *windows, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = windows->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (windows->items[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(at, 0, windows->count, windows->items[at].end_ns <= time_ns);
 }
 
 /* A condition on a key that only rows have, such as wait=lock, says nothing about spans; and with --zone, one on a key
@@ -99,11 +91,8 @@ static int compare_windows(const void *left, const void *right)
 
 static void join_windows(time_windows *windows)
 {
-    size_t in_order = 1, kept = 0;
-    while (in_order < windows->count && windows->items[in_order - 1].start_ns <= windows->items[in_order].start_ns)
-        in_order++;
-    if (in_order < windows->count)
-        vector_sort(windows, compare_windows);
+    vector_sort_if_needed(windows, compare_windows);
+    size_t kept = 0;
     vector_for_each (window, windows) {
         if (kept && window->start_ns <= windows->items[kept - 1].end_ns)
             windows->items[kept - 1].end_ns = MAX(windows->items[kept - 1].end_ns, window->end_ns);

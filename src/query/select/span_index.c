@@ -1,6 +1,6 @@
 #include "query/select/span_index.h"
 
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 
 /* Detached spans past this many at once overlap in the last lane. */
 enum { MAX_DETACHED_LANES = 32 };
@@ -61,11 +61,7 @@ static void take_lanes(struct lane_builder *builder, thread_id thread, lane_vect
 {
     for (enum lane_kind kind = 0; kind < LANE_KIND_COUNT; kind++) {
         vector_for_each (list, &builder->of_kind[kind]) {
-            for (size_t low = 0, high = list->count - 1; low < high; low++, high--) {
-                uint32_t swapped = list->items[low];
-                list->items[low] = list->items[high];
-                list->items[high] = swapped;
-            }
+            vector_reverse(list);
             uint32_t *items = memory_resize(list->items, list->count, sizeof *items);
             vector_push(lanes, (struct lane){thread, kind, items, list->count});
         }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 #include "query/numeric/saturating.h"
 
 enum { BLOCK_POINTS = 128 };
@@ -22,12 +22,9 @@ static int compare_points(const void *left, const void *right)
 
 static void prepare(struct counter *counter)
 {
+    vector_sort_if_needed(&counter->points, compare_points);
     const struct counter_point *points = counter->points.items;
-    size_t count = counter->points.count, in_order = 1;
-    while (in_order < count && points[in_order - 1].time_ns <= points[in_order].time_ns)
-        in_order++;
-    if (in_order < count)
-        vector_sort(&counter->points, compare_points);
+    size_t count = counter->points.count;
     counter->range = no_range;
     counter->blocks = memory_new_array(struct value_range, count / BLOCK_POINTS + 1);
     for (size_t at = 0; at < count; at++) {
@@ -47,13 +44,8 @@ void counter_list_init(counter_list *counters, const struct profile *profile)
         if (!isfinite(value->value))
             continue;
         uint32_t pid = profile->threads.items[value->thread].pid;
-        struct u64_entry *place = u64_map_insert(&places, pack_ids(pid, value->name));
-        if (!place->value) {
-            vector_push(counters, (struct counter){value->name, pid});
-            place->value = counters->count;
-        }
-        vector_push(&counters->items[place->value - 1].points,
-                    (struct counter_point){value->time_ns - profile->run.start_ns, value->value});
+        struct counter *counter = vector_intern(counters, &places, pack_ids(pid, value->name), {value->name, pid});
+        vector_push(&counter->points, (struct counter_point){value->time_ns - profile->run.start_ns, value->value});
     }
     vector_for_each (counter, counters)
         prepare(counter);
@@ -71,14 +63,7 @@ void counter_list_deinit(counter_list *counters)
 /* The first point from `low` on that is at `time_ns` or later. */
 static size_t find_point(const struct counter *counter, size_t low, int64_t time_ns)
 {
-    for (size_t high = counter->points.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (counter->points.items[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(at, low, counter->points.count, counter->points.items[at].time_ns < time_ns);
 }
 
 static struct value_range range_between(const struct counter *counter, size_t at, size_t end)

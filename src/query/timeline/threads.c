@@ -1,6 +1,6 @@
 #include "query/timeline/threads.h"
 
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 
 /* The name with a star for each number. */
 static void append_pool_name(struct buffer *out, const char *name)
@@ -67,14 +67,9 @@ static void find_processes(const struct profile *profile, struct thread_table *t
     vector_for_each (cost, &table->threads) {
         const struct thread *thread = &profile->threads.items[cost->thread];
         string_id name = thread->process_name || thread->pid ? thread->process_name : thread->name;
-        struct u64_entry *place =
-            u64_map_insert(&places, hash_combine(hash_u64(pack_ids(thread->pid, name)), thread->labels));
-        if (!place->value) {
-            vector_push(&table->processes,
-                        (struct thread_cost){.thread = cost->thread, .name = profile_text(profile, name)});
-            place->value = table->processes.count;
-        }
-        struct thread_cost *process = &table->processes.items[place->value - 1];
+        uint64_t key = hash_combine(hash_u64(pack_ids(thread->pid, name)), thread->labels);
+        struct thread_cost *process = vector_intern(&table->processes, &places, key,
+                                                    {.thread = cost->thread, .name = profile_text(profile, name)});
         add_to_group(process, cost);
         if (!name && (!process->name[0] || thread->pid == thread->tid))
             process->name = cost->name;
@@ -92,6 +87,9 @@ void query_thread_costs(const struct query *query, struct thread_table *table)
             vector_push(&table->threads, (struct thread_cost){weights[id].value, weights[id].samples, id, 1,
                                                               profile_text(profile, profile->threads.items[id].name)});
     find_pools(table);
+    table->pool_of_thread = memory_new_array(uint32_t, profile->threads.count);
+    vector_for_each (thread, &table->threads)
+        table->pool_of_thread[thread->thread] = thread->group + 1;
     find_processes(profile, table);
     vector_sort(&table->threads, compare_costs);
 }
@@ -101,5 +99,6 @@ void thread_table_deinit(struct thread_table *table)
     vector_deinit(&table->threads);
     vector_deinit(&table->pools);
     vector_deinit(&table->processes);
+    memory_free(table->pool_of_thread);
     arena_deinit(&table->names);
 }

@@ -16,6 +16,7 @@ struct thread_cost {
  * or not at all; each thread is in one. Names last as long as the table. */
 struct thread_table {
     VECTOR(struct thread_cost) threads, pools, processes;
+    uint32_t *pool_of_thread; /* an index into `pools`, plus 1; 0 for a thread without rows */
     struct arena names;
 };
 

@@ -1,20 +1,12 @@
 #include "query/timeline/timeline.h"
 
+#include "query/numeric/arrays.h"
+#include "query/numeric/buckets.h"
 #include "query/select/rows.h"
 
 static int64_t time_in_run(const struct query *query, const struct query_row *row)
 {
     return saturating_subtract(row->time_ns, query->profile->run.start_ns);
-}
-
-/* `start` and `end` count buckets. */
-static void spread(double *buckets, size_t count, double start, double end, double value)
-{
-    if (end <= 0 || start >= (double)count)
-        return;
-    double rate = value / (end - start);
-    for (size_t bucket = (size_t)MAX(start, 0); bucket < count && (double)bucket < end; bucket++)
-        buckets[bucket] += rate * (MIN(end, (double)bucket + 1) - MAX(start, (double)bucket));
 }
 
 /* A bit for each stack whose rows are dropped, or NULL if none can be. It stays in the cache, as the trie would not. */
@@ -49,7 +41,7 @@ void query_timeline(const struct query *query, int64_t from_ns, int64_t to_ns, s
             double start = (double)saturating_subtract(time_ns, from_ns) * buckets_per_ns;
             double end = intervals ? start + (double)value * buckets_per_ns : start;
             if (end > start)
-                spread(buckets, bucket_count, start, end, (double)value);
+                buckets_spread(buckets, bucket_count, 1, start, end, (double)value / (end - start));
             else if (time_ns >= from_ns)
                 buckets[start < (double)bucket_count ? (size_t)start : bucket_count - 1] += (double)value;
         }
@@ -112,14 +104,7 @@ void chart_extent(const struct chart *chart, int64_t *start, int64_t *end)
 /* The first row from `low` on that ends after `time`. */
 static size_t find_row(const struct chart *chart, size_t low, int64_t time)
 {
-    for (size_t high = chart->rows.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (chart->rows.items[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(at, low, chart->rows.count, chart->rows.items[at].end <= time);
 }
 
 void chart_draw(const struct chart *chart, int64_t from, int64_t to, int64_t resolution, chart_boxes *boxes)

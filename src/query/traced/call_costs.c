@@ -1,4 +1,4 @@
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 #include "query/traced/calls.h"
 
 const char *const call_order_names[CALL_ORDER_COUNT + 1] = {"total", "count", "errors", "bytes", "p99", "max", "name"};
@@ -12,12 +12,6 @@ bool query_keeps_call_sum(const struct query *query, const struct call_sum *sum)
     int64_t middle_ns = sum->start_ns + sum->duration_ns / 2;
     return sum->count && middle_ns >= filter->from_ns && middle_ns < filter->to_ns &&
            row_filter_admits(filter, sum->thread, sum->labels);
-}
-
-string_id call_label(const struct profile *profile, labels_id labels, const char *key)
-{
-    const struct label *label = profile_find_label(profile, labels, key);
-    return label && label->kind == LABEL_TEXT ? (string_id)label->value : 0;
 }
 
 static unsigned bit_length(int64_t value)
@@ -58,26 +52,21 @@ static void add_figures(struct call_figures *figures, const struct call_sum *sum
 
 static struct call_figures *find_part(call_parts *parts, struct u64_map *places, string_id name, string_id file_kind)
 {
-    struct u64_entry *place = u64_map_insert(places, pack_ids(name, file_kind));
-    if (!place->value) {
-        vector_push(parts, (struct call_part){name, file_kind});
-        place->value = parts->count;
-    }
-    return &parts->items[place->value - 1].figures;
+    return &vector_intern(parts, places, pack_ids(name, file_kind), {name, file_kind})->figures;
 }
 
 static void gather(struct gathering *into, const struct profile *profile, const struct call_sum *sum)
 {
     struct call_cost *cost = &into->cost;
-    string_id error = call_label(profile, sum->labels, LABEL_ERROR),
-              file = call_label(profile, sum->labels, LABEL_FILE);
+    string_id error = profile_label_text(profile, sum->labels, LABEL_ERROR),
+              file = profile_label_text(profile, sum->labels, LABEL_FILE);
     add_figures(&cost->figures, sum, error);
     if (error)
         add_figures(find_part(&cost->errors, &into->error_places, error, 0), sum, true);
     if (file)
-        add_figures(
-            find_part(&cost->files, &into->file_places, file, call_label(profile, sum->labels, LABEL_FILE_KIND)), sum,
-            error);
+        add_figures(find_part(&cost->files, &into->file_places, file,
+                              profile_label_text(profile, sum->labels, LABEL_FILE_KIND)),
+                    sum, error);
     cost->is_instant |= (sum->flags & CALL_INSTANT) != 0;
     cost->max_ns = MAX(cost->max_ns, sum->max_ns);
     if (sum->flags & CALL_UNFINISHED)

@@ -26,7 +26,7 @@ static int64_t place_rows(const struct query *query, span_kind_id kind, const st
     int64_t total = 0, value;
     for (size_t row = 0; metric && metric->times_ns && row < metric->row_count; row++) {
         if (row_filter_keeps(&query->rows, metric, row, &value) &&
-            call_label(profile, metric_row_labels(metric, row), key) == wanted->name) {
+            profile_label_text(profile, metric_row_labels(metric, row), key) == wanted->name) {
             spread(buckets, metric->times_ns[row], 1, value);
             total += value;
         }

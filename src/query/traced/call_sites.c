@@ -1,5 +1,5 @@
 /* Who made the traced calls. */
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 #include "query/select/rows.h"
 #include "query/traced/calls.h"
 
@@ -24,21 +24,17 @@ static struct call_site *find_site(struct site_finder *finder, stack_id stack, l
     if (row)
         return row->value ? &finder->sites->items[row->value - 1] : NULL;
     row = u64_map_insert(&finder->by_row, pack_ids(stack, labels));
-    string_id syscall = call_label(profile, labels, LABEL_SYSCALL);
-    string_id call = syscall ? syscall : call_label(profile, labels, LABEL_CALL);
+    string_id syscall = profile_label_text(profile, labels, LABEL_SYSCALL);
+    string_id call = syscall ? syscall : profile_label_text(profile, labels, LABEL_CALL);
     if ((finder->call && call != finder->call) ||
-        (finder->file && call_label(profile, labels, LABEL_FILE) != finder->file))
+        (finder->file && profile_label_text(profile, labels, LABEL_FILE) != finder->file))
         return NULL;
     struct wait_place place = place_of(finder->query, stack);
     uint64_t key = hash_combine(hash_u64(pack_ids(call, place.function)),
                                 place.function ? pack_ids(place.file, place.line) : place.callee);
-    struct u64_entry *known = u64_map_insert(&finder->by_place, key);
-    if (!known->value) {
-        vector_push(finder->sites, (struct call_site){call, place});
-        known->value = finder->sites->count;
-    }
-    row->value = known->value;
-    return &finder->sites->items[known->value - 1];
+    struct call_site *site = vector_intern(finder->sites, &finder->by_place, key, {call, place});
+    row->value = (uint64_t)(site - finder->sites->items) + 1;
+    return site;
 }
 
 static void add_metric(struct site_finder *finder, const char *name, size_t field)
@@ -57,7 +53,8 @@ static void add_metric(struct site_finder *finder, const char *name, size_t fiel
 static int compare_sites(const void *left, const void *right)
 {
     const struct call_site *a = left, *b = right;
-    return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(b->count, a->count) ?: COMPARE(a->call, b->call) ?: COMPARE(a->place.function, b->place.function) ?: COMPARE(a->place.line, b->place.line);
+    int order = COMPARE(b->total_ns, a->total_ns) ?: COMPARE(b->count, a->count) ?: COMPARE(a->call, b->call);
+    return order ?: COMPARE(pack_ids(a->place.function, a->place.line), pack_ids(b->place.function, b->place.line));
 }
 
 void query_call_sites(const struct query *query, string_id call, string_id file, call_sites *sites)

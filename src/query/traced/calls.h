@@ -14,9 +14,6 @@ static inline bool query_has_calls(const struct query *query)
 
 bool query_keeps_call_sum(const struct query *query, const struct call_sum *sum);
 
-/* Of a label's text; 0 if there is none. */
-string_id call_label(const struct profile *profile, labels_id labels, const char *key);
-
 struct call_figures {
     int64_t count, errors, unfinished;
     int64_t total_ns;     /* a call inside another of its kind counts once */

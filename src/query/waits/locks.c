@@ -1,6 +1,7 @@
 #include "query/waits/locks.h"
 
-#include "query/waits/deadlocks.h"
+#include "query/numeric/arrays.h"
+#include "query/waits/wait_rows.h"
 
 /* A lock is idle if no more than this share of its waiting is not. */
 enum { ACTIVE_PERCENT_OF_IDLE_LOCK = 10 };
@@ -10,17 +11,17 @@ struct lock_sums {
     struct leader pool;
 };
 
-struct ranking {
+struct lock_ranking {
     struct wait_rows rows;
     struct lock_table *table;
     VECTOR(struct lock_sums) sums;            /* beside the table's locks */
     struct u64_map lock_by_key, stack_by_key; /* indexes, plus 1 */
     struct u64_map stack_hashes;
     struct u64_map pool_sums, thread_sums, state_sums, best_states;
-    wait_frames frames;
+    frame_vector frames;
 };
 
-static void ranking_deinit(struct ranking *ranking)
+static void ranking_deinit(struct lock_ranking *ranking)
 {
     wait_rows_deinit(&ranking->rows);
     vector_deinit(&ranking->sums);
@@ -32,7 +33,7 @@ static void ranking_deinit(struct ranking *ranking)
         u64_map_deinit(maps[i]);
 }
 
-static uint64_t hash_stack(struct ranking *ranking, stack_id stack)
+static uint64_t hash_stack(struct lock_ranking *ranking, stack_id stack)
 {
     struct u64_entry *hash = u64_map_insert(&ranking->stack_hashes, stack);
     if (!hash->value) {
@@ -44,16 +45,12 @@ static uint64_t hash_stack(struct ranking *ranking, stack_id stack)
 }
 
 /* `list` tells the lists of all locks apart. */
-static void add_stack(struct ranking *ranking, lock_stacks *stacks, uint64_t list, const struct wait_row *row,
+static void add_stack(struct lock_ranking *ranking, lock_stacks *stacks, uint64_t list, const struct wait_row *row,
                       stack_id stack, string_id state)
 {
     uint64_t key = hash_combine(hash_stack(ranking, stack), list);
-    struct u64_entry *entry = u64_map_insert(&ranking->stack_by_key, key);
-    if (!entry->value) {
-        vector_push(stacks, (struct lock_stack){stack, query_wait_place(ranking->rows.query, stack)});
-        entry->value = stacks->count;
-    }
-    struct lock_stack *sum = &stacks->items[entry->value - 1];
+    struct lock_stack *sum =
+        vector_intern(stacks, &ranking->stack_by_key, key, {stack, query_wait_place(ranking->rows.query, stack)});
     sum->wait_ns += row->wait_ns;
     sum->count += row->count;
     if (!state)
@@ -66,7 +63,7 @@ static void add_stack(struct ranking *ranking, lock_stacks *stacks, uint64_t lis
     }
 }
 
-static uint32_t find_lock(struct ranking *ranking, const struct wait_facts *facts)
+static uint32_t find_lock(struct lock_ranking *ranking, const struct wait_facts *facts)
 {
     uint64_t key = hash_combine(hash_u64(pack_ids(facts->lock, facts->lock_kind)), facts->lock_address);
     struct u64_entry *entry = u64_map_insert(&ranking->lock_by_key, key);
@@ -78,7 +75,7 @@ static uint32_t find_lock(struct ranking *ranking, const struct wait_facts *fact
     return (uint32_t)entry->value - 1;
 }
 
-static void add_row(struct ranking *ranking, const struct wait_row *row)
+static void add_row(struct lock_ranking *ranking, const struct wait_row *row)
 {
     const struct wait_facts *facts = row->facts;
     uint32_t index = find_lock(ranking, facts);
@@ -116,10 +113,100 @@ static int compare_locks(const void *left, const void *right)
     return a->name != b->name ? COMPARE(a->name, b->name) : COMPARE(a->address, b->address);
 }
 
+/* Deadlocks. The recorder marks the rows of each thread of a cycle. Slices are joined into waits, and a cycle is found
+ * by going from a wait to the one that its holder was in at the same time, until that leads back to the first. */
+
+/* One wait, from all its slices. */
+struct stuck_wait {
+    struct deadlock_link link;
+    thread_id holder;
+    int64_t start_ns, end_ns;
+    size_t earlier; /* the thread's wait before it: an index, plus 1 */
+    bool is_taken;
+};
+
+/* All zeros has no rows. */
+struct deadlock_search {
+    VECTOR(struct stuck_wait) waits;
+    struct u64_map latest; /* by thread: an index, plus 1 */
+};
+
+static void deadlock_search_deinit(struct deadlock_search *search)
+{
+    vector_deinit(&search->waits);
+    u64_map_deinit(&search->latest);
+}
+
+static void deadlock_search_add(struct deadlock_search *search, const struct wait_row *row)
+{
+    int64_t end_ns = saturating_add(row->time_ns, row->wait_ns);
+    struct u64_entry *latest = u64_map_insert(&search->latest, row->thread);
+    if (latest->value && search->waits.items[latest->value - 1].end_ns == row->time_ns) {
+        search->waits.items[latest->value - 1].end_ns = end_ns;
+        return;
+    }
+    vector_push(&search->waits, (struct stuck_wait){{row->thread, row->facts->lock, row->stack},
+                                                    row->facts->holder,
+                                                    row->time_ns,
+                                                    end_ns,
+                                                    (size_t)latest->value});
+    latest->value = search->waits.count;
+}
+
+/* The wait of `wait`'s holder at the same time, or NULL. */
+static struct stuck_wait *find_next(const struct deadlock_search *search, const struct stuck_wait *wait)
+{
+    const struct u64_entry *latest = u64_map_find(&search->latest, wait->holder);
+    for (size_t at = latest ? (size_t)latest->value : 0; at; at = search->waits.items[at - 1].earlier) {
+        struct stuck_wait *next = &search->waits.items[at - 1];
+        if (next->start_ns < wait->end_ns && next->end_ns > wait->start_ns)
+            return next;
+    }
+    return NULL;
+}
+
+static void follow_cycle(const struct deadlock_search *search, struct stuck_wait *first, const struct query *query,
+                         struct lock_table *table)
+{
+    struct deadlock deadlock = {0};
+    int64_t start_ns = first->start_ns, end_ns = first->end_ns;
+    struct stuck_wait *wait = first;
+    for (; wait && !wait->is_taken; wait = find_next(search, wait)) {
+        wait->is_taken = true;
+        wait->link.place = query_wait_place(query, wait->link.stack);
+        vector_push(&deadlock.links, wait->link);
+        start_ns = MAX(start_ns, wait->start_ns);
+        end_ns = MIN(end_ns, wait->end_ns);
+    }
+    if (wait != first) {
+        vector_deinit(&deadlock.links);
+        return;
+    }
+    deadlock.start_ns = saturating_subtract(start_ns, query->profile->run.start_ns);
+    deadlock.duration_ns = MAX(saturating_subtract(end_ns, start_ns), 0);
+    vector_push(&table->deadlocks, deadlock);
+}
+
+static int compare_deadlocks(const void *left, const void *right)
+{
+    const struct deadlock *a = left, *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(a->links.items[0].thread, b->links.items[0].thread);
+}
+
+/* Adds each cycle all of whose threads have rows, the earliest first. */
+static void deadlock_search_finish(struct deadlock_search *search, const struct query *query, struct lock_table *table)
+{
+    vector_for_each (wait, &search->waits)
+        if (!wait->is_taken)
+            follow_cycle(search, wait, query, table);
+    vector_sort(&table->deadlocks, compare_deadlocks);
+}
+
 void query_locks(const struct query *query, struct lock_table *table)
 {
     *table = (struct lock_table){0};
-    CLEANUP(ranking_deinit) struct ranking ranking = {.table = table};
+    CLEANUP(ranking_deinit) struct lock_ranking ranking = {.table = table};
     CLEANUP(deadlock_search_deinit) struct deadlock_search search = {0};
     wait_rows_init(&ranking.rows, query);
     for (struct wait_row row; wait_rows_next(&ranking.rows, &row);) {

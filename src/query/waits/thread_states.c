@@ -1,4 +1,5 @@
 /* What each thread was doing: in all, and over time. */
+#include "query/numeric/buckets.h"
 #include "query/timeline/timeline.h"
 #include "query/waits/wait_rows.h"
 
@@ -76,13 +77,8 @@ void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_n
     for (struct wait_row row; wait_rows_next(&rows, &row);) {
         int64_t time_ns = saturating_subtract(row.time_ns, query->profile->run.start_ns);
         double start = (double)saturating_subtract(time_ns, from_ns) / bucket_ns;
-        double end = MIN(start + (double)row.wait_ns / bucket_ns, (double)bucket_count);
-        start = MAX(start, 0);
-        if (start >= end)
-            continue;
         double *states = values + row.thread * bucket_count * THREAD_STATE_COUNT + state_of(row.facts);
-        for (size_t bucket = (size_t)start; (double)bucket < end; bucket++)
-            states[bucket * THREAD_STATE_COUNT] +=
-                bucket_ns * (MIN(end, (double)bucket + 1) - MAX(start, (double)bucket));
+        buckets_spread(states, bucket_count, THREAD_STATE_COUNT, start, start + (double)row.wait_ns / bucket_ns,
+                       bucket_ns);
     }
 }

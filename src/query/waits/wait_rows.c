@@ -28,7 +28,6 @@ void wait_rows_deinit(struct wait_rows *rows)
     query_destroy(rows->own_query);
     memory_free(rows->facts);
     memory_free(rows->slices);
-    memory_free(rows->pools);
     thread_table_deinit(&rows->threads);
     arena_deinit(&rows->arena);
 }
@@ -76,11 +75,8 @@ bool wait_rows_next(struct wait_rows *rows, struct wait_row *row)
 const struct thread_cost *wait_rows_pool(struct wait_rows *rows, thread_id thread)
 {
     static const struct thread_cost nameless = {.name = ""};
-    if (!rows->pools) {
-        rows->pools = memory_new_array(uint32_t, rows->query->profile->threads.count);
+    if (!rows->threads.pool_of_thread)
         query_thread_costs(rows->query, &rows->threads);
-        vector_for_each (cost, &rows->threads.threads)
-            rows->pools[cost->thread] = cost->group + 1;
-    }
-    return rows->pools[thread] ? &rows->threads.pools.items[rows->pools[thread] - 1] : &nameless;
+    uint32_t pool = rows->threads.pool_of_thread[thread];
+    return pool ? &rows->threads.pools.items[pool - 1] : &nameless;
 }

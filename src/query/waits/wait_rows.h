@@ -25,7 +25,6 @@ struct wait_rows {
     const struct wait_facts **facts; /* by labels_id */
     struct wait_so_far *slices;      /* by thread */
     struct thread_table threads;
-    uint32_t *pools; /* by thread */
     struct arena arena;
 };
 

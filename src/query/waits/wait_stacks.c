@@ -1,4 +1,5 @@
 /* Stacks that rows and labels refer to, as frames and as places. */
+#include "query/numeric/arrays.h"
 #include "query/waits/waits.h"
 
 static bool is_own(const struct query *query, function_id function)
@@ -7,23 +8,19 @@ static bool is_own(const struct query *query, function_id function)
 }
 
 /* Leaf first. */
-static void expand(const struct query *query, stack_id stack, wait_frames *frames)
+static void expand(const struct query *query, stack_id stack, frame_vector *frames)
 {
-    const struct profile *profile = query->profile;
+    const struct stack_trie *trie = query->whole_trie;
     frames->count = 0;
-    for (; stack; stack = profile->stacks.items[stack].parent) {
-        symbol_id id = profile->locations.items[profile->stacks.items[stack].location].symbol;
-        for (; id; id = profile->symbols.items[id].inlined_into) {
-            const struct symbol *symbol = &profile->symbols.items[id];
-            if (!symbol->inlined_into || !query->selection.no_inline)
-                vector_push(frames, (struct wait_frame){query_function_id(query, symbol->function), symbol->file,
-                                                        symbol->line, symbol->inlined_into != 0});
-        }
+    for (uint32_t node = trie->places[stack]; node; node = trie->parents[node]) {
+        struct query_frame frame = query_describe_frame(query, trie->frames[node]);
+        if (frame.symbol && !(frame.inlined && query->selection.no_inline))
+            vector_push(frames, frame);
     }
 }
 
 /* A stack with none of the user's code stays whole. */
-static void hide_library(const struct query *query, wait_frames *frames)
+static void hide_library(const struct query *query, frame_vector *frames)
 {
     size_t kept = 0;
     vector_for_each (frame, frames)
@@ -32,21 +29,17 @@ static void hide_library(const struct query *query, wait_frames *frames)
     frames->count = kept ? kept : frames->count;
 }
 
-void query_wait_frames(const struct query *query, stack_id stack, wait_frames *frames)
+void query_wait_frames(const struct query *query, stack_id stack, frame_vector *frames)
 {
     expand(query, stack, frames);
     if (query->selection.hide_library)
         hide_library(query, frames);
-    for (size_t i = 0; i < frames->count / 2; i++) {
-        struct wait_frame swapped = frames->items[i];
-        frames->items[i] = frames->items[frames->count - 1 - i];
-        frames->items[frames->count - 1 - i] = swapped;
-    }
+    vector_reverse(frames);
 }
 
 struct wait_place query_wait_place(const struct query *query, stack_id stack)
 {
-    CLEANUP(vector_deinit) wait_frames frames = {0};
+    CLEANUP(vector_deinit) frame_vector frames = {0};
     expand(query, stack, &frames);
     struct wait_place place = {0};
     vector_for_each (frame, &frames) {

@@ -1,4 +1,5 @@
 /* Waiting by class and by place. */
+#include "query/numeric/arrays.h"
 #include "query/waits/wait_rows.h"
 
 struct site_sums {
@@ -26,31 +27,15 @@ static void summing_deinit(struct wait_summing *summing)
     u64_map_deinit(&summing->thread_sums);
 }
 
-static struct wait_place find_place(struct wait_summing *summing, stack_id stack)
-{
-    struct u64_entry *entry = u64_map_insert(&summing->place_by_stack, stack);
-    if (!entry->value) {
-        vector_push(&summing->places, query_wait_place(summing->rows.query, stack));
-        entry->value = summing->places.count;
-    }
-    return summing->places.items[entry->value - 1];
-}
-
 static void add_to_site(struct wait_summing *summing, const struct wait_row *row, struct wait_place place,
                         struct arena *names)
 {
     const struct thread_cost *pool = wait_rows_pool(&summing->rows, row->thread);
     uint64_t key = hash_combine(hash_u64(pack_ids(place.function, place.line)), pack_ids(place.callee, pool->group));
     key = hash_combine(key, pack_ids(row->facts->file_kind, row->facts->class << 1 | row->facts->is_idle));
-    struct u64_entry *entry = u64_map_insert(&summing->site_by_key, key);
-    if (!entry->value) {
-        struct wait_site site = {place, .pool = arena_copy(names, slice_from_string(pool->name))};
-        vector_push(&summing->sites, (struct site_sums){site});
-        entry->value = summing->sites.count;
-    }
-
-    uint32_t index = (uint32_t)entry->value - 1;
-    struct site_sums *sums = &summing->sites.items[index];
+    struct site_sums *sums = vector_intern(&summing->sites, &summing->site_by_key, key,
+                                           {{place, .pool = arena_copy(names, slice_from_string(pool->name))}});
+    uint32_t index = (uint32_t)(sums - summing->sites.items);
     sums->site.wait_ns += row->wait_ns;
     sums->site.count += row->count;
     sums->site.longest_ns = MAX(sums->site.longest_ns, row->length_ns);
@@ -83,7 +68,8 @@ void query_wait_summary(const struct query *query, struct wait_summary *summary)
         (row.facts->is_idle ? summary->idle_ns : summary->active_ns)[row.facts->class] += row.wait_ns;
         if (row.facts->class == WAIT_PREEMPTED)
             continue;
-        struct wait_place place = find_place(&summing, row.stack);
+        struct wait_place place = *vector_intern(&summing.places, &summing.place_by_stack, row.stack,
+                                                 query_wait_place(summing.rows.query, row.stack));
         if (row.facts->class == WAIT_OTHER && !row.facts->is_idle && has_no_stack(query, place))
             summary->unseen_ns += row.wait_ns;
         else

@@ -6,22 +6,13 @@
 #pragma once
 
 #include "profile/wait.h"
-#include "query/select/query.h"
+#include "query/select/rows.h"
 
 bool query_has_waits(const struct query *query);
 
-/* A stack of the profile as the selection shows it, root first, with inlined calls as frames. */
-struct wait_frame {
-    function_id function; /* for query_function_name() and its like */
-    string_id file;
-    uint32_t line;
-    bool inlined;
-};
-
-typedef VECTOR(struct wait_frame) wait_frames;
-
-/* Replaces the content of `frames`. Honours --no-inline, --merge-templates and --hide-library. */
-void query_wait_frames(const struct query *query, stack_id stack, wait_frames *frames);
+/* Replaces the content of `frames` with a stack of the profile, such as a lock's holder's, root first. It need have no
+ * rows. Of the selection, --no-inline, --merge-templates and --hide-library apply. */
+void query_wait_frames(const struct query *query, stack_id stack, frame_vector *frames);
 
 /* The line of the user's own code that a stack ends in, and what it calls there. */
 struct wait_place {
@@ -83,3 +74,6 @@ void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_
 
 /* The same without THREAD_RUNNING. It is quick for a query of `wait`. */
 void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values);
+
+#define wait_frames frame_vector
+#define wait_frame query_frame

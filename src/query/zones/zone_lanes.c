@@ -1,5 +1,7 @@
 #include "query/zones/zone_lanes.h"
 
+#include "query/numeric/arrays.h"
+
 enum { MIN_GUESSED_CROWD = 16 };
 
 const struct lane *query_lanes(const struct query *query, size_t *count)
@@ -31,14 +33,7 @@ static size_t find_item(const struct profile *profile, const struct lane *lane, 
         low = high + 1;
         high += MIN(step, lane->count - high);
     }
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (box_at(profile, lane, middle).end_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return partition_point(at, low, high, box_at(profile, lane, at).end_ns < time_ns);
 }
 
 /* Whether the crowd from `at` to `next` is roughly as wide as the resolution. */

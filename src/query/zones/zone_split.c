@@ -1,6 +1,7 @@
 #include "query/zones/zone_split.h"
 
 #include "profile/wait.h"
+#include "query/numeric/arrays.h"
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -71,14 +72,7 @@ static inline size_t count_before(struct time_tally *tally, int64_t time_ns)
     size_t low = tally->near, high = tally->rows.count;
     if ((!low || rows[low - 1].start_ns < time_ns) && (low == high || rows[low].start_ns >= time_ns))
         return low;
-    for (low = 0; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (rows[middle].start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return tally->near = low;
+    return tally->near = partition_point(at, 0, high, rows[at].start_ns < time_ns);
 }
 
 static inline int64_t sum_until(struct time_tally *tally, int64_t time_ns)
