@@ -11,10 +11,13 @@ def main() -> None:
             cwd=folder)
         folded = folder / "compile.folded"
         run([SEAR, "convert", "-o", folded], cwd=folder)
-        usage = compare({"sear": [SEAR, "flamegraph", folded], "perl": ["perl", PERL_SCRIPT, folded]})
+        usage = compare({"sear": [SEAR, "flamegraph", folded], "perl": ["perl", PERL_SCRIPT, folded],
+                         "profile": [SEAR, "convert", "--to", "svg", folded]})
         figure("flamegraph: times as fast as flamegraph.pl", usage["perl"].wall / usage["sear"].wall, at_least=30,
                detail=f"{folded.stat().st_size / 1e6:.1f} MB: {usage['sear'].wall * 1e3:.0f} ms, "
                       f"{usage['perl'].wall * 1e3:.0f} ms")
+        figure("flamegraph: times as fast as drawing the same through a profile",
+               usage["profile"].wall / usage["sear"].wall)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-/* Lines come out sorted without ever being held together: a walk of the call tree sorts, at each node, the lines that
- * end in a child ("name 7") with the prefixes of those that go on ("name;"). No name holds a semicolon, so no prefix
- * begins another entry. */
+/* Lines come out sorted without ever being held together: a walk of the tree sorts, at each node, the lines that end in
+ * a child ("name 7") with the prefixes of those that go on ("name;"). No name holds a semicolon, so no prefix begins
+ * another entry. */
 #include "render/folded.h"
 
 #include "query/trees/call_tree.h"
@@ -8,159 +8,190 @@
 
 enum { PIECE_SIZE = 1 << 18 };
 
-struct entry {
+struct folded_entry {
     size_t start, size; /* in `entry_text` */
+    size_t key_size;    /* how much of that decides the order */
     const char *text;   /* only while sorting */
     uint32_t subtree;   /* the node whose lines follow, or 0 for a line */
 };
 
-struct level {
+struct folded_level {
     uint32_t node;
     size_t first_entry, prefix_size, text_size; /* to go back to when it is done */
 };
 
-struct writer {
-    struct call_tree *tree;
-    struct string_table names;
-    string_id *function_names;
-    VECTOR(struct entry) entries; /* of all open levels; the next is last */
-    VECTOR(struct level) levels;
+struct folded_writer {
+    const struct folded_source *source;
+    VECTOR(struct folded_entry) entries; /* of all open levels; the next is last */
+    VECTOR(struct folded_level) levels;
     struct buffer entry_text, prefix, piece;
 };
 
-static void append_name(struct buffer *out, const char *name)
+static void folded_writer_deinit(struct folded_writer *writer)
 {
-    size_t start = out->size;
-    text_append_escaped(out, slice_from_string(name));
-    for (size_t i = start; i < out->size; i++)
-        if (out->data[i] == ';')
-            out->data[i] = ':';
+    vector_deinit(&writer->entries);
+    vector_deinit(&writer->levels);
+    buffer_deinit(&writer->entry_text);
+    buffer_deinit(&writer->prefix);
+    buffer_deinit(&writer->piece);
+}
+
+void folded_add_line(struct folded_writer *writer, struct slice name, int64_t value)
+{
+    struct buffer *text = &writer->entry_text;
+    size_t start = text->size;
+    buffer_append_slice(text, name);
+    buffer_append_char(text, ' ');
+    buffer_append_decimal(text, value, writer->source->scale);
+    size_t size = text->size - start;
+    vector_push(&writer->entries, {start, size, writer->source->sorts_by_stacks ? name.size : size});
+}
+
+void folded_add_subtree(struct folded_writer *writer, struct slice name, uint32_t node)
+{
+    vector_push(&writer->entries, {writer->entry_text.size, name.size + 1, name.size + 1, .subtree = node});
+    buffer_append_slice(&writer->entry_text, name);
+    buffer_append_char(&writer->entry_text, ';');
+}
+
+static int compare_backwards(const void *left, const void *right)
+{
+    const struct folded_entry *a = left, *b = right;
+    return slice_compare((struct slice){b->text, b->key_size}, (struct slice){a->text, a->key_size});
+}
+
+static void open_level(struct folded_writer *writer, uint32_t node, size_t prefix_size)
+{
+    size_t first = writer->entries.count;
+    vector_push(&writer->levels, {node, first, prefix_size, writer->entry_text.size});
+    writer->source->list_children(writer->source->context, node, writer);
+    size_t count = writer->entries.count - first;
+    for (size_t i = first; i < writer->entries.count; i++)
+        writer->entries.items[i].text = writer->entry_text.data + writer->entries.items[i].start;
+    if (count > 1)
+        qsort(writer->entries.items + first, count, sizeof *writer->entries.items, compare_backwards);
+}
+
+static void close_level(struct folded_writer *writer)
+{
+    struct folded_level level = vector_pop(&writer->levels);
+    writer->prefix.size = level.prefix_size;
+    writer->entry_text.size = level.text_size;
+    if (writer->source->leave)
+        writer->source->leave(writer->source->context, level.node);
+}
+
+struct error *folded_stream_tree(const struct folded_source *source, folded_sink *sink, void *context)
+{
+    CLEANUP(folded_writer_deinit) struct folded_writer writer = {source};
+    open_level(&writer, 0, 0);
+    while (writer.levels.count) {
+        if (writer.entries.count == vector_last(&writer.levels)->first_entry) {
+            close_level(&writer);
+            continue;
+        }
+        struct folded_entry entry = vector_pop(&writer.entries);
+        struct slice text = {writer.entry_text.data + entry.start, entry.size};
+        if (entry.subtree) {
+            buffer_append_slice(&writer.prefix, text);
+            open_level(&writer, entry.subtree, writer.prefix.size - text.size);
+            continue;
+        }
+        buffer_append_slice(&writer.piece, buffer_slice(&writer.prefix));
+        buffer_append_slice(&writer.piece, text);
+        buffer_append_char(&writer.piece, '\n');
+        if (writer.piece.size >= PIECE_SIZE) {
+            TRY(sink(context, buffer_slice(&writer.piece)));
+            writer.piece.size = 0;
+        }
+    }
+    return writer.piece.size ? sink(context, buffer_slice(&writer.piece)) : NULL;
+}
+
+/* A query's call tree, as a source. */
+struct folded_calls {
+    struct call_tree *tree;
+    struct string_table names;
+    string_id *function_names;
+    struct buffer name;
+};
+
+/* Valid until the next call. */
+static struct slice escape_name(struct folded_calls *calls, const char *name)
+{
+    calls->name.size = 0;
+    text_append_escaped(&calls->name, slice_from_string(name));
+    for (size_t i = 0; i < calls->name.size; i++)
+        if (calls->name.data[i] == ';')
+            calls->name.data[i] = ':';
+    return buffer_slice(&calls->name);
 }
 
 /* Functions that read the same, as overloads do, share their lines. Returns the first of each one's namesakes. */
-static function_id *name_functions(struct writer *writer, const struct query *query)
+static function_id *name_functions(struct folded_calls *calls, const struct query *query)
 {
     size_t count = query->profile->functions.count;
     function_id *aliases = memory_new_array(function_id, count);
     AUTO_FREE function_id *firsts = memory_new_array(function_id, count + 1);
-    writer->function_names = memory_new_array(string_id, count);
-    CLEANUP(buffer_deinit) struct buffer name = {0};
+    calls->function_names = memory_new_array(string_id, count);
     for (function_id id = 0; id < count; id++) {
-        name.size = 0;
-        append_name(&name, query_function_name(query, id));
-        size_t known = writer->names.entries.count;
-        string_id text = string_table_intern(&writer->names, name.size ? buffer_slice(&name) : SLICE(FRAME_UNKNOWN));
+        struct slice name = escape_name(calls, query_function_name(query, id));
+        size_t known = calls->names.entries.count;
+        string_id text = string_table_intern(&calls->names, name.size ? name : SLICE(FRAME_UNKNOWN));
         if (text == known)
             firsts[text] = id;
-        writer->function_names[id] = text;
+        calls->function_names[id] = text;
         aliases[id] = firsts[text];
     }
     return aliases;
 }
 
-/* With a value, the line that ends in `node`; without, the prefix of its subtree. */
-static void add_entry(struct writer *writer, uint32_t node, const int64_t *value)
-{
-    struct buffer *text = &writer->entry_text;
-    const struct call_node *call = &writer->tree->nodes.items[node];
-    size_t start = text->size;
-    if (call->thread)
-        append_name(text, call_tree_name(writer->tree, node, true));
-    else
-        buffer_append_slice(text, string_table_get(&writer->names, writer->function_names[call->function]));
-    buffer_append_char(text, value ? ' ' : ';');
-    if (value)
-        buffer_append_decimal(text, *value, writer->tree->query->metric->scale);
-    vector_push(&writer->entries, (struct entry){start, text->size - start, NULL, value ? 0 : node});
-}
-
 /* A thread's rows without frames are a line of the thread's name alone. */
-static void add_thread_line(struct writer *writer, uint32_t thread)
+static void add_thread_line(struct call_tree *tree, uint32_t thread, struct slice name, struct folded_writer *writer)
 {
-    const struct call_node *node = call_tree_expand(writer->tree, thread);
+    const struct call_node *node = call_tree_expand(tree, thread);
     for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++)
-        if (!writer->tree->nodes.items[child].function)
-            add_entry(writer, thread, &writer->tree->nodes.items[child].self);
+        if (!tree->nodes.items[child].function)
+            folded_add_line(writer, name, tree->nodes.items[child].self);
 }
 
-static int compare_backwards(const void *left, const void *right)
+static void list_calls(void *context, uint32_t id, struct folded_writer *writer)
 {
-    const struct entry *a = left, *b = right;
-    return slice_compare((struct slice){b->text, b->size}, (struct slice){a->text, a->size});
-}
-
-static void open_level(struct writer *writer, uint32_t id, size_t prefix_size)
-{
-    struct level level = {id, writer->entries.count, prefix_size, writer->entry_text.size};
-    vector_push(&writer->levels, level);
-    const struct call_node parent = *call_tree_expand(writer->tree, id);
+    struct folded_calls *calls = context;
+    const struct call_node parent = *call_tree_expand(calls->tree, id);
     for (uint32_t child = parent.first_child; child < parent.first_child + parent.child_count; child++) {
-        const struct call_node node = writer->tree->nodes.items[child];
+        const struct call_node node = calls->tree->nodes.items[child];
+        struct slice name = node.thread ? escape_name(calls, call_tree_name(calls->tree, child, true))
+                                        : string_table_get(&calls->names, calls->function_names[node.function]);
         if (node.thread)
-            add_thread_line(writer, child);
+            add_thread_line(calls->tree, child, name, writer);
         else if ((node.self || node.self_samples) && (node.function || !parent.thread))
-            add_entry(writer, child, &node.self);
+            folded_add_line(writer, name, node.self);
         if (node.has_children)
-            add_entry(writer, child, NULL);
+            folded_add_subtree(writer, name, child);
     }
-    size_t count = writer->entries.count - level.first_entry;
-    for (size_t i = level.first_entry; i < writer->entries.count; i++)
-        writer->entries.items[i].text = writer->entry_text.data + writer->entries.items[i].start;
-    if (count > 1)
-        qsort(writer->entries.items + level.first_entry, count, sizeof(struct entry), compare_backwards);
 }
 
-static void close_level(struct writer *writer)
+/* Threads were all expanded at the start, so what lies below one is not last in the tree. */
+static void discard_calls(void *context, uint32_t id)
 {
-    struct level level = vector_pop(&writer->levels);
-    writer->prefix.size = level.prefix_size;
-    writer->entry_text.size = level.text_size;
-    /* Threads were all expanded at the start, so what lies below one is not last in the tree. */
-    if (level.node && !writer->tree->nodes.items[level.node].thread)
-        call_tree_discard_below(writer->tree, level.node);
-}
-
-static struct error *write_lines(struct writer *writer, folded_sink *sink, void *context)
-{
-    open_level(writer, 0, 0);
-    while (writer->levels.count) {
-        if (writer->entries.count == vector_last(&writer->levels)->first_entry) {
-            close_level(writer);
-            continue;
-        }
-        struct entry entry = vector_pop(&writer->entries);
-        struct slice text = {writer->entry_text.data + entry.start, entry.size};
-        if (entry.subtree) {
-            buffer_append_slice(&writer->prefix, text);
-            open_level(writer, entry.subtree, writer->prefix.size - text.size);
-            continue;
-        }
-        buffer_append_slice(&writer->piece, buffer_slice(&writer->prefix));
-        buffer_append_slice(&writer->piece, text);
-        buffer_append_char(&writer->piece, '\n');
-        if (writer->piece.size >= PIECE_SIZE) {
-            TRY(sink(context, buffer_slice(&writer->piece)));
-            writer->piece.size = 0;
-        }
-    }
-    return writer->piece.size ? sink(context, buffer_slice(&writer->piece)) : NULL;
+    struct call_tree *tree = ((struct folded_calls *)context)->tree;
+    if (id && !tree->nodes.items[id].thread)
+        call_tree_discard_below(tree, id);
 }
 
 struct error *folded_stream(const struct query *query, folded_sink *sink, void *context)
 {
-    struct writer writer = {0};
-    string_table_init(&writer.names);
-    AUTO_FREE function_id *aliases = name_functions(&writer, query);
-    writer.tree = call_tree_create(query, &(struct call_tree_options){.by_thread = true, .aliases = aliases});
-    struct error *error = write_lines(&writer, sink, context);
-    call_tree_destroy(writer.tree);
-    string_table_deinit(&writer.names);
-    memory_free(writer.function_names);
-    vector_deinit(&writer.entries);
-    vector_deinit(&writer.levels);
-    buffer_deinit(&writer.entry_text);
-    buffer_deinit(&writer.prefix);
-    buffer_deinit(&writer.piece);
+    struct folded_calls calls = {0};
+    string_table_init(&calls.names);
+    AUTO_FREE function_id *aliases = name_functions(&calls, query);
+    calls.tree = call_tree_create(query, &(struct call_tree_options){.by_thread = true, .aliases = aliases});
+    struct folded_source source = {&calls, list_calls, discard_calls, query->metric->scale};
+    struct error *error = folded_stream_tree(&source, sink, context);
+    call_tree_destroy(calls.tree);
+    string_table_deinit(&calls.names);
+    memory_free(calls.function_names);
+    buffer_deinit(&calls.name);
     return error;
 }
 

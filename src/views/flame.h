@@ -40,7 +40,7 @@ struct flame_sliver {
 
 /* All zeros is an empty one. Laying out replaces the content. */
 struct flame_graph {
-    flame_boxes boxes; /* row by row from the root's, each from the left */
+    flame_boxes boxes; /* row by row from the root's, each in the tree's order */
     VECTOR(struct flame_sliver) slivers;
     uint32_t rows; /* that hold a box */
     bool deeper;   /* a call tree goes on beyond the view's rows */

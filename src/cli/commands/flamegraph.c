@@ -9,7 +9,6 @@
 #include "options/input_options.h"
 #include "options/progress_line.h"
 #include "tools/flamegraph/draw.h"
-#include "tools/flamegraph/read.h"
 
 /* As flamegraph.pl exits: with Perl's status for dying, and with 2 where there is nothing to draw. */
 enum { EXIT_DIED = 255, EXIT_NO_STACKS = 2 };

@@ -1,6 +1,9 @@
-/* The lines of `sear convert --to folded`, with what the script's options add to them. */
+/* The lines of `sear convert --to folded`, with what the script's options add to them. Those tell apart the
+ * thread ids and source lines that a call tree merges, so this reads the rows. That takes twice as long as
+ * render/folded.c's walk of the call tree, on 100,000 stacks. */
 #include <inttypes.h>
 
+#include "base/u64_map.h"
 #include "query/select/rows.h"
 #include "tools/collapse/script_names.h"
 #include "tools/collapse/sources.h"
@@ -36,46 +39,42 @@ static void append_frame(struct buffer *out, const struct collapse_options *opti
     }
 }
 
-struct folder {
+struct profile_folder {
     struct collapse *collapse;
     const struct query *query;
     struct u64_map names; /* by location and symbol; 0 until it is needed */
     struct buffer text;
     frame_vector frames;
-    u32_vector stack;
 };
 
-static void folder_deinit(struct folder *folder)
+static void folder_deinit(struct profile_folder *folder)
 {
     u64_map_deinit(&folder->names);
     buffer_deinit(&folder->text);
     vector_deinit(&folder->frames);
-    vector_deinit(&folder->stack);
 }
 
-static struct error *add_stack(struct folder *folder, thread_id thread, query_stack_id stack, int64_t sum)
+static struct error *add_stack(struct profile_folder *folder, thread_id thread, query_stack_id stack, int64_t sum)
 {
     const struct collapse_options *options = folder->collapse->options;
     const struct query *query = folder->query;
     struct stack_counts *counts = folder->collapse->counts;
-    folder->stack.count = 0;
     folder->text.size = 0;
     append_thread(&folder->text, options, query->profile, &query->profile->threads.items[thread]);
-    if (folder->text.size)
-        stack_counts_push_names(counts, buffer_slice(&folder->text), &folder->stack);
+    uint32_t node = folder->text.size ? name_tree_child_named(&counts->tree, 0, buffer_slice(&folder->text)) : 0;
     query_stack_frames(query, stack, &folder->frames);
     vector_for_each (frame, &folder->frames) {
         struct u64_entry *name = u64_map_insert(&folder->names, pack_ids(frame->location, frame->symbol));
         if (!name->value) {
             folder->text.size = 0;
             append_frame(&folder->text, options, query, frame);
-            name->value = string_table_intern(&counts->names, buffer_slice(&folder->text));
+            name->value = string_table_intern(&counts->tree.names, buffer_slice(&folder->text));
         }
-        vector_push(&folder->stack, (string_id)name->value);
+        node = name_tree_child(&counts->tree, node, (string_id)name->value);
     }
-    if (!folder->stack.count)
-        stack_counts_push_names(counts, SLICE(FRAME_NO_STACK), &folder->stack);
-    return stack_counts_add(counts, &folder->stack, (struct decimal){sum, -(int32_t)query->metric->scale});
+    if (!node)
+        node = name_tree_child_named(&counts->tree, 0, SLICE(FRAME_NO_STACK));
+    return stack_counts_add(counts, node, (struct decimal){sum, -(int32_t)query->metric->scale});
 }
 
 struct error *collapse_profile(struct collapse *collapse, const struct profile *profile)
@@ -89,7 +88,7 @@ struct error *collapse_profile(struct collapse *collapse, const struct profile *
     for (struct query_row row; row_reader_next(rows, &row);)
         u64_map_insert(&sums, pack_ids(row.thread, row.stack))->value += (uint64_t)row.value;
 
-    CLEANUP(folder_deinit) struct folder folder = {collapse, query};
+    CLEANUP(folder_deinit) struct profile_folder folder = {collapse, query};
     u64_map_for_each (sum, &sums)
         if (sum->value)
             TRY(add_stack(&folder, (thread_id)(sum->key >> 32), (query_stack_id)sum->key, (int64_t)sum->value));

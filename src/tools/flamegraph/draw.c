@@ -6,31 +6,28 @@
 
 enum { PIECE_BYTES = 60 << 10 };
 
-static struct slice name_of(const struct folded_tree *tree, uint32_t node)
-{
-    return string_table_get(&tree->names, tree->nodes.items[node].name);
-}
-
 static int compare_names(const void *a, const void *b, void *tree)
 {
-    return slice_compare(name_of(tree, ((const struct flame_box *)a)->node),
-                         name_of(tree, ((const struct flame_box *)b)->node));
+    return slice_compare(name_tree_name(tree, ((const struct flame_box *)a)->node),
+                         name_tree_name(tree, ((const struct flame_box *)b)->node));
 }
 
 /* A frame's own count lies to the left of its children. In a flame chart, each lies where its lines came. */
 static double list_children(void *context, const struct flame_box *parent, flame_boxes *children)
 {
-    const struct folded_tree *tree = context;
-    const struct folded_node *nodes = tree->nodes.items;
+    struct folded_tree *tree = context;
+    const struct name_node *nodes = tree->stacks.nodes.items;
+    const struct folded_counts *counts = tree->nodes.items;
     size_t first = children->count;
     for (uint32_t id = nodes[parent->node].first_child; id; id = nodes[id].next_sibling)
-        vector_push(children, {id, .start = nodes[id].start, .width = nodes[id].total});
+        vector_push(children, {id, .start = counts[id].start, .width = counts[id].total});
     if (!tree->in_order && children->count - first > 1)
-        qsort_r(children->items + first, children->count - first, sizeof *children->items, compare_names, context);
-    double start = parent->start + nodes[parent->node].self;
+        qsort_r(children->items + first, children->count - first, sizeof *children->items, compare_names,
+                &tree->stacks);
+    double start = parent->start + counts[parent->node].self;
     for (size_t i = first; !tree->in_order && i < children->count; start += children->items[i++].width)
         children->items[i].start = start;
-    return nodes[parent->node].total;
+    return counts[parent->node].total;
 }
 
 /* Without the suffix that marks a kernel, waker, inlined or JIT frame. */
@@ -51,15 +48,18 @@ static void append_percent(struct buffer *out, double share)
 
 static void append_count(struct buffer *out, double count)
 {
-    if (count < 1e19)
+    if (count < 999) /* as most are, and it needs no commas */
+        buffer_append_u64(out, (uint64_t)nearbyint(count));
+    else if (count < 1e19)
         buffer_append_string(out, format_count((uint64_t)nearbyint(count)).text);
     else
         buffer_printf(out, "%.0f", count);
 }
 
-static double change_of(const struct flamegraph *graph, const struct folded_node *node)
+static double change_of(const struct flamegraph *graph, const struct folded_tree *tree, uint32_t node)
 {
-    return graph->negate ? node->self_before - node->self : node->self - node->self_before;
+    const struct folded_counts *counts = &tree->nodes.items[node];
+    return graph->negate ? counts->self_before - counts->self : counts->self - counts->self_before;
 }
 
 static void write_tooltip(const struct flamegraph *graph, const struct folded_tree *tree, const struct flame_box *box,
@@ -75,7 +75,7 @@ static void write_tooltip(const struct flamegraph *graph, const struct folded_tr
     if (box->depth)
         append_percent(out, box->width / graph->total);
     if (box->depth && tree->differential) {
-        double change = change_of(graph, &tree->nodes.items[box->node]);
+        double change = change_of(graph, tree, box->node);
         buffer_append_string(out, change > 0 ? "; +" : change < 0 ? "; -" : "; ");
         append_percent(out, change / graph->total);
     }
@@ -85,8 +85,8 @@ static void write_tooltip(const struct flamegraph *graph, const struct folded_tr
 static double largest_change(const struct flamegraph *graph, const struct folded_tree *tree)
 {
     double largest = 1;
-    for (size_t id = 0; tree->differential && id < tree->nodes.count; id++)
-        largest = fmax(largest, fabs(change_of(graph, &tree->nodes.items[id])));
+    for (uint32_t id = 0; tree->differential && id < tree->nodes.count; id++)
+        largest = fmax(largest, fabs(change_of(graph, tree, id)));
     return largest;
 }
 
@@ -108,20 +108,20 @@ struct error *flamegraph_draw(const struct flamegraph *graph, const struct folde
     double full_change = largest_change(graph, tree);
     CLEANUP(buffer_deinit) struct buffer tooltip = {0};
     CLEANUP(buffer_deinit) struct buffer out = {0};
-    AUTO_FREE uint32_t *colors = memory_new_array(uint32_t, tree->names.entries.count);
+    AUTO_FREE uint32_t *colors = memory_new_array(uint32_t, tree->stacks.names.entries.count);
     struct flame_svg svg;
     flame_svg_begin(&svg, &graph->style, &layout, &out);
     vector_for_each (box, &layout.boxes) {
-        const struct folded_node *node = &tree->nodes.items[box->node];
-        struct slice name = box->node ? name_of(tree, box->node) : SLICE("all"), shown = shown_name(name);
+        struct slice name = box->node ? name_tree_name(&tree->stacks, box->node) : SLICE("all"),
+                     shown = shown_name(name);
         const struct name_attribute *extra = name_attributes_find(graph->attributes, name);
         write_tooltip(graph, tree, box, shown, &tooltip);
         struct flame_frame frame = {
             .box = box,
             .color = slice_is(name, "--")  ? 0xa0a0a0
                      : slice_is(name, "-") ? 0xc8c8c8
-                     : tree->differential  ? palette_change_color(change_of(graph, node) / full_change)
-                                           : color_of(graph, name, &colors[node->name]),
+                     : tree->differential  ? palette_change_color(change_of(graph, tree, box->node) / full_change)
+                                           : color_of(graph, name, &colors[tree->stacks.nodes.items[box->node].name]),
             .name = shown,
             .label = shown,
             .tooltip = extra && extra->title.size ? extra->title : buffer_slice(&tooltip),

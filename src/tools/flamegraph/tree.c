@@ -1,18 +1,19 @@
 #include "tools/flamegraph/tree.h"
 
+#include "formats/importer.h"
 #include "formats/io/lines.h"
+#include "render/folded.h"
 
 void folded_tree_init(struct folded_tree *tree)
 {
-    string_table_init(&tree->names);
+    name_tree_init(&tree->stacks);
     vector_resize(&tree->nodes, 1);
 }
 
 void folded_tree_deinit(struct folded_tree *tree)
 {
-    string_table_deinit(&tree->names);
+    name_tree_deinit(&tree->stacks);
     vector_deinit(&tree->nodes);
-    u64_map_deinit(&tree->children);
     buffer_deinit(&tree->previous);
     buffer_deinit(&tree->rewritten);
     buffer_deinit(&tree->marked);
@@ -102,21 +103,11 @@ static size_t common_prefix(struct slice a, struct slice b)
 
 static uint32_t child_named(struct folded_tree *tree, uint32_t parent, struct slice text)
 {
-    string_id name = string_table_intern(&tree->names, text);
-    struct folded_node *nodes = tree->nodes.items;
-    uint32_t id = (uint32_t)tree->nodes.count, eldest = nodes[parent].first_child;
-    /* Most nodes have one child, so only a parent's later children are in the map. */
-    if (!tree->in_order && eldest) {
-        if (nodes[eldest].name == name)
-            return eldest;
-        struct u64_entry *entry = u64_map_insert(&tree->children, pack_ids(parent, name));
-        if (entry->value)
-            return (uint32_t)entry->value;
-        entry->value = id;
-    }
-    uint32_t *link = eldest ? &nodes[eldest].next_sibling : &nodes[parent].first_child, next = *link;
-    *link = id;
-    vector_push(&tree->nodes, {parent, name, .next_sibling = next, .start = nodes[0].total});
+    string_id name = string_table_intern(&tree->stacks.names, text);
+    uint32_t id = tree->in_order ? name_tree_add_child(&tree->stacks, parent, name)
+                                 : name_tree_child(&tree->stacks, parent, name);
+    if (id == tree->nodes.count)
+        vector_push(&tree->nodes, {.start = tree->nodes.items[0].total});
     return id;
 }
 
@@ -159,10 +150,59 @@ bool folded_tree_add(struct folded_tree *tree, struct slice line)
 
 void folded_tree_finish(struct folded_tree *tree)
 {
-    struct folded_node *nodes = tree->nodes.items;
+    struct folded_counts *counts = tree->nodes.items;
     for (size_t id = tree->nodes.count - 1; id > 0; id--) {
-        nodes[id].total += nodes[id].self;
-        if (nodes[id].parent)
-            nodes[nodes[id].parent].total += nodes[id].total;
+        uint32_t parent = tree->stacks.nodes.items[id].parent;
+        counts[id].total += counts[id].self;
+        if (parent)
+            counts[parent].total += counts[id].total;
     }
+}
+
+static struct error *read_lines(struct folded_tree *tree, struct input *input, struct load_warnings *warnings)
+{
+    if (tree->nodes.count == 1)
+        tree->differential = folded_is_differential(slice_take(input_peek(input, DETECT_BYTES), DETECT_MORE_BYTES));
+    CLEANUP(import_deinit) struct import import;
+    const struct load_options options = {0};
+    import_init(&import, input, &options, warnings);
+    for (struct slice line; input_next_line(input, &line);)
+        if (!folded_tree_add(tree, line) && slice_trim(line).size && line.data[0] != '#')
+            import_skip_line(&import, line,
+                             tree->differential ? "it does not end with two counts" : "it does not end with a count");
+    return import_end(&import, NULL, true);
+}
+
+static struct error *add_lines(void *tree, struct slice text)
+{
+    for (struct slice line; slice_split(&text, '\n', &line);)
+        if (!folded_tree_add(tree, line))
+            return error_create(ERROR_UNSUPPORTED,
+                                "negative values cannot be drawn, nor mixed with a differential input");
+    return NULL;
+}
+
+static struct error *read_profile(struct folded_tree *tree, struct input *input, struct load_warnings *warnings,
+                                  char **unit)
+{
+    CLEANUP(profile_destroy_at) struct profile *profile = NULL;
+    TRY(profile_load_input(input, &(struct load_options){0}, warnings, &profile));
+    CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
+    CLEANUP(query_destroy_at) struct query *query = NULL;
+    TRY(query_create(engine, &(struct selection){0}, &query));
+    memory_free(*unit);
+    *unit =
+        memory_copy_string(strcmp(query->metric->unit, UNIT_COUNT) == 0 ? query->metric->name : query->metric->unit);
+    return error_wrap(folded_stream(query, add_lines, tree), "%s", input_name(input));
+}
+
+struct error *folded_tree_read(struct folded_tree *tree, const char *path, struct load_warnings *warnings, char **unit)
+{
+    CLEANUP(input_destroy_at) struct input *input = NULL;
+    TRY(input_open(path, &input));
+    const struct importer *importer = NULL;
+    error_destroy(importer_choose(input, NULL, &importer));
+    if (importer && strcmp(importer->name, "folded") != 0)
+        return read_profile(tree, input, warnings, unit);
+    return read_lines(tree, input, warnings);
 }

@@ -1,31 +1,28 @@
-/* Folded lines as a tree of names, read the way flamegraph.pl reads them. */
+/* Folded lines as a tree of names, read the way flamegraph.pl reads them. The importer of folded lines would lose what
+ * the script keeps: empty names, and a ';' between brackets as a separator. */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/string_table.h"
-#include "base/u64_map.h"
+#include "formats/load.h"
+#include "tools/stacks/name_tree.h"
 
-struct folded_node {
-    uint32_t parent;
-    string_id name;
-    uint32_t first_child, next_sibling; /* in no set order; 0 for none */
-    double start;                       /* the sum of the lines before its first */
+struct folded_counts {
+    double start; /* the sum of the lines before its first */
     double total, self;
     double self_before; /* of a differential input */
 };
 
-/* Set the options, then call folded_tree_init(). Node 0 is the root. */
+/* Set the options, then call folded_tree_init(). */
 struct folded_tree {
     bool reversed;     /* stacks are merged from the leaf */
     bool in_order;     /* a flame chart: only neighbouring lines merge */
     bool differential; /* a line ends with two counts: before and after */
     bool marks_wakers; /* frames after "--" get the suffix _[w] */
 
-    struct string_table names;
-    VECTOR(struct folded_node) nodes;
+    struct name_tree stacks;
+    VECTOR(struct folded_counts) nodes; /* by node */
 
     /* Private. */
-    struct u64_map children;
     struct buffer previous, rewritten, marked;
     VECTOR(struct folded_step {
         size_t end;
@@ -41,6 +38,11 @@ bool folded_is_differential(struct slice start);
 
 /* False if the line does not end with its counts. */
 bool folded_tree_add(struct folded_tree *tree, struct slice line);
+
+/* Adds a file of folded lines, or a profile in any other format. For the latter it replaces `*unit`, which the caller
+ * frees, with the name of what is counted. */
+struct error *folded_tree_read(struct folded_tree *tree, const char *path, struct load_warnings *warnings, char **unit)
+    MUST_CHECK;
 
 /* Gives each node its total, once all lines are added. */
 void folded_tree_finish(struct folded_tree *tree);
