@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/buffer.h"
+#include "formats/text/number.h"
+#include "formats/text_scan.h"
 
 enum { SHOWN_BYTES = 120, MAX_IMPORTED_SCALE = 9 };
 
@@ -20,29 +21,16 @@ void import_deinit(struct import *import)
     u64_map_deinit(&import->functions);
 }
 
-static struct error *PRINTF_LIKE(1, 0) describe(const char *format, va_list arguments)
+void import_add_warning(struct import *import, struct error *warning)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    buffer_vprintf(&text, format, arguments);
-    return error_create(ERROR_BAD_INPUT, "%s", buffer_string(&text));
+    vector_push(&import->warnings->list, error_wrap(warning, "%s", input_name(import->input)));
 }
 
-void import_warn(struct import *import, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vector_push(&import->warnings->list, error_wrap(describe(format, arguments), "%s", input_name(import->input)));
-    va_end(arguments);
-}
-
-void import_mark_cut(struct import *import, const char *format, ...)
+void import_set_cut(struct import *import, struct error *where)
 {
     if (import->cut)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    import->cut = describe(format, arguments);
-    va_end(arguments);
+        return error_destroy(where);
+    import->cut = where;
     import->profile->quality.unfinished = 1;
 }
 
@@ -103,6 +91,22 @@ struct error *import_at_line(const struct import *import, struct error *error)
     return error ? error_wrap(error, "line %" PRIu64, input_line_number(import->input)) : NULL;
 }
 
+void import_refuse_number(struct import *import, uint64_t line, struct slice text)
+{
+    struct error *error =
+        error_create(ERROR_BAD_INPUT, "line %" PRIu64 ": \"%.*s\" is not a plain number", line, SLICE_ARGUMENTS(text));
+    input_fail(import->input, error_advise(error, "Only a table may have thousands separators or decimal commas."));
+}
+
+bool import_parse_count(struct import *import, struct slice text, int64_t *count)
+{
+    if (!text_to_count(text, count))
+        return false;
+    if (!text_is_digits(text))
+        import_refuse_number(import, input_line_number(import->input), text);
+    return true;
+}
+
 struct error *import_check_depth(uint64_t depth)
 {
     if (depth <= LIMIT_STACK_DEPTH)
@@ -113,6 +117,14 @@ struct error *import_check_depth(uint64_t depth)
 struct error *import_add_row(struct metric *metric, struct row row)
 {
     return metric->flags & METRIC_TIMED ? metric_append(metric, row) : metric_accumulate(metric, row);
+}
+
+struct error *import_add_count(struct import *import, struct slice name, struct row row, int64_t count)
+{
+    row.value = count;
+    row.samples = (uint64_t)llabs(count);
+    return import_at_line(import,
+                          import_add_row(profile_intern_metric(import->profile, name, SLICE(UNIT_COUNT), 0), row));
 }
 
 /* Gives up decimals, to make room for a larger sum. All go at once, since rounding twice can round up. */

@@ -1,5 +1,5 @@
-/* How a format is read. An importer is a file import/NAME.c that defines `const struct importer NAME_importer`, and a
- * row in importers.inc. import_frames.h turns foreign names into frames. */
+/* How a format is read. An importer is a file in its family's folder that defines `const struct importer
+ * NAME_importer`, and a row in importers.inc. frames.h turns foreign names into frames. */
 #pragma once
 
 #include "base/decimal.h"
@@ -35,6 +35,7 @@ struct importer {
      * the run's origin and, unless this did, its title, and calls profile_finish(). */
     struct error *(*read)(struct import *import);
 
+    bool is_loose_text;     /* it has no magic number or header, so binary data is not shown to `detect` */
     bool reads_pasted_text; /* with input_next_pasted_line(); `detect` then sees the text cleaned in the same way */
 };
 
@@ -67,7 +68,8 @@ void import_deinit(struct import *import);
 struct error *import_end(struct import *import, struct error *error, bool was_read) MUST_CHECK;
 
 /* Hands the user a warning. The file's name is put before it. */
-void import_warn(struct import *import, const char *format, ...) PRINTF_LIKE(2, 3);
+void import_add_warning(struct import *import, struct error *warning);
+#define import_warn(import, ...) import_add_warning(import, error_create(ERROR_BAD_INPUT, __VA_ARGS__))
 
 /* Counts the line that input_next_line() gave last as unreadable. The first is shown, with `why`. A last line that
  * has no line end is taken for a cut instead. */
@@ -78,10 +80,18 @@ void import_skip_lines(struct import *import, uint64_t count, uint64_t number, s
 
 /* The input ends too early; say where, as in "ends inside a sample, at offset 12". Keep what was read, and return
  * NULL. The first call holds. */
-void import_mark_cut(struct import *import, const char *format, ...) PRINTF_LIKE(2, 3);
+void import_set_cut(struct import *import, struct error *where);
+#define import_mark_cut(import, ...) import_set_cut(import, error_create(ERROR_BAD_INPUT, __VA_ARGS__))
 
 /* Puts the number of the line that input_next_line() gave last before the message. Passes NULL through. */
 struct error *import_at_line(const struct import *import, struct error *error) MUST_CHECK;
+
+/* A count that a tool printed, outside a table. False for other text. A number in the style of some locale, such as
+ * "1,234", could be read two ways or be taken for a name, so it ends the reading with an error. */
+bool import_parse_count(struct import *import, struct slice text, int64_t *count);
+
+/* Ends the reading with that error. */
+void import_refuse_number(struct import *import, uint64_t line, struct slice text);
 
 /* Fails if `depth` is past LIMIT_STACK_DEPTH. Wrap the error with the line or offset. */
 struct error *import_check_depth(uint64_t depth) MUST_CHECK;
@@ -95,6 +105,9 @@ static inline struct metric *import_metric(struct profile *profile, const char *
 /* Adds a row: metric_append() for a METRIC_TIMED metric, else metric_accumulate(). */
 struct error *import_add_row(struct metric *metric, struct row row) MUST_CHECK;
 
-/* The same with `value` in place of `row.value`. The metric's scale grows to keep it exact, up to 9 decimals, and
- * shrinks only when the sum would not fit. For whole nanoseconds, use decimal_round() and import_add_row(). */
+/* Adds `count` samples, or takes them away, in the count metric `name`. An error gives the line. */
+struct error *import_add_count(struct import *import, struct slice name, struct row row, int64_t count) MUST_CHECK;
+
+/* import_add_row() with `value` in place of `row.value`. The metric's scale grows to keep it exact, up to 9 decimals,
+ * and shrinks only when the sum would not fit. For whole nanoseconds, use decimal_round() and import_add_row(). */
 struct error *import_add_decimal(struct metric *metric, struct row row, struct decimal value) MUST_CHECK;

@@ -37,7 +37,7 @@ struct error *profile_load_input(struct input *input, const struct load_options 
         if (!loaded->run.title)
             loaded->run.title = profile_intern(loaded, slice_basename(slice_from_string(input_name(input))));
         if (!loaded->metrics.count && !has_content(loaded))
-            profile_intern_metric(loaded, SLICE("samples"), SLICE(UNIT_COUNT), 0);
+            import_metric(loaded, "samples", UNIT_COUNT, 0);
     }
     TRY(profile_hide_kernel_addresses(&import.profile, &warnings->had_kernel_addresses));
     profile_finish(import.profile);

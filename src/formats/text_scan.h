@@ -1,4 +1,4 @@
-/* Words and numbers in lines that other tools wrote, and that people may have saved again. */
+/* Words in lines that other tools wrote, and that people may have saved again. */
 #pragma once
 
 #include "base/buffer.h"
@@ -17,9 +17,6 @@ static inline bool is_digit(char c)
 
 /* One or more digits, and nothing else. */
 bool text_is_digits(struct slice text);
-
-/* Whether the start of a file could be text, which has one stray NUL at most. */
-bool text_is_plain(struct slice start);
 
 /* Whether `word` occurs in it, in any ASCII case. */
 bool text_has_word(struct slice text, const char *word);
@@ -58,13 +55,3 @@ struct slice text_without_offset(struct slice symbol);
 bool text_to_address(struct slice text, uint64_t *address);
 
 bool text_to_u32(struct slice text, uint32_t *value);
-
-/* A number as people write it: "1234.5", "1,234.5", "1.234,5", "1 234,5", "1'234". Only a single mark before three
- * digits, as in "1,234", can be read two ways; it is the decimal mark if it is `decimal_mark`. */
-bool text_to_number(struct slice text, char decimal_mark, struct decimal *value);
-
-/* The decimal mark that this number shows beyond doubt, or 0. */
-char text_decimal_mark(struct slice number);
-
-/* The same as text_to_number(), for a count: whole, and not negative. */
-bool text_to_count(struct slice text, int64_t *count);

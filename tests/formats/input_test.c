@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "formats/io/input.h"
-#include "formats/text_scan.h"
+#include "formats/text/number.h"
 #include "support/check.h"
 
 static struct input *open_file_of(struct slice content)

@@ -87,6 +87,54 @@ def test_a_spreadsheet_of_any_locale_changes_nothing(sear, name, separator, mark
     assert convert(sear, saved.getvalue()) == (expected, "")
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_titles_may_hold_the_separator(sear, separator):
+    text, expected = fixture("vs-csv/copied.tsv")
+    saved = io.StringIO()
+    csv.writer(saved, delimiter=separator).writerows(line.split("\t") for line in text.splitlines())
+    assert convert(sear, saved.getvalue()) == (expected, "")
+
+
+@pytest.mark.parametrize("separator, other, seconds", [
+    ("\t", "2", 1234), (";", "2", 1.234), ("\t", "0,5", 1.234), (";", "0.5", 1234),
+])
+def test_a_number_that_reads_two_ways_follows_the_table(sear, separator, other, seconds):
+    text = f"Function Stack|CPU Time:Self\nsolve|1,234\nmain|{other}\n".replace("|", separator)
+    assert sear.folded("-", input=text)["solve", ] == round(seconds * 10**9)
+
+
+def test_thousands_as_a_french_spreadsheet_saves_them(sear):
+    text = "Function Stack;CPU Time:Self\nsolve;1\u00a0234,5\n"
+    assert convert(sear, text) == convert(sear, text.encode("cp1252")) == ("solve 1234500000000\n", "")
+
+
+@pytest.mark.parametrize("text, line", [
+    ("main;a 5\nmain;b 1,234\n", 2),
+    ("main;a 1,5 2\nmain;b 3 4\n", 1),
+    ("  read\n  main\n    7\n\n  write\n  main\n    1,234\n", 7),
+    ("              app`main+0x1\n              1.234\n", 2),
+    ("@[\n    main+1\n]: 1'234\n", 3),
+    ("Call graph:\n    1,234 Thread_1\n", 2),
+], ids=["folded", "two columns", "bcc", "dtrace", "bpftrace", "sample"])
+def test_a_locale_outside_a_table_is_refused(sear, text, line):
+    assert re.search(rf'line {line}: "1.\d+" is not a plain number\n.*Only a table', convert(sear, text, status=1)[1])
+
+
+def test_a_table_with_bars_is_refused(sear):
+    message = convert(sear, "Level | Function Name | Exclusive Samples\n0 | main | 5\n1 | f | 2\n", status=1)[1]
+    assert "line 1: a table needs commas, semicolons or tabs" in message
+
+
+def test_a_unit_in_another_encoding_is_refused(sear):
+    text = fixture("instruments-text/time.tsv")[0].encode("latin-1")
+    assert "line 6: a unit is not in UTF-8 or UTF-16" in convert(sear, text, status=1)[1]
+
+
+def test_an_unknown_unit_is_not_taken_for_part_of_a_share(sear):
+    folded, warnings = convert(sear, "Weight\tSymbol Name\n3 s  60%\tmain\n2 days  40%\tidle\n")
+    assert folded == "main 3000000000\n" and "line 3: a value is not a number" in warnings
+
+
 @pytest.mark.parametrize("name, above", [
     ("perf-script/threads.txt", "Worker"), ("folded/names.txt", "main;shard"), ("dtrace/stacks.txt", "indexer`main"),
     ("bcc/profile.txt", "Store"), ("bpftrace/maps.txt", "@bytes"), ("gdb-bt/threads.txt", "#1  <signal"),
@@ -207,6 +255,25 @@ SAMPLE = b"app 1 1.0: 1 cycles:\n\t10 main (/app)\n"
 ], ids=["line", "perf line", "depth", "perf depth", "sum"])
 def test_limits_are_refused(sear, command, make, message):
     assert message in sear(command, "-", input=make(), text=False, status=1).stderr.decode()
+
+
+@pytest.mark.parametrize("command", ["convert", "collapse"])
+def test_perf_script_faults_far_into_a_file_keep_their_lines(sear, command):
+    part = (SAMPLE + b"\n") * 30000
+    result = sear(command, "-", input=part + b"first\n" + part + b"second\n" + part + SAMPLE[:-4], text=False)
+    assert b"skipped 2 unreadable lines; the first is line 90001: " in result.stderr
+    assert b"it ends inside line 270004" in result.stderr
+
+
+def test_a_format_that_is_held_whole_is_limited_in_a_pipe(sear):
+    with subprocess.Popen(["head", "-c", "2049M", "/dev/zero"], stdout=subprocess.PIPE) as zeros:
+        result = sear("convert", "--from", "pprof", "-", stdin=zeros.stdout, status=1)
+    assert "larger than the limit of 2 GiB" in result.stderr
+
+
+def test_a_sample_without_end_is_refused(sear):
+    frame = b"\t10 " + b"f" * (1 << 20) + b" (/app)\n"
+    assert "line 1: no sample ends within the limit of 256 MiB" in convert(sear, SAMPLE + frame * 300, status=1)[1]
 
 
 def test_a_decompression_bomb_is_refused(sear):

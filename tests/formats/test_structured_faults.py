@@ -94,6 +94,8 @@ ENTITY_BOMB = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level
                  "declares entities", id="entities"),
     pytest.param(cpu_profile()[:48] + (2**40).to_bytes(8, "little"), "offset 40: a stack is deeper", id="depth"),
     pytest.param("events:" + " a" * 300 + "\nfn=f\n", "limit of 256", id="events"),
+    pytest.param(json.dumps({"traceEvents": [], "samples": [{"name": f"event {n}"} for n in range(257)]}),
+                 "more metrics than the limit of 256", id="metrics"),
 ])
 def test_limits(sear, content, error):
     assert error in convert(sear, content, status=1).stderr

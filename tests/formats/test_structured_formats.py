@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import math
 
 import pytest
 
@@ -34,7 +35,8 @@ def test_files_as_people_save_them(sear, path):
     text, expected = path.read_text(), path.with_suffix(".folded").read_text()
     forms = {"windows": text.replace("\n", "\r\n").encode("utf-8-sig"), "utf-16": text.encode("utf-16"),
              "no final newline": text.rstrip().encode(), "blank lines": ("\n" + text.replace("\n", "\n\n")).encode(),
-             "title": f"Profile of the shop\n\n{text}".encode(), "gzip": gzip.compress(text.encode())}
+             "title": f"Profile of the shop\n\n{text}".encode(), "gzip": gzip.compress(text.encode()),
+             "cr below a title": f"Profile of the shop\n{text}".replace("\n", "\r").encode()}
     for name, content in forms.items():
         assert sear("convert", "-", input=content, text=False).stdout.decode() == expected, name
 
@@ -55,6 +57,20 @@ def test_gperftools_words(sear, size, order):
     assert converted(sear, cpu_profile(size, order, java=True)) == JAVA_FOLDED
 
 
+def test_sampled_heaps_are_scaled_up(sear):
+    """A block as large as the mean distance between samples is seen with the chance 1 - 1/e."""
+    text = b"heap profile: 1: 4096 [1: 4096] @ heap_v2/4096\n1: 4096 [1: 4096] @ 0x1010\n"
+    assert converted(sear, text) == f"0x1010 {int(4096 / (1 - 1 / math.e))}\n"
+
+
+def test_v8_heap_profile(sear):
+    leaf = {"callFrame": {"functionName": "grow"}, "selfSize": 4096, "id": 3, "children": []}
+    main = {"callFrame": {"functionName": "main"}, "selfSize": 16, "id": 2, "children": [leaf]}
+    head = {"callFrame": {"functionName": "(root)"}, "selfSize": 0, "id": 1, "children": [main]}
+    content = json.dumps({"head": head, "samples": [{"size": 4096, "nodeId": 3, "ordinal": 1}]})
+    assert converted(sear, content.encode()) == "main 16\nmain;grow 4096\n"
+
+
 def test_lines_above_json_are_shown_and_later_lines_keep_their_numbers(sear):
     text = '[ tracing ]\n\n  [{"ph": "X", "name": "a", "ts": 0, "dur": 1},\n{"ph": oops'
     result = sear("convert", "-", input=text)
@@ -70,6 +86,12 @@ def test_csv_with_moved_columns_and_a_total(sear):
         csv.writer(saved).writerows([row[0], row[9], *row[8:0:-1], row[10]] for row in rows)
     result = sear("convert", "in")
     assert result.stdout == path.with_suffix(".folded").read_text() and "line 4: a total" in result.stderr
+
+
+def test_csv_pasted_from_a_terminal(sear):
+    path = TESTS / "formats/structured/csv/two-metrics.csv"
+    text = "".join(f"\033[32m{line}\033[m\n" for line in path.read_text().replace(" ", "\u00a0").splitlines())
+    assert converted(sear, text.encode()) == path.with_suffix(".folded").read_text()
 
 
 def test_a_name_that_looks_like_an_address_stays_as_it_is(sear):

@@ -111,9 +111,28 @@ def test_gdb_colours_are_dropped(sear):
     assert sear.folded("-", input=text) == {("main",): 1}
 
 
+@pytest.mark.parametrize("text", [
+    "PID 9 - process\nTID 9:\n#0  0x00007f10 poll\n#1  0x00005510 main\n",
+    "#0  0x00007f10 in poll () from /lib/libc.so.6\n#1  0x00005510 in main ()\n",
+], ids=["eu-stack", "pstack"])
+def test_backtraces_of_other_tools(sear, text):
+    assert sear.folded("-", "--merge-threads", input=text) == {("main", "poll"): 1}
+
+
+@pytest.mark.parametrize("column, total", [("Weight (ms)", 3000000), ("Count", 3)])
+def test_wpa_needs_only_a_stack_and_one_value(sear, column, total):
+    assert sear.folded("-", input=f"Stack,{column}\n[Root]/a.exe!main,3\n") == {("main",): total}
+
+
 def test_vtune_hotspots_report(sear):
     text = "Function\tCPU Time\tCPU Time:Spin Time\tModule\nsolve\t1.5\t0.5\ta.exe\nmain\t0.25\t0\ta.exe\n"
     assert sear.folded("-", input=text) == {("solve",): 1500000000, ("main",): 250000000}
+
+
+def test_vtune_counts_are_metrics_and_shares_are_not(sear):
+    text = "Function Stack,CPU Time:Self,Instructions Retired:Self,% of Clockticks:Self\nmain,0.5,4000,12.5\n"
+    metrics = {each["name"]: each["total"] for each in sear.report("-", input=text)["metrics"]}
+    assert metrics == {"cpu": 500000000, "instructions-retired": 4000}
 
 
 def test_vtune_without_self_time_says_how_to_get_it(sear):

@@ -8,6 +8,8 @@ struct foreign_unit {
     int places;        /* the power of 10 that converts a value */
 };
 
+#define FOREIGN_COUNT ((struct foreign_unit){SLICE(UNIT_COUNT)})
+
 /* Also reads "1e-3 count", as sear writes a scaled metric. */
 struct foreign_unit foreign_unit_find(struct slice spelling);
 

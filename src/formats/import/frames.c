@@ -1,5 +1,8 @@
 #include "formats/import/frames.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "binary/names/demangle.h"
 #include "formats/text_scan.h"
 
@@ -33,7 +36,7 @@ function_id import_function(struct import *import, module_id module, struct slic
     return (function_id)known->value;
 }
 
-symbol_id import_symbol(struct import *import, struct foreign_frame frame, symbol_id inlined_into)
+static symbol_id import_symbol(struct import *import, struct foreign_frame frame, symbol_id inlined_into)
 {
     struct profile *profile = import->profile;
     function_id function = frame.name.size
@@ -72,22 +75,28 @@ location_id import_frame(struct import *import, struct foreign_frame frame)
     return profile_intern_location(import->profile, frame.module, frame.address, import_symbol(import, frame, 0));
 }
 
+location_id import_bare_address(struct import *import, uint64_t address)
+{
+    char name[sizeof "0x" + 16];
+    snprintf(name, sizeof name, "0x%" PRIx64, address);
+    return import_frame(import, (struct foreign_frame){slice_from_string(name), NAME_AS_WRITTEN, .address = address});
+}
+
 struct error *import_push_caller(struct import *import, u32_vector *frames, location_id caller)
 {
     vector_push(frames, caller);
     return import_at_line(import, import_check_depth(frames->count));
 }
 
-stack_id import_take_stack(struct import *import, u32_vector *frames)
+stack_id import_take_stack(struct import *import, stack_id outer, u32_vector *frames)
 {
-    stack_id stack = 0;
     while (frames->count)
-        stack = profile_intern_stack(import->profile, stack, vector_pop(frames));
-    return stack;
+        outer = profile_intern_stack(import->profile, outer, vector_pop(frames));
+    return outer;
 }
 
 thread_id import_thread(struct import *import, struct slice name, uint32_t pid, uint32_t tid)
 {
     string_id id = profile_intern(import->profile, name);
-    return id || pid || tid ? profile_intern_thread(import->profile, (struct thread){pid, tid, id, id}) : 0;
+    return import_known_thread(import->profile, (struct thread){pid, tid, id, id});
 }

@@ -28,21 +28,28 @@ module_id import_module(struct import *import, struct slice path);
 function_id import_function(struct import *import, module_id module, struct slice name, enum name_style style,
                             struct slice file, uint32_t line);
 
-/* One link of an inline chain, for profile_intern_location(). `inlined_into` is 0 for the outermost. */
-symbol_id import_symbol(struct import *import, struct foreign_frame frame, symbol_id inlined_into);
-
-/* The same for a name that may be "OUTER->INNER", as Java's agents write inlined calls. Returns the innermost. */
+/* Links of an inline chain, for profile_intern_location(): one, or several for "OUTER->INNER", as Java's agents write
+ * inlined calls. `inlined_into` is 0 for the outermost. Returns the innermost. */
 symbol_id import_arrow_chain(struct import *import, struct foreign_frame frame, symbol_id inlined_into);
 
 /* A frame that is not inlined. Without a name it is MODULE+0xADDRESS, and can be named later. [truncated] and its like
  * become synthetic frames again. */
 location_id import_frame(struct import *import, struct foreign_frame frame);
 
+/* An address in no known module, which is its own name. */
+location_id import_bare_address(struct import *import, uint64_t address);
+
 /* Adds a frame to a list that runs from the leaf out. Fails past LIMIT_STACK_DEPTH, and gives the line. */
 struct error *import_push_caller(struct import *import, u32_vector *frames, location_id caller) MUST_CHECK;
 
-/* The stack of such a list, which is emptied. */
-stack_id import_take_stack(struct import *import, u32_vector *frames);
+/* The stack of such a list below `outer`. The list is emptied. */
+stack_id import_take_stack(struct import *import, stack_id outer, u32_vector *frames);
 
-/* A thread that stands for its process too. Without a name or ids it is thread 0. */
+/* 0 for a thread of which nothing is known. */
+static inline thread_id import_known_thread(struct profile *profile, struct thread thread)
+{
+    return thread.pid || thread.tid || thread.name || thread.process_name ? profile_intern_thread(profile, thread) : 0;
+}
+
+/* The same for a thread that stands for its process too. */
 thread_id import_thread(struct import *import, struct slice name, uint32_t pid, uint32_t tid);

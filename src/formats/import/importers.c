@@ -47,13 +47,25 @@ static struct error *find_by_name(const char *format, const struct importer **fo
     return list_formats(error_create(ERROR_USAGE, "there is no format called '%s'", format));
 }
 
+/* Whether the start of a file could be text, which has one stray NUL at most. */
+static bool is_text(struct slice start)
+{
+    size_t zeros = 0;
+    for (size_t i = 0; i < MIN(start.size, 512); i++)
+        zeros += !start.data[i];
+    return zeros < 2;
+}
+
 static const struct importer *recognise(struct slice start)
 {
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     struct slice cleaned = text_clean_pasted(start, &storage);
+    bool may_be_text = is_text(start);
     const struct importer *best = NULL;
     enum match best_match = MATCH_NONE;
     for (const struct importer *const *importer = importers; *importer && best_match != MATCH_CERTAIN; importer++) {
+        if ((*importer)->is_loose_text && !may_be_text)
+            continue;
         enum match match = (*importer)->detect((*importer)->reads_pasted_text ? cleaned : start);
         if (match > best_match) {
             best = *importer;

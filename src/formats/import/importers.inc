@@ -1,4 +1,4 @@
-/* One row for each import/NAME.c. Of importers that are equally sure of a file, the first gets it: so magic numbers
+/* One row for each importer. Of those that are equally sure of a file, the first gets it: so magic numbers
  * come first, and the loosest text last. */
 IMPORTER(sear, "sear")
 IMPORTER(gmon, "gmon")

@@ -215,26 +215,20 @@ static void check_rest(struct json_reader *reader, struct import *import)
     import_warn(import, "line %" PRIu64 ", offset %" PRIu64 ": what follows the JSON is ignored", reader->line, end);
 }
 
-/* yajl reads a token that spans blocks from its start again with each block, so blocks grow with such a token. */
 static bool next_block(struct json_reader *reader, struct input *input)
 {
     input_consume(input, reader->block.size);
     reader->block_offset = input_offset(input);
-    uint64_t unfinished = reader->block_offset - MIN(reader->last_token_offset, reader->block_offset);
-    size_t size = MAX(DETECT_BYTES, unfinished);
-    reader->block = unfinished > LIMIT_LINE_BYTES ? SLICE("") : slice_take(input_peek(input, size), size);
     reader->counted = 0;
-    if (unfinished > LIMIT_LINE_BYTES)
-        fail_here(reader, error_create(ERROR_BAD_INPUT, "a JSON value is longer than the limit of %d MiB",
-                                       LIMIT_LINE_BYTES >> 20));
-    return reader->block.size;
+    struct error *error = input_peek_for_parser(input, reader->last_token_offset, &reader->block);
+    return error ? fail_here(reader, error) : reader->block.size > 0;
 }
 
 static void skip_preamble(struct import *import)
 {
     struct input *input = import->input;
     struct slice start = input_peek(input, DETECT_BYTES), line;
-    const char *first_line = line_find_start(start.data, json_without_preamble(start).data);
+    const char *first_line = line_find_start(start.data, json_find_start(start).data);
     uint64_t end = input_offset(input) + (uint64_t)(first_line - start.data);
     while (input_offset(input) < end && input_next_line(input, &line))
         if (slice_trim(line).size)
@@ -287,7 +281,7 @@ char json_first_character(struct slice start)
     return 0;
 }
 
-struct slice json_without_preamble(struct slice start)
+struct slice json_find_start(struct slice start)
 {
     struct slice rest = start, line;
     for (int count = 0; count < MOST_TITLE_LINES && line_take(&rest, &line); count++) {

@@ -29,4 +29,4 @@ void json_document_deinit(struct json_document *document);
 char json_first_character(struct slice start);
 
 /* `start` from the line on which its JSON begins, past a title or a tool's chatter; all of it if no line does. */
-struct slice json_without_preamble(struct slice start);
+struct slice json_find_start(struct slice start);

@@ -195,12 +195,8 @@ uint64_t mapped_code_address(struct mapped_code *code, uint32_t mapping, uint64_
 location_id mapped_code_locate(struct mapped_code *code, uint32_t number, uint64_t address)
 {
     struct profile *profile = code->import->profile;
-    if (!mapped_code_module(code, number)) {
-        char name[sizeof "0x" + 16];
-        snprintf(name, sizeof name, "0x%" PRIx64, address);
-        return import_frame(code->import,
-                            (struct foreign_frame){slice_from_string(name), NAME_AS_WRITTEN, .address = address});
-    }
+    if (!mapped_code_module(code, number))
+        return import_bare_address(code->import, address);
     const struct code_mapping *mapping = examine(code, number);
     address -= mapping->bias;
     location_id location = profile_intern_location(profile, mapping->module, address, 0);

@@ -13,14 +13,9 @@
 #include "base/memory.h"
 #include "formats/io/limits.h"
 
-struct gzip_decoder {
-    struct decoder base;
-    z_stream stream;
-};
-
 static struct error *gzip_step(struct decoder *decoder, struct slice *from, char *out, size_t *size)
 {
-    z_stream *stream = &((struct gzip_decoder *)decoder)->stream;
+    z_stream *stream = decoder->state;
     if (decoder->is_whole) {
         /* Another member may follow, or the zeros with which tapes and tar pad a file. */
         while (from->size && !from->data[0])
@@ -44,29 +39,15 @@ static struct error *gzip_step(struct decoder *decoder, struct slice *from, char
     return error_create(ERROR_BAD_INPUT, "%s", stream->msg ? stream->msg : zError(status));
 }
 
-static void gzip_destroy(struct decoder *decoder)
+static void gzip_release(void *stream)
 {
-    inflateEnd(&((struct gzip_decoder *)decoder)->stream);
-    memory_free(decoder);
+    inflateEnd(stream);
+    memory_free(stream);
 }
-
-static struct decoder *gzip_create(void)
-{
-    struct gzip_decoder *gzip = memory_new(struct gzip_decoder);
-    gzip->base = (struct decoder){.name = "gzip", .step = gzip_step, .destroy = gzip_destroy};
-    /* If this fails, so does inflate(). */
-    inflateInit2(&gzip->stream, 16 + MAX_WBITS);
-    return &gzip->base;
-}
-
-struct zstd_decoder {
-    struct decoder base;
-    ZSTD_DCtx *context;
-};
 
 static struct error *zstd_step(struct decoder *decoder, struct slice *from, char *out, size_t *size)
 {
-    ZSTD_DCtx *context = ((struct zstd_decoder *)decoder)->context;
+    ZSTD_DCtx *context = decoder->state;
     ZSTD_inBuffer source = {from->data, from->size, 0};
     ZSTD_outBuffer target = {out, *size, 0};
     *size = 0;
@@ -86,32 +67,16 @@ static struct error *zstd_step(struct decoder *decoder, struct slice *from, char
     return NULL;
 }
 
-static void zstd_destroy(struct decoder *decoder)
+static void zstd_release(void *context)
 {
-    ZSTD_freeDCtx(((struct zstd_decoder *)decoder)->context);
-    memory_free(decoder);
+    ZSTD_freeDCtx(context);
 }
-
-static struct decoder *zstd_create(void)
-{
-    struct zstd_decoder *zstd = memory_new(struct zstd_decoder);
-    zstd->base = (struct decoder){.name = "zstd", .step = zstd_step, .destroy = zstd_destroy};
-    zstd->context = ZSTD_createDCtx();
-    if (zstd->context)
-        ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax, LIMIT_ZSTD_WINDOW_BITS);
-    return &zstd->base;
-}
-
-struct utf16_decoder {
-    struct decoder base;
-    iconv_t converter;
-};
 
 #define NO_CONVERTER ((iconv_t)-1)
 
 static struct error *utf16_step(struct decoder *decoder, struct slice *from, char *out, size_t *size)
 {
-    iconv_t converter = ((struct utf16_decoder *)decoder)->converter;
+    iconv_t converter = decoder->state;
     char *source = (char *)from->data;
     size_t room = *size;
     *size = 0;
@@ -124,20 +89,10 @@ static struct error *utf16_step(struct decoder *decoder, struct slice *from, cha
     return invalid ? error_create(ERROR_BAD_INPUT, "half a surrogate pair") : NULL;
 }
 
-static void utf16_destroy(struct decoder *decoder)
+static void utf16_release(void *converter)
 {
-    iconv_t converter = ((struct utf16_decoder *)decoder)->converter;
     if (converter != NO_CONVERTER)
         iconv_close(converter);
-    memory_free(decoder);
-}
-
-static struct decoder *utf16_create(const char *encoding)
-{
-    struct utf16_decoder *utf16 = memory_new(struct utf16_decoder);
-    utf16->base = (struct decoder){"UTF-16", true, utf16_step, utf16_destroy};
-    utf16->converter = iconv_open("UTF-8", encoding);
-    return &utf16->base;
 }
 
 /* Whether it begins with ASCII text in UTF-16, whose low byte comes at `low` in each pair. */
@@ -149,17 +104,24 @@ static bool is_wide_ascii(struct slice start, size_t low)
     return true;
 }
 
-struct decoder *decoder_create(struct slice start)
+bool decoder_init(struct decoder *decoder, struct slice start)
 {
-    if (slice_starts_with(start, "\x1f\x8b"))
-        return gzip_create();
     struct cursor cursor = cursor_over(start.data, start.size);
     uint32_t magic = cursor_u32(&cursor);
-    if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
-        return zstd_create();
-    if (slice_starts_with(start, "\xff\xfe") || is_wide_ascii(start, 0))
-        return utf16_create("UTF-16LE");
-    if (slice_starts_with(start, "\xfe\xff") || is_wide_ascii(start, 1))
-        return utf16_create("UTF-16BE");
-    return NULL;
+    bool is_little_endian = slice_starts_with(start, "\xff\xfe") || is_wide_ascii(start, 0);
+    if (slice_starts_with(start, "\x1f\x8b")) {
+        *decoder = (struct decoder){"gzip", false, gzip_step, gzip_release, memory_new(z_stream)};
+        /* If this fails, so does inflate(). */
+        inflateInit2(decoder->state, 16 + MAX_WBITS);
+    } else if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
+        *decoder = (struct decoder){"zstd", false, zstd_step, zstd_release, ZSTD_createDCtx()};
+        if (decoder->state)
+            ZSTD_DCtx_setParameter(decoder->state, ZSTD_d_windowLogMax, LIMIT_ZSTD_WINDOW_BITS);
+    } else if (is_little_endian || slice_starts_with(start, "\xfe\xff") || is_wide_ascii(start, 1)) {
+        *decoder = (struct decoder){"UTF-16", true, utf16_step, utf16_release,
+                                    iconv_open("UTF-8", is_little_endian ? "UTF-16LE" : "UTF-16BE")};
+    } else {
+        return false;
+    }
+    return true;
 }

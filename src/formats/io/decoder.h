@@ -11,10 +11,11 @@ struct decoder {
     /* Takes bytes from the front of `from`, and writes at most `*size` bytes, which is 4 or more; `*size` is then how
      * many it wrote. Doing neither means that it needs more bytes than `from` has. */
     struct error *(*step)(struct decoder *decoder, struct slice *from, char *out, size_t *size);
-    void (*destroy)(struct decoder *decoder);
+    void (*release)(void *state);
+    void *state; /* the library's */
 };
 
 enum { DECODER_DETECT_BYTES = 16 };
 
-/* The decoder that data with this beginning needs, or NULL. */
-struct decoder *decoder_create(struct slice start);
+/* Sets up the decoder that data with this beginning needs. False if it needs none. */
+bool decoder_init(struct decoder *decoder, struct slice start);

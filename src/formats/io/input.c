@@ -26,7 +26,7 @@ struct input {
     uint64_t file_size; /* 0 unless `fd` is a regular file */
     bool is_announced;
     struct input *inner;
-    struct decoder *decoder;
+    struct decoder decoder;
 
     struct slice window; /* read, and not yet consumed */
     struct buffer storage, cleaned_line;
@@ -37,7 +37,7 @@ struct input {
     struct error *error;
 };
 
-static void fail(struct input *input, struct error *error)
+void input_fail(struct input *input, struct error *error)
 {
     if (input->error)
         error_destroy(error);
@@ -63,7 +63,7 @@ static size_t read_descriptor(struct input *input, char *out, size_t size)
         count = read(input->fd, out, size);
     while (count < 0 && errno == EINTR);
     if (count < 0)
-        fail(input, error_from_system(errno, "cannot read"));
+        input_fail(input, error_from_system(errno, "cannot read"));
     return count < 0 ? 0 : (size_t)count;
 }
 
@@ -82,7 +82,7 @@ static struct error *check_expansion(const struct input *input)
 
 static size_t read_decoded(struct input *input, char *out, size_t room)
 {
-    struct decoder *decoder = input->decoder;
+    struct decoder *decoder = &input->decoder;
     for (;;) {
         struct slice offered = input_peek(input->inner, LONGEST_CHARACTER), rest = offered;
         size_t size = room;
@@ -90,7 +90,7 @@ static size_t read_decoded(struct input *input, char *out, size_t room)
         input_consume(input->inner, offered.size - rest.size);
         error = error_wrap(error, "damaged %s data before offset %" PRIu64, decoder->name, input_offset(input->inner));
         if (error || (error = check_expansion(input)))
-            fail(input, error);
+            input_fail(input, error);
         if (size || error)
             return size;
         if (rest.size == offered.size) {
@@ -103,7 +103,7 @@ static size_t read_decoded(struct input *input, char *out, size_t room)
 /* New bytes, past the window. `room` is LONGEST_CHARACTER or more. */
 static size_t produce(struct input *input, char *out, size_t room)
 {
-    size_t size = input->decoder ? read_decoded(input, out, room) : read_descriptor(input, out, room);
+    size_t size = input->inner ? read_decoded(input, out, room) : read_descriptor(input, out, room);
     input->produced += size;
     input->ended |= !size;
     return size;
@@ -123,6 +123,14 @@ struct slice input_peek(struct input *input, size_t wanted)
 void input_consume(struct input *input, size_t size)
 {
     input->window = slice_skip(input->window, size);
+}
+
+struct error *input_peek_for_parser(struct input *input, uint64_t token_offset, struct slice *block)
+{
+    uint64_t unfinished = input_offset(input) - MIN(token_offset, input_offset(input));
+    size_t size = unfinished > LIMIT_LINE_BYTES ? 0 : MAX(BLOCK_BYTES, unfinished);
+    *block = slice_take(input_peek(input, size), size);
+    return size ? NULL : error_wrap(input_too_long(), "a value");
 }
 
 bool input_next_block(struct input *input, struct slice *block)
@@ -179,7 +187,7 @@ struct error *input_read_all(struct input *input, struct slice *bytes)
     return input_take_error(input);
 }
 
-struct error *line_too_long(void)
+struct error *input_too_long(void)
 {
     return error_create(ERROR_BAD_INPUT, "longer than the limit of %d MiB", LIMIT_LINE_BYTES >> 20);
 }
@@ -191,7 +199,7 @@ bool input_next_line(struct input *input, struct slice *line)
         const char *line_end = line_find_end(start + size, end);
         size = (size_t)(line_end - start);
         if (size > LIMIT_LINE_BYTES) {
-            fail(input, error_wrap(line_too_long(), "line %" PRIu64, input->line_number + 1));
+            input_fail(input, error_wrap(input_too_long(), "line %" PRIu64, input->line_number + 1));
             input_consume(input, input->window.size);
             return false;
         }
@@ -226,14 +234,14 @@ static struct input *input_create(const char *name)
 /* Wraps `input` in the decoders that it needs. */
 static struct input *unpack(struct input *input)
 {
-    struct decoder *decoder;
-    for (int layers = 0; (decoder = decoder_create(input_peek(input, DECODER_DETECT_BYTES))); layers++) {
+    struct decoder decoder;
+    for (int layers = 0; decoder_init(&decoder, input_peek(input, DECODER_DETECT_BYTES)); layers++) {
         struct input *outer = input_create(input->name);
         outer->inner = input;
         outer->decoder = decoder;
         input = outer;
         if (layers == LIMIT_COMPRESSION_LAYERS)
-            fail(input, error_create(ERROR_BAD_INPUT, "packed in more than the limit of %d layers", layers));
+            input_fail(input, error_create(ERROR_BAD_INPUT, "packed in more than the limit of %d layers", layers));
     }
     while (slice_starts_with(input_peek(input, 3), "\xef\xbb\xbf"))
         input_consume(input, 3);
@@ -267,12 +275,12 @@ struct input *input_from_memory(const char *name, struct slice bytes)
     return unpack(input);
 }
 
-void input_destroy(struct input *input)
+void input_destroy_at(struct input **outermost)
 {
-    while (input) {
-        struct input *inner = input->inner;
-        if (input->decoder)
-            input->decoder->destroy(input->decoder);
+    for (struct input *input = *outermost, *inner; input; input = inner) {
+        inner = input->inner;
+        if (inner)
+            input->decoder.release(input->decoder.state);
         if (input->mapping.size)
             munmap((void *)input->mapping.data, input->mapping.size);
         fd_close(&input->fd);
@@ -281,13 +289,7 @@ void input_destroy(struct input *input)
         error_destroy(input->error);
         memory_free(input->name);
         memory_free(input);
-        input = inner;
     }
-}
-
-void input_destroy_at(struct input **input)
-{
-    input_destroy(*input);
 }
 
 const char *input_name(const struct input *input)

@@ -16,8 +16,6 @@ struct error *input_open(const char *path, struct input **input) MUST_CHECK;
 /* `bytes` must outlast the input. */
 struct input *input_from_memory(const char *name, struct slice bytes);
 
-void input_destroy(struct input *input);
-
 /* A scope guard: `CLEANUP(input_destroy_at) struct input *input = NULL;`. */
 void input_destroy_at(struct input **input);
 
@@ -30,7 +28,12 @@ struct slice input_peek(struct input *input, size_t wanted);
 /* Passes over bytes that have been peeked at. */
 void input_consume(struct input *input, size_t size);
 
-/* The next run of bytes, of any size but 0. False at the end. Suits push parsers. */
+/* The next block for a push parser, not consumed; empty at the end. yajl and expat read a token that spans blocks from
+ * its start again with each block, which takes quadratic time unless blocks grow with the token. So they do, up to
+ * LIMIT_LINE_BYTES. `token_offset` is where the parser last finished one. */
+struct error *input_peek_for_parser(struct input *input, uint64_t token_offset, struct slice *block) MUST_CHECK;
+
+/* The next run of bytes, of any size but 0. False at the end. */
 bool input_next_block(struct input *input, struct slice *block);
 
 /* Copies the next `size` bytes, and returns how many there were: fewer only at the end. */
@@ -57,6 +60,12 @@ uint64_t input_offset(const struct input *input);
 
 /* Whether compressed data stopped short of its end. */
 bool input_was_cut(const struct input *input);
+
+/* The error for a line or value that is longer than LIMIT_LINE_BYTES. */
+struct error *input_too_long(void);
+
+/* Takes `error` as the input's fault, unless it has one. Nothing more is fetched. */
+void input_fail(struct input *input, struct error *error);
 
 /* The fault that ended the input early, or NULL. The caller owns it. The message does not name the input. */
 struct error *input_take_error(struct input *input);

@@ -49,6 +49,3 @@ static inline bool line_take(struct slice *rest, struct slice *line)
     *rest = slice_between(line_skip_end(line_end, end), end);
     return true;
 }
-
-/* The error for a line that is longer than LIMIT_LINE_BYTES. */
-struct error *line_too_long(void);

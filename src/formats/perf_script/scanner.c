@@ -199,7 +199,7 @@ static struct perf_line *find_or_parse_line(struct block_scan *scan, struct slic
 {
     struct perf_scanner *scanner = scan->scanner;
     if (text.size > LIMIT_LINE_BYTES) {
-        fail(scan, scan->result->line_count, line_too_long());
+        fail(scan, scan->result->line_count, input_too_long());
         return NULL;
     }
     if (text.size == with_end.size && !is_whole(scan->layout, text)) {

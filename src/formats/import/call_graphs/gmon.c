@@ -179,9 +179,8 @@ static struct error *read_gmon(struct import *import)
         import_mark_cut(import, "it ends inside a record, at offset %zu", bytes.size);
 
     struct profile *profile = import->profile;
-    struct metric *cpu = profile_intern_metric(profile, SLICE("cpu"), SLICE(UNIT_NANOSECONDS), METRIC_CPU_TIME);
-    struct metric *calls =
-        profile_intern_metric(profile, SLICE("calls"), SLICE(UNIT_COUNT), reader.time.costs.count ? 0 : METRIC_DEFAULT);
+    struct metric *cpu = import_metric(profile, "cpu", UNIT_NANOSECONDS, METRIC_CPU_TIME);
+    struct metric *calls = import_metric(profile, "calls", UNIT_COUNT, reader.time.costs.count ? 0 : METRIC_DEFAULT);
     TRY(call_graph_expand(&reader.time, profile, cpu, 0));
     return call_graph_expand(&reader.calls, profile, calls, 0);
 }

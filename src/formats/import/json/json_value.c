@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/buffer.h"
+#include "base/hash.h"
 #include "profile/metric.h"
 
 static const struct json_value null_value = {JSON_NULL};
@@ -30,7 +30,7 @@ bool json_as_decimal(const struct json_value *value, struct decimal *number)
     return value->type == JSON_NUMBER || (value->type == JSON_STRING && decimal_parse(json_as_text(value), number));
 }
 
-bool json_as_shifted(const struct json_value *value, int places, int64_t *integer)
+static bool json_as_shifted(const struct json_value *value, int places, int64_t *integer)
 {
     struct decimal number;
     return json_as_decimal(value, &number) && decimal_round(decimal_shift(number, places), integer);
@@ -42,6 +42,13 @@ int64_t json_as_integer(const struct json_value *value, int64_t otherwise)
         return value->digits;
     int64_t integer;
     return json_as_shifted(value, 0, &integer) ? integer : otherwise;
+}
+
+uint64_t json_as_key(const struct json_value *id)
+{
+    int64_t number = 0;
+    struct slice text = json_as_text(id);
+    return json_as_shifted(id, 0, &number) || !text.size ? (uint64_t)number : hash_bytes(text.data, text.size);
 }
 
 bool json_as_time(const struct json_value *value, int places, int64_t *time_ns)
@@ -66,14 +73,4 @@ struct error *json_locate(const struct json_value *container, struct error *erro
         return error;
     const struct json_value *place = container->items - 1;
     return error_wrap(error, "line %" PRIu32 ", offset %" PRId64, place->size, place->digits);
-}
-
-struct error *json_error(const struct json_value *container, const char *format, ...)
-{
-    CLEANUP(buffer_deinit) struct buffer message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
-    va_end(arguments);
-    return json_locate(container, error_create(ERROR_BAD_INPUT, "%s", buffer_string(&message)));
 }

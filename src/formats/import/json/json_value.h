@@ -39,10 +39,12 @@ static inline struct slice json_as_text(const struct json_value *value)
     return value->type == JSON_STRING ? (struct slice){value->text, value->size} : SLICE("");
 }
 
-/* These three also take a number that is written as a string. The second multiplies by 10 to the power of `places`. */
+/* Both also take a number that is written as a string. */
 bool json_as_decimal(const struct json_value *value, struct decimal *number);
-bool json_as_shifted(const struct json_value *value, int places, int64_t *integer);
 int64_t json_as_integer(const struct json_value *value, int64_t otherwise);
+
+/* The hash-table key of an id, which may be a number, that number in a string, or any other text. */
+uint64_t json_as_key(const struct json_value *id);
 
 static inline struct slice json_member_text(const struct json_value *object, const char *key)
 {
@@ -54,15 +56,13 @@ static inline int64_t json_member_integer(const struct json_value *object, const
     return json_as_integer(json_member(object, key), otherwise);
 }
 
-/* A time, which `places` turns into nanoseconds. False beyond PROFILE_MAX_TIME_NS. */
+/* A time, which 10 to the power of `places` turns into nanoseconds. False beyond PROFILE_MAX_TIME_NS. */
 bool json_as_time(const struct json_value *value, int places, int64_t *time_ns);
 
 /* Moves a time by another, and stops at that same bound. */
 int64_t json_time_add(int64_t time_ns, int64_t step_ns);
 
-/* ERROR_BAD_INPUT, after the line and offset at which `container`, an array or object, opens. */
-struct error *json_error(const struct json_value *container, const char *format, ...) PRINTF_LIKE(2, 3)
-    __attribute__((returns_nonnull));
-
-/* Puts that place before an error's message. Passes NULL through. */
+/* Puts the line and offset at which `container`, an array or object, opens before an error's message. Passes NULL
+ * through. */
 struct error *json_locate(const struct json_value *container, struct error *error);
+#define json_error(container, ...) json_locate(container, error_create(ERROR_BAD_INPUT, __VA_ARGS__))

@@ -163,8 +163,6 @@ static struct error *perf_script_read(struct import *import)
 static enum match perf_script_detect(struct slice start)
 {
     struct perf_script_layout layout;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
     if (!perf_layout_detect(start, &layout))
         return slice_starts_with(start, "# ========") && slice_find(start, "# perf version") ? MATCH_WEAK : MATCH_NONE;
     bool has_frames = layout.has_chains || layout.has_modules;
@@ -172,4 +170,4 @@ static enum match perf_script_detect(struct slice start)
 }
 
 const struct importer perf_script_importer = {"perf-script", "the text of `perf script`", perf_script_detect,
-                                              perf_script_read};
+                                              perf_script_read, .is_loose_text = true};

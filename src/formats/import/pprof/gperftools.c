@@ -153,7 +153,7 @@ static struct error *read_cpu_profile(struct gperftools_reader *reader, struct w
             read_name_line(reader, line);
     assume_program(reader);
 
-    struct metric *cpu = profile_intern_metric(import->profile, SLICE("cpu"), SLICE(UNIT_NANOSECONDS), METRIC_CPU_TIME);
+    struct metric *cpu = import_metric(import->profile, "cpu", UNIT_NANOSECONDS, METRIC_CPU_TIME);
     import->profile->quality.rate_hz = (uint32_t)(NS_PER_SECOND / NS_PER_US / header[3]);
     size_t first = 0;
     vector_for_each (record, &reader->records) {
@@ -192,8 +192,7 @@ static bool parse_addresses(struct gperftools_reader *reader, struct slice text)
     return true;
 }
 
-/* gperftools has counts and addresses on one line. jemalloc has "@ ADDRESSES", then "t*: COUNTS", then each thread's.
- */
+/* gperftools has counts and addresses on one line. jemalloc has "@ ADDRESSES", then "t*: COUNTS" and each thread's. */
 static bool read_heap_line(struct gperftools_reader *reader, struct slice line, bool *awaits_counts)
 {
     struct slice counts, addresses;
@@ -231,9 +230,8 @@ static struct error *add_heap_rows(struct gperftools_reader *reader, uint64_t ra
     static const char *const names[MAX_VALUES] = {"inuse_objects", "inuse_space", "alloc_objects", "alloc_space"};
     struct metric *metrics[MAX_VALUES];
     for (size_t at = 0; at < MAX_VALUES; at++)
-        metrics[at] =
-            profile_intern_metric(reader->import->profile, slice_from_string(names[at]),
-                                  at % 2 ? SLICE(UNIT_BYTES) : SLICE(UNIT_COUNT), rate > 1 ? METRIC_ESTIMATED : 0);
+        metrics[at] = import_metric(reader->import->profile, names[at], at % 2 ? UNIT_BYTES : UNIT_COUNT,
+                                    rate > 1 ? METRIC_ESTIMATED : 0);
     size_t first = 0;
     vector_for_each (record, &reader->records) {
         TRY(import_check_depth(record->address_end - first));
@@ -252,6 +250,11 @@ static struct error *add_heap_rows(struct gperftools_reader *reader, uint64_t ra
     return NULL;
 }
 
+static bool is_heap_header(struct slice line)
+{
+    return slice_starts_with(line, "heap profile:") || slice_starts_with(line, "heap_v2/");
+}
+
 static struct error *read_heap_profile(struct gperftools_reader *reader)
 {
     struct import *import = reader->import;
@@ -260,7 +263,7 @@ static struct error *read_heap_profile(struct gperftools_reader *reader)
     for (struct slice line, kind, digits; input_next_line(import->input, &line);) {
         line = slice_trim(line);
         if (!has_header) {
-            has_header = slice_starts_with(line, "heap profile:") || slice_starts_with(line, "heap_v2/");
+            has_header = is_heap_header(line);
             /* The first version's header gives twice the rate. */
             if (has_header && text_cut_last(line, "/", &kind, &digits) && slice_to_u64(digits, 10, &rate) &&
                 slice_ends_with(kind, "heap"))
@@ -291,11 +294,12 @@ static enum match detect_gperftools(struct slice start)
 {
     struct word_layout layout;
     uint64_t header[HEADER_WORDS];
-    bool is_heap =
-        slice_starts_with(slice_trim(start), "heap_v2/") || slice_starts_with(slice_trim(start), "heap profile:");
-    if (is_heap || find_layout(start, &layout, header))
+    if (is_heap_header(slice_trim(start)) || find_layout(start, &layout, header))
         return MATCH_CERTAIN;
-    return slice_find(start, "\nheap profile:") || slice_find(start, "\nheap_v2/") ? MATCH_LIKELY : MATCH_NONE;
+    for (struct slice line; line_take(&start, &line);)
+        if (is_heap_header(line))
+            return MATCH_LIKELY;
+    return MATCH_NONE;
 }
 
 const struct importer gperftools_importer = {"gperftools", "gperftools CPU and heap profiles, and jemalloc's",

@@ -5,7 +5,6 @@
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/import/mapped_code.h"
-#include "formats/import/timeline.h"
 #include "formats/io/pprof_schema.h"
 #include "formats/io/protobuf.h"
 
@@ -15,7 +14,7 @@ struct sample_type {
 };
 
 /* The numbers of a message, by field. */
-struct numbers {
+struct pprof_numbers {
     uint64_t of[PPROF_FIELD_END];
 };
 
@@ -24,13 +23,13 @@ struct pprof_reader {
     struct cursor file; /* up to its last whole field */
     bool is_cut;        /* so what is referred to may be missing */
     bool lacks_string, is_own;
-    struct numbers top;
+    struct pprof_numbers top;
     VECTOR(struct slice) strings;
     VECTOR(struct sample_type) columns;
     struct mapped_code code;
     struct u64_map mappings, functions, locations; /* by id */
-    VECTOR(struct numbers) function_fields;
-    struct numbers period_type;
+    VECTOR(struct pprof_numbers) function_fields;
+    struct pprof_numbers period_type;
     size_t count_column;  /* 1 + the column that tells how many samples there are, or 0 */
     int64_t sample_value; /* of one sample, in that column */
     u64_vector frames, values;
@@ -54,12 +53,19 @@ static struct error *damaged(void)
     return error_create(ERROR_BAD_INPUT, "a message is damaged");
 }
 
-static struct error *read_numbers(struct cursor message, struct numbers *numbers)
+/* Stops at damage, which marks `message` as failed. */
+static struct pprof_numbers take_numbers(struct cursor *message)
 {
-    *numbers = (struct numbers){0};
-    for (struct protobuf_field field; protobuf_next(&message, &field);)
+    struct pprof_numbers numbers = {0};
+    for (struct protobuf_field field; protobuf_next(message, &field);)
         if (field.number < PPROF_FIELD_END)
-            numbers->of[field.number] = field.value;
+            numbers.of[field.number] = field.value;
+    return numbers;
+}
+
+static struct error *read_numbers(struct cursor message, struct pprof_numbers *numbers)
+{
+    *numbers = take_numbers(&message);
     return message.failed ? damaged() : NULL;
 }
 
@@ -93,7 +99,7 @@ static struct error *read_period_type(struct pprof_reader *reader, struct cursor
 
 static struct error *read_sample_type(struct pprof_reader *reader, struct cursor message)
 {
-    struct numbers type;
+    struct pprof_numbers type;
     TRY(read_numbers(message, &type));
 
     struct slice name = string_at(reader, type.of[PPROF_TYPE_NAME]);
@@ -116,7 +122,7 @@ static struct error *read_sample_type(struct pprof_reader *reader, struct cursor
 
 static struct error *read_mapping(struct pprof_reader *reader, struct cursor message)
 {
-    struct numbers fields;
+    struct pprof_numbers fields;
     TRY(read_numbers(message, &fields));
     struct foreign_mapping mapping = {
         .path = string_at(reader, fields.of[PPROF_MAPPING_FILE]),
@@ -132,7 +138,7 @@ static struct error *read_mapping(struct pprof_reader *reader, struct cursor mes
 
 static struct error *read_function(struct pprof_reader *reader, struct cursor message)
 {
-    struct numbers fields;
+    struct pprof_numbers fields;
     TRY(read_numbers(message, &fields));
     vector_push(&reader->function_fields, fields);
     u64_map_insert(&reader->functions, fields.of[PPROF_ID])->value = reader->function_fields.count;
@@ -142,7 +148,7 @@ static struct error *read_function(struct pprof_reader *reader, struct cursor me
 /* Puts a line inside the chain so far. One without a name adds nothing. */
 static struct error *read_line(struct pprof_reader *reader, struct cursor message, module_id module, symbol_id *chain)
 {
-    struct numbers line;
+    struct pprof_numbers line;
     uint32_t number = 0;
     TRY(read_numbers(message, &line));
     if (line.of[PPROF_LINE_FUNCTION])
@@ -172,7 +178,7 @@ static struct error *read_line(struct pprof_reader *reader, struct cursor messag
 
 static struct error *read_location(struct pprof_reader *reader, struct cursor message)
 {
-    struct numbers fields;
+    struct pprof_numbers fields;
     TRY(read_numbers(message, &fields));
     const struct u64_entry *known = u64_map_find(&reader->mappings, fields.of[PPROF_LOCATION_MAPPING]);
     uint32_t mapping = known ? (uint32_t)known->value : 0;
@@ -199,7 +205,7 @@ static struct error *read_location(struct pprof_reader *reader, struct cursor me
 static struct error *read_label(struct pprof_reader *reader, struct cursor message, struct thread *thread,
                                 struct row *row)
 {
-    struct numbers fields;
+    struct pprof_numbers fields;
     TRY(read_numbers(message, &fields));
     struct profile *profile = reader->import->profile;
     struct slice key = string_at(reader, fields.of[PPROF_LABEL_KEY]);
@@ -310,9 +316,7 @@ static struct error *read_pprof(struct import *import)
     CLEANUP(pprof_reader_deinit)
     struct pprof_reader reader = {import, cursor_over(bytes.data, bytes.size), .code.import = import};
     struct cursor rest = reader.file;
-    for (struct protobuf_field field; protobuf_next(&rest, &field);)
-        if (field.number < PPROF_FIELD_END)
-            reader.top.of[field.number] = field.value;
+    reader.top = take_numbers(&rest);
     reader.file.end = rest.position;
     TRY(read_each(&reader, PPROF_STRING, read_string));
     reader.is_cut = rest.failed || input_was_cut(import->input) || !reader.strings.count;
@@ -348,10 +352,9 @@ static enum match detect_pprof(struct slice start)
         if (!is_table)
             continue;
         struct protobuf_field first;
-        struct numbers numbers;
-        struct error *error = read_numbers(field.bytes, &numbers);
-        error_destroy(error);
-        if (error)
+        struct cursor whole = field.bytes;
+        take_numbers(&whole);
+        if (whole.failed)
             return MATCH_NONE;
         tables += protobuf_next(&field.bytes, &first) && first.number <= 2 && !first.has_bytes;
     }

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "formats/import/frames.h"
+#include "formats/text/number.h"
 #include "formats/text_scan.h"
 
 /* A tool's first line tells what its values are. */
@@ -92,16 +93,14 @@ static struct error *end_record(struct bcc_reader *reader, int64_t value)
         reader->pending.size = 0;
     }
     TRY(push_pending(reader));
-    struct row row = {0, reader->thread, import_take_stack(import, &reader->frames), value, (uint64_t)value};
+    struct row row = {0, reader->thread, import_take_stack(import, 0, &reader->frames), .samples = 1};
     reader->thread = 0;
-    if (tool->factor_ns) {
-        row.samples = 1;
-        if (__builtin_mul_overflow(value, tool->factor_ns, &row.value))
-            return import_at_line(import, error_create(ERROR_BAD_INPUT, "the time is too long for 63 bits"));
-    }
-    struct slice unit = tool->factor_ns ? SLICE(UNIT_NANOSECONDS) : SLICE(UNIT_COUNT);
-    struct metric *metric = profile_intern_metric(import->profile, slice_from_string(tool->metric), unit, 0);
-    return import_at_line(import, import_add_row(metric, row));
+    if (!tool->factor_ns)
+        return import_add_count(import, slice_from_string(tool->metric), row, value);
+    if (__builtin_mul_overflow(value, tool->factor_ns, &row.value))
+        return import_at_line(import, error_create(ERROR_BAD_INPUT, "the time is too long for 63 bits"));
+    return import_at_line(import,
+                          import_add_row(import_metric(import->profile, tool->metric, UNIT_NANOSECONDS, 0), row));
 }
 
 /* stackcount -P prints "dd [25036]". */
@@ -145,7 +144,8 @@ static struct error *read_line(struct bcc_reader *reader, struct slice line)
         return NULL;
     if (text_indent(line)) {
         reader->has_begun = true;
-        return text_to_count(text, &value) ? end_record(reader, value) : read_stack_line(reader, text);
+        return import_parse_count(reader->import, text, &value) ? end_record(reader, value)
+                                                                : read_stack_line(reader, text);
     }
     /* With an interval, a tool prints the time of day before each round. */
     bool is_time = text.size == strlen("12:34:56") && text.data[2] == ':' && text.data[5] == ':';
@@ -173,8 +173,6 @@ static enum match bcc_detect(struct slice start)
 {
     size_t records = 0, strays = 0, frame_indent = 0;
     bool has_banner = false;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
     for (struct slice line; line_take(&start, &line);) {
         size_t indent = text_indent(line);
         int64_t value;
@@ -191,5 +189,9 @@ static enum match bcc_detect(struct slice start)
     return has_banner && strays < 5 ? MATCH_WEAK : MATCH_NONE;
 }
 
-const struct importer bcc_importer = {"bcc", "bcc's profile, offcputime, offwaketime and stackcount", bcc_detect,
-                                      bcc_read, .reads_pasted_text = true};
+const struct importer bcc_importer = {"bcc",
+                                      "bcc's profile, offcputime, offwaketime and stackcount",
+                                      bcc_detect,
+                                      bcc_read,
+                                      .is_loose_text = true,
+                                      .reads_pasted_text = true};

@@ -22,7 +22,7 @@ struct bpftrace_reader {
     u32_vector frames;
     size_t stack_start;        /* in `frames`, of the stack being read */
     bool ends_in_kernel_entry; /* so far */
-    struct metric *histogram;  /* whose buckets may follow, for `row` */
+    struct slice histogram;    /* the metric whose buckets may follow, for `row`; or empty */
 };
 
 /* The outermost frames of kernel stacks. */
@@ -105,20 +105,13 @@ static void read_keys(struct bpftrace_reader *reader, struct slice text)
     }
 }
 
-static struct error *add_value(struct bpftrace_reader *reader, struct metric *metric, int64_t value)
-{
-    reader->row.value = value;
-    reader->row.samples = (uint64_t)llabs(value);
-    return import_at_line(reader->import, import_add_row(metric, reader->row));
-}
-
 /* A number; or stats(), "count 2, average 3, total 6"; or nothing, before the buckets of hist(). */
 static struct error *end_entry(struct bpftrace_reader *reader, struct slice line, struct slice text)
 {
     struct import *import = reader->import;
     struct slice name = slice_skip(profile_slice(import->profile, reader->map), 1), ignored;
     end_stack(reader);
-    reader->row.stack = import_take_stack(import, &reader->frames);
+    reader->row.stack = import_take_stack(import, 0, &reader->frames);
     reader->map = 0;
     if (!reader->has_stack)
         return NULL;
@@ -126,14 +119,15 @@ static struct error *end_entry(struct bpftrace_reader *reader, struct slice line
     text_cut_last(text, "total ", &ignored, &text);
     int64_t value = 0;
     bool is_negative = text_take_prefix(&text, "-");
-    if (text.size ? !text_to_count(text, &value) : input_line_is_open(import->input)) {
+    if (text.size ? !import_parse_count(reader->import, text, &value) : input_line_is_open(import->input)) {
         import_skip_line(import, line, "its value is not a number");
         return NULL;
     }
-    struct metric *metric =
-        profile_intern_metric(import->profile, name.size ? name : SLICE("samples"), SLICE(UNIT_COUNT), 0);
-    reader->histogram = text.size ? NULL : metric;
-    return text.size ? add_value(reader, metric, is_negative ? -value : value) : NULL;
+    name = name.size ? name : SLICE("samples");
+    if (text.size)
+        return import_add_count(import, name, reader->row, is_negative ? -value : value);
+    reader->histogram = name;
+    return NULL;
 }
 
 /* Takes "@name[" from the front of `text`, and gives "@name". */
@@ -151,10 +145,10 @@ static struct error *read_between_entries(struct bpftrace_reader *reader, struct
     struct slice before, bar;
     int64_t count;
     /* "[4, 8)      12 |@@@@      |" */
-    if (text_cut(line, " |", &before, &bar) && text_to_count(text_take_last_word(&before), &count))
-        return reader->histogram ? add_value(reader, reader->histogram, count) : NULL;
+    if (text_cut(line, " |", &before, &bar) && import_parse_count(reader->import, text_take_last_word(&before), &count))
+        return reader->histogram.size ? import_add_count(reader->import, reader->histogram, reader->row, count) : NULL;
     if (slice_starts_with(slice_trim(line), "@"))
-        reader->histogram = NULL;
+        reader->histogram.size = 0;
     else if (reader->has_begun)
         import_skip_line(reader->import, line, "not part of a map's entry");
     return NULL;
@@ -198,8 +192,6 @@ static struct error *bpftrace_read(struct import *import)
 static enum match bpftrace_detect(struct slice start)
 {
     enum match match = MATCH_NONE;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
     for (struct slice line, map; line_take(&start, &line);) {
         line = slice_trim(line);
         if (take_opening(&line, &map) && (!line.size || slice_ends_with(line, ",") || slice_find(line, "]:")))
@@ -211,5 +203,5 @@ static enum match bpftrace_detect(struct slice start)
     return match;
 }
 
-const struct importer bpftrace_importer = {"bpftrace", "bpftrace's maps of stacks", bpftrace_detect, bpftrace_read,
-                                           .reads_pasted_text = true};
+const struct importer bpftrace_importer = {"bpftrace",    "bpftrace's maps of stacks", bpftrace_detect,
+                                           bpftrace_read, .is_loose_text = true,       .reads_pasted_text = true};

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/import/frames.h"
+#include "formats/text/number.h"
 #include "formats/text_scan.h"
 
 /* DTrace indents a frame by 14, and another key, such as execname, by 2. */
@@ -57,11 +58,11 @@ static bool is_distribution_title(struct slice text)
 }
 
 /* "1024 |@@@   12". The bar of a negative count lies left of its line, and "<" or ">=" may come first. */
-static bool parse_bucket(struct slice text, int64_t *count)
+static bool parse_bucket(struct import *import, struct slice text, int64_t *count)
 {
     struct slice last = text_take_last_word(&text);
     bool is_negative = text_take_prefix(&last, "-");
-    if (!slice_find(text, "|") || slice_find(text, "`") || !text_to_count(last, count))
+    if (!slice_find(text, "|") || slice_find(text, "`") || !import_parse_count(import, last, count))
         return false;
     *count = is_negative ? -*count : *count;
     return true;
@@ -69,17 +70,9 @@ static bool parse_bucket(struct slice text, int64_t *count)
 
 static struct row take_row(struct dtrace_reader *reader)
 {
-    struct row row = {.thread = reader->thread, .stack = import_take_stack(reader->import, &reader->frames)};
+    struct row row = {.thread = reader->thread, .stack = import_take_stack(reader->import, 0, &reader->frames)};
     reader->thread = 0;
     return row;
-}
-
-static struct error *add_value(struct import *import, struct row row, int64_t value)
-{
-    row.value = value;
-    row.samples = (uint64_t)llabs(value);
-    struct metric *metric = profile_intern_metric(import->profile, SLICE("samples"), SLICE(UNIT_COUNT), 0);
-    return import_at_line(import, import_add_row(metric, row));
 }
 
 /* A key stands above the stack, or below it with the value on the same line. */
@@ -87,12 +80,12 @@ static struct error *read_key(struct dtrace_reader *reader, struct slice text)
 {
     struct slice key = text;
     int64_t value;
-    bool has_value = reader->frames.count && text_to_count(text_take_last_word(&key), &value);
+    bool has_value = reader->frames.count && import_parse_count(reader->import, text_take_last_word(&key), &value);
     key = has_value ? slice_trim(key) : text;
     struct slice more_keys;
     text_cut(key, "  ", &key, &more_keys);
     reader->thread = import_thread(reader->import, key, 0, 0);
-    return has_value ? add_value(reader->import, take_row(reader), value) : NULL;
+    return has_value ? import_add_count(reader->import, SLICE("samples"), take_row(reader), value) : NULL;
 }
 
 static struct error *read_line(struct dtrace_reader *reader, struct slice line)
@@ -103,14 +96,16 @@ static struct error *read_line(struct dtrace_reader *reader, struct slice line)
     int64_t value;
     if (text_is_filler(text) || is_column_titles(text) || is_probe_line(text))
         return NULL;
-    if (text_to_count(text, &value) && (indent || reader->frames.count))
-        return add_value(reader->import, take_row(reader), value);
+    if ((indent || reader->frames.count) && import_parse_count(reader->import, text, &value))
+        return import_add_count(reader->import, SLICE("samples"), take_row(reader), value);
     if (is_distribution_title(text)) {
         reader->distributed = take_row(reader);
         return NULL;
     }
-    if (!reader->frames.count && parse_bucket(text, &value))
-        return reader->distributed.stack && value ? add_value(reader->import, reader->distributed, value) : NULL;
+    if (!reader->frames.count && parse_bucket(reader->import, text, &value))
+        return reader->distributed.stack && value
+                   ? import_add_count(reader->import, SLICE("samples"), reader->distributed, value)
+                   : NULL;
     if (!indent && (!has_module || slice_starts_with(text, "dtrace: "))) {
         /* What comes before the first stack is a script's own title. */
         if (reader->has_begun)
@@ -141,8 +136,6 @@ static enum match dtrace_detect(struct slice start)
 {
     bool has_frame = false;
     int64_t value;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
     for (struct slice line; line_take(&start, &line);) {
         if (is_column_titles(line))
             return MATCH_CERTAIN;
@@ -156,5 +149,9 @@ static enum match dtrace_detect(struct slice start)
     return MATCH_NONE;
 }
 
-const struct importer dtrace_importer = {"dtrace", "DTrace's aggregations of stacks", dtrace_detect, dtrace_read,
+const struct importer dtrace_importer = {"dtrace",
+                                         "DTrace's aggregations of stacks",
+                                         dtrace_detect,
+                                         dtrace_read,
+                                         .is_loose_text = true,
                                          .reads_pasted_text = true};

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "formats/import/frames.h"
+#include "formats/text/number.h"
 #include "formats/text_scan.h"
 
 /* A line that ends in two numbers. The first may yet prove to be the end of the leaf's name. */
@@ -9,6 +10,7 @@ struct undecided_line {
     stack_id callers;
     string_id leaf;
     struct decimal value;
+    uint64_t number;
 };
 
 struct folded_reader {
@@ -36,12 +38,15 @@ static void folded_reader_deinit(struct folded_reader *reader)
     vector_deinit(&reader->prefixes);
 }
 
-/* Takes the number from the end of `text`. A blank must come before it. */
-static bool take_value(struct slice *text, struct decimal *value)
+/* Takes the number from the end of `text`. A blank must come before it. One in a locale's style is also put in `odd`.
+ */
+static bool take_value(struct slice *text, struct decimal *value, struct slice *odd)
 {
     struct slice rest = *text, word = text_take_last_word(&rest);
-    if (!rest.size || !text_to_number(word, '.', value))
+    bool is_plain = decimal_parse(word, value);
+    if (!rest.size || !(is_plain || text_to_number(word, '.', value)))
         return false;
+    *odd = is_plain ? SLICE("") : word;
     *text = slice_trim(rest);
     return true;
 }
@@ -118,14 +123,9 @@ static struct error *add_value(struct metric *metric, stack_id stack, struct dec
     return import_add_decimal(metric, (struct row){.stack = stack, .samples = (uint64_t)llabs(samples)}, value);
 }
 
-static struct metric *count_metric(struct folded_reader *reader, const char *name, uint32_t flags)
-{
-    return profile_intern_metric(reader->import->profile, slice_from_string(name), SLICE(UNIT_COUNT), flags);
-}
-
 static struct error *settle_on_one_column(struct folded_reader *reader)
 {
-    reader->metric = count_metric(reader, "samples", 0);
+    reader->metric = import_metric(reader->import->profile, "samples", UNIT_COUNT, 0);
     vector_for_each (line, &reader->undecided) {
         struct slice leaf = string_table_get(&reader->names, line->leaf);
         TRY(add_value(reader->metric, push_frame(reader, line->callers, leaf), line->value));
@@ -137,30 +137,34 @@ static struct error *settle_on_one_column(struct folded_reader *reader)
 static struct error *settle_on_two_columns(struct folded_reader *reader)
 {
     vector_for_each (line, &reader->undecided) {
-        struct slice leaf = string_table_get(&reader->names, line->leaf);
+        struct slice leaf = string_table_get(&reader->names, line->leaf), odd = {0};
         struct decimal before = {0};
-        take_value(&leaf, &before);
+        if (take_value(&leaf, &before, &odd) && odd.size)
+            import_refuse_number(reader->import, line->number, odd);
         stack_id stack = push_frame(reader, line->callers, leaf);
-        TRY(add_value(count_metric(reader, "before", 0), stack, before));
-        TRY(add_value(count_metric(reader, "after", METRIC_DEFAULT), stack, line->value));
+        TRY(add_value(import_metric(reader->import->profile, "before", UNIT_COUNT, 0), stack, before));
+        TRY(add_value(import_metric(reader->import->profile, "after", UNIT_COUNT, METRIC_DEFAULT), stack, line->value));
     }
     return NULL;
 }
 
 static struct error *read_line(struct folded_reader *reader, struct slice line)
 {
-    struct slice text = line;
+    uint64_t number = input_line_number(reader->import->input);
+    struct slice text = line, odd;
     struct decimal value, before;
-    if (!take_value(&text, &value)) {
+    if (!take_value(&text, &value, &odd)) {
         import_skip_line(reader->import, line, "no count after the stack");
         return NULL;
     }
+    if (odd.size)
+        import_refuse_number(reader->import, number, odd);
     stack_id callers = 0;
     TRY(take_callers(reader, &text, &callers));
     if (!reader->metric) {
         struct slice leaf = text;
-        if (take_value(&leaf, &before)) {
-            vector_push(&reader->undecided, {callers, string_table_intern(&reader->names, text), value});
+        if (take_value(&leaf, &before, &odd)) {
+            vector_push(&reader->undecided, {callers, string_table_intern(&reader->names, text), value, number});
             return NULL;
         }
         /* What a cut leaves of a two-column line has one. */
@@ -186,13 +190,11 @@ static struct error *folded_read(struct import *import)
 static enum match folded_detect(struct slice start)
 {
     size_t stacks = 0, single_frames = 0, others = 0;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
-    for (struct slice line; line_take(&start, &line);) {
+    for (struct slice line, odd; line_take(&start, &line);) {
         struct decimal value;
         if (is_ignored(line))
             continue;
-        if (!take_value(&line, &value) || !line.size)
+        if (!take_value(&line, &value, &odd) || !line.size)
             others++;
         else if (slice_find(line, ";"))
             stacks++;
@@ -204,4 +206,5 @@ static enum match folded_detect(struct slice start)
     return (stacks && others < 20 * stacks) || single_frames > others ? MATCH_WEAK : MATCH_NONE;
 }
 
-const struct importer folded_importer = {"folded", "folded stacks, with one count or two", folded_detect, folded_read};
+const struct importer folded_importer = {"folded", "folded stacks, with one count or two", folded_detect, folded_read,
+                                         .is_loose_text = true};

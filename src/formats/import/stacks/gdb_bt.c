@@ -91,7 +91,7 @@ static bool parse_frame(struct slice text, struct gdb_frame *frame)
 static struct error *end_stack(struct gdb_reader *reader)
 {
     struct profile *profile = reader->import->profile;
-    struct row row = {.thread = reader->thread, .value = 1, .samples = 1};
+    struct row row = {.thread = reader->thread};
     bool is_truncated = reader->is_truncated, is_echo = reader->is_echo && reader->calls.count == 1;
     reader->is_truncated = false;
     reader->is_echo &= !reader->calls.count;
@@ -112,7 +112,7 @@ static struct error *end_stack(struct gdb_reader *reader)
         row.stack = profile_intern_stack(profile, row.stack, profile_intern_location(profile, module, 0, outer));
         outer = 0;
     }
-    return import_add_row(profile_intern_metric(profile, SLICE("samples"), SLICE(UNIT_COUNT), 0), row);
+    return import_add_count(reader->import, SLICE("samples"), row, 1);
 }
 
 static struct error *add_frame(struct gdb_reader *reader, const struct gdb_frame *frame)
@@ -234,8 +234,6 @@ static struct error *gdb_read(struct import *import)
 static enum match gdb_detect(struct slice start)
 {
     struct gdb_frame frame;
-    if (!text_is_plain(start))
-        return MATCH_NONE;
     for (struct slice line; line_take(&start, &line);) {
         line = slice_trim(line);
         if (starts_frame(line) && parse_frame(line, &frame))
@@ -244,5 +242,9 @@ static enum match gdb_detect(struct slice start)
     return MATCH_NONE;
 }
 
-const struct importer gdb_bt_importer = {"gdb-bt", "backtraces from gdb, pstack or eu-stack", gdb_detect, gdb_read,
+const struct importer gdb_bt_importer = {"gdb-bt",
+                                         "backtraces from gdb, pstack or eu-stack",
+                                         gdb_detect,
+                                         gdb_read,
+                                         .is_loose_text = true,
                                          .reads_pasted_text = true};

@@ -1,14 +1,12 @@
 #include "formats/import/tables/csv.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
 #include "formats/text_scan.h"
 
-/* WPA puts a space after each comma, and quotes nothing: not even numbers with a decimal comma. */
-static const char *const separators[] = {"\t", ";", ", ", ",", "|"};
-
-void csv_row_deinit(struct csv_row *row)
+static void csv_row_deinit(struct csv_row *row)
 {
     vector_deinit(&row->cells);
     buffer_deinit(&row->text);
@@ -41,7 +39,8 @@ static bool take_plain(struct slice *rest, const char *separator, bool is_after_
     return false;
 }
 
-bool csv_row_split(struct csv_row *row, struct slice line, const char *separator)
+/* Replaces the row's cells. False if a quote is not closed. */
+static bool csv_row_split(struct csv_row *row, struct slice line, const char *separator)
 {
     row->cells.count = 0;
     row->text.size = 0;
@@ -71,14 +70,15 @@ struct slice csv_row_cell(const struct csv_row *row, int column)
     return column >= 0 && (size_t)column < row->cells.count ? slice_trim(row->cells.items[column]) : SLICE("");
 }
 
-int csv_row_find(const struct csv_row *row, const char *name)
+int csv_row_find(const struct csv_row *row, const char *titles)
 {
-    bool is_prefix = slice_ends_with(slice_from_string(name), "*");
-    size_t size = strlen(name) - is_prefix;
-    for (int column = 0; (size_t)column < row->cells.count; column++) {
-        struct slice cell = csv_row_cell(row, column);
-        if ((is_prefix ? cell.size >= size : cell.size == size) && strncasecmp(cell.data, name, size) == 0)
-            return column;
+    for (struct slice rest = slice_from_string(titles), title; slice_split(&rest, '|', &title);) {
+        bool is_prefix = text_take_suffix(&title, "*");
+        for (int column = 0; (size_t)column < row->cells.count; column++) {
+            struct slice cell = slice_take(csv_row_cell(row, column), is_prefix ? title.size : SIZE_MAX);
+            if (cell.size == title.size && strncasecmp(cell.data, title.data, title.size) == 0)
+                return column;
+        }
     }
     return NO_COLUMN;
 }
@@ -88,20 +88,26 @@ static const char *match_header(struct slice line, const struct csv_kind *kind, 
 {
     if (!text_has_word(slice_take(line, 4096), kind->keyword))
         return NULL;
+    /* WPA puts a space after each comma, and quotes nothing: not even numbers with a decimal comma. A spreadsheet keeps
+     * that space, inside its own quotes. */
+    struct slice first, second = SLICE("");
+    text_cut(line, ",", &first, &second);
+    text_take_prefix(&second, "\"");
+    const char *separators[] = {"\t", ";", slice_starts_with(second, " ") ? ", " : ",", ",", "|"};
     for (size_t i = 0; i < ARRAY_COUNT(separators); i++)
         if (csv_row_split(header, line, separators[i]) && header->cells.count > 1 && kind->is_header(header))
             return separators[i];
     return NULL;
 }
 
-bool csv_detect(struct slice start, const struct csv_kind *kind)
+enum match csv_detect(struct slice start, const struct csv_kind *kind)
 {
     CLEANUP(csv_row_deinit) struct csv_row header = {0};
     struct slice line;
     for (int count = 0; count < MOST_TITLE_LINES && line_take(&start, &line); count++)
         if (match_header(line, kind, &header))
-            return true;
-    return false;
+            return MATCH_CERTAIN;
+    return MATCH_NONE;
 }
 
 /* The numbers near the top vote. Where all are like "1,234", the separator tells the writer's locale. */
@@ -130,11 +136,15 @@ struct error *csv_open(struct csv_table *table, struct import *import, const str
     *table = (struct csv_table){.import = import, .name_column = NO_COLUMN};
     for (struct slice line; input_next_pasted_line(import->input, &line);) {
         table->separator = match_header(line, kind, &table->header);
-        if (table->separator) {
-            table->header_line = memory_copy_text(line.data, line.size);
-            table->decimal_mark = find_decimal_mark(table);
-            return NULL;
-        }
+        if (!table->separator)
+            continue;
+        /* It is recognised only to be refused: otherwise it could pass for folded stacks. */
+        if (table->separator[0] == '|')
+            return error_create(ERROR_BAD_INPUT, "line %" PRIu64 ": a table needs commas, semicolons or tabs, not '|'",
+                                input_line_number(import->input));
+        table->header_line = memory_copy_text(line.data, line.size);
+        table->decimal_mark = find_decimal_mark(table);
+        return NULL;
     }
     return error_create(ERROR_BAD_INPUT, "from line 1 to line %" PRIu64 " there is no header with %s",
                         MAX(input_line_number(import->input), 1), kind->needs);
@@ -164,7 +174,8 @@ static void join_name(struct csv_table *table, size_t surplus)
     memmove(name + 1, name + 1 + surplus, (table->row.cells.count - (size_t)table->name_column - 1) * sizeof *name);
 }
 
-/* A spreadsheet takes a quote that follows an indent for text, and so splits the name at its commas. */
+/* VTune puts a name's indent before its quote. A spreadsheet then takes the quote for text, and splits the name at its
+ * commas. */
 static void mend_indented_name(struct csv_table *table)
 {
     struct csv_row *row = &table->row;
@@ -213,4 +224,104 @@ bool csv_next(struct csv_table *table, bool *is_whole)
     if (input_line_is_open(table->import->input))
         *is_whole &= csv_is_full(table);
     return true;
+}
+
+static const struct {
+    const char *symbol;
+    struct csv_unit unit;
+} units[] = {
+    {"ns", {QUANTITY_TIME, 1}},
+    {"us", {QUANTITY_TIME, NS_PER_US}},
+    {"\xc2\xb5s", {QUANTITY_TIME, NS_PER_US}}, /* the micro sign */
+    {"\xce\xbcs", {QUANTITY_TIME, NS_PER_US}}, /* Greek mu */
+    {"usec", {QUANTITY_TIME, NS_PER_US}},
+    {"ms", {QUANTITY_TIME, NS_PER_MS}},
+    {"s", {QUANTITY_TIME, NS_PER_SECOND}},
+    {"min", {QUANTITY_TIME, 60 * NS_PER_SECOND}},
+    {"h", {QUANTITY_TIME, 3600 * NS_PER_SECOND}},
+    {"Byte", {QUANTITY_BYTES, 1}},
+    {"Bytes", {QUANTITY_BYTES, 1}},
+    {"bytes", {QUANTITY_BYTES, 1}},
+    {"KB", {QUANTITY_BYTES, 1 << 10}},
+    {"KiB", {QUANTITY_BYTES, 1 << 10}},
+    {"MB", {QUANTITY_BYTES, 1 << 20}},
+    {"MiB", {QUANTITY_BYTES, 1 << 20}},
+    {"GB", {QUANTITY_BYTES, 1 << 30}},
+    {"GiB", {QUANTITY_BYTES, 1 << 30}},
+    {"c", {QUANTITY_CYCLES, 1}},
+    {"cycle", {QUANTITY_CYCLES, 1}},
+    {"cycles", {QUANTITY_CYCLES, 1}},
+    {"Kc", {QUANTITY_CYCLES, 1000}},
+    {"kc", {QUANTITY_CYCLES, 1000}},
+    {"Mc", {QUANTITY_CYCLES, 1000000}},
+    {"Gc", {QUANTITY_CYCLES, 1000000000}},
+    {"Tc", {QUANTITY_CYCLES, 1000000000000}},
+    {"%", {QUANTITY_PERCENT, PERCENT_FACTOR}},
+};
+
+bool csv_unit_find(struct slice symbol, struct csv_unit *unit)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(units); i++) {
+        if (slice_is(symbol, units[i].symbol)) {
+            *unit = units[i].unit;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes the longest number from the front of `text`: the "1 234" of "1 234 ms", but the "12" of "12  5.0%". */
+static bool take_number(struct slice *text, char decimal_mark, struct decimal *value)
+{
+    enum { LONGEST_NUMBER = 40 };
+    for (size_t size = MIN(text->size, LONGEST_NUMBER); size; size--) {
+        struct slice rest = slice_skip(*text, size), after = rest;
+        bool is_end = !rest.size || !(is_digit(rest.data[0]) || rest.data[0] == '.' || rest.data[0] == ',');
+        bool is_share = text_take_prefix(&after, "%") && slice_find(slice_take(*text, size), " ");
+        if (is_end && !is_share && is_digit(text->data[size - 1]) &&
+            text_to_number(slice_take(*text, size), decimal_mark, value)) {
+            *text = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool multiply(struct decimal number, int64_t factor, int64_t *value)
+{
+    for (; factor % 10 == 0; factor /= 10)
+        number.exponent++;
+    int64_t product;
+    for (; __builtin_mul_overflow(number.digits, factor, &product); number.exponent++)
+        number.digits /= 10;
+    return decimal_round((struct decimal){product, number.exponent}, value);
+}
+
+bool csv_value(const struct csv_table *table, int column, struct csv_unit *unit, int64_t *value)
+{
+    struct slice text = csv_row_cell(&table->row, column);
+    *value = 0;
+    if (column >= (int)table->row.cells.count)
+        return false;
+    if (!text.size || slice_is(text, "-") || slice_starts_with(text, "- "))
+        return true;
+    /* In a count, the mark in "12,000" can only be one between groups. */
+    if (unit->quantity == QUANTITY_COUNT && text_to_count(text, value))
+        return true;
+    struct decimal number;
+    if (!take_number(&text, table->decimal_mark, &number) || number.digits < 0)
+        return false;
+    text_take_prefix(&text, "\xe2\x80\xaf");
+    struct slice rest = text, symbol = text_take_word(&rest);
+    if (csv_unit_find(symbol, unit))
+        text = rest;
+    else if (slice_starts_with(symbol, "\xb5"))
+        input_fail(table->import->input,
+                   import_at_line(table->import, error_create(ERROR_BAD_INPUT, "a unit is not in UTF-8 or UTF-16")));
+    else if (symbol.size && isalpha((unsigned char)symbol.data[0]) && !slice_ends_with(symbol, "%"))
+        return false;
+    /* A share of the whole may follow. */
+    text = slice_trim(text);
+    return (!text.size || slice_ends_with(text, "%") || slice_ends_with(text, "%)")) &&
+           multiply(number, unit->factor, value);
 }

@@ -4,22 +4,24 @@
 
 #include "base/buffer.h"
 #include "formats/importer.h"
+#include "formats/text/number.h"
 
-/* The cells of one line. All zeros is an empty row. */
+/* The cells of one line. */
 struct csv_row {
     VECTOR(struct slice) cells; /* without quotes, but with their blanks: some tables indent */
     struct buffer text;
 };
 
-void csv_row_deinit(struct csv_row *row);
-
-/* Replaces the row's cells. False if a quote is not closed. */
-bool csv_row_split(struct csv_row *row, struct slice line, const char *separator);
-
 enum { NO_COLUMN = -1 };
 
-/* The first cell that is `name`, or starts with it where `name` ends in '*'. Case and outer blanks do not matter. */
-int csv_row_find(const struct csv_row *row, const char *name);
+/* The first cell that is `titles`, or starts with it where that ends in '*'. Case and outer blanks do not matter. With
+ * "A|B", B is looked for if there is no A. */
+int csv_row_find(const struct csv_row *row, const char *titles);
+
+static inline bool csv_row_has(const struct csv_row *row, const char *titles)
+{
+    return csv_row_find(row, titles) != NO_COLUMN;
+}
 
 /* The cell without outer blanks; empty for NO_COLUMN, and past the row's end. */
 struct slice csv_row_cell(const struct csv_row *row, int column);
@@ -30,7 +32,7 @@ struct csv_kind {
     const char *needs; /* for the error: what a header has */
 };
 
-bool csv_detect(struct slice start, const struct csv_kind *kind);
+enum match csv_detect(struct slice start, const struct csv_kind *kind);
 
 struct csv_table {
     struct import *import;
@@ -64,9 +66,6 @@ enum { PERCENT_SCALE = 4, PERCENT_FACTOR = 10000 };
 
 /* By its symbol, such as "ms", "MB" or "Gc". */
 bool csv_unit_find(struct slice symbol, struct csv_unit *unit);
-
-/* The metric for such a unit. Time is CPU time if the metric is called "cpu". */
-struct metric *csv_metric(struct csv_table *table, struct slice name, enum quantity quantity, uint32_t flags);
 
 /* A cell such as "1,234", "12.5 ms  40%" or "120 (3.5%)". `*unit` holds for a bare number, and becomes the cell's own
  * if it has one. An empty cell or "-" is 0. */

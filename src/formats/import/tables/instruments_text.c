@@ -12,26 +12,18 @@ struct instruments_state {
 
 static bool is_header(const struct csv_row *row)
 {
-    return csv_row_find(row, "Symbol Name*") != NO_COLUMN;
-}
-
-static int find_either(const struct csv_row *header, const char *first, const char *second)
-{
-    int column = csv_row_find(header, first);
-    return column != NO_COLUMN ? column : csv_row_find(header, second);
+    return csv_row_has(row, "Symbol Name*");
 }
 
 /* The unit of the weights is that of the first row's total. A bare number is in milliseconds, if it is a time. */
 static void choose_weight(struct tree_table *tree)
 {
     const struct csv_row *header = &tree->table.header;
-    int total = find_either(header, "Weight", "Running Time"), self = find_either(header, "Self Weight", "Self (ms)");
-    if (self == NO_COLUMN)
-        self = csv_row_find(header, "Self");
+    int total = csv_row_find(header, "Weight|Running Time"), self = csv_row_find(header, "Self Weight|Self (ms)|Self");
     struct csv_unit unit = {QUANTITY_COUNT, 1};
     int64_t value;
     csv_value(&tree->table, total != NO_COLUMN ? total : self, &unit, &value);
-    if (csv_row_find(header, "Self (ms)") != NO_COLUMN)
+    if (csv_row_has(header, "Self (ms)"))
         unit.quantity = QUANTITY_TIME;
     unit.factor = unit.quantity == QUANTITY_TIME ? NS_PER_MS : 1;
     const char *name = unit.quantity == QUANTITY_TIME ? "cpu" : unit.quantity == QUANTITY_CYCLES ? "cycles" : "weight";
@@ -40,23 +32,19 @@ static void choose_weight(struct tree_table *tree)
 
 static void choose_columns(struct tree_table *tree)
 {
-    static const struct {
-        const char *column, *metric;
-        enum quantity quantity;
-        bool is_inclusive;
-    } others[] = {
-        {"Self Bytes", "bytes", QUANTITY_BYTES, false},       {"Bytes Used", "bytes", QUANTITY_BYTES, true},
-        {"Self Count", "allocations", QUANTITY_COUNT, false}, {"Count", "allocations", QUANTITY_COUNT, true},
-        {"Self # Samples", "samples", QUANTITY_COUNT, false}, {"# Self", "samples", QUANTITY_COUNT, false},
-        {"# Samples", "samples", QUANTITY_COUNT, true},
+    static const struct tree_column others[] = {
+        {"Self Bytes", "bytes", {QUANTITY_BYTES, 1}},
+        {"Bytes Used", "bytes", {QUANTITY_BYTES, 1}, true},
+        {"Self Count", "allocations", {QUANTITY_COUNT, 1}},
+        {"Count", "allocations", {QUANTITY_COUNT, 1}, true},
+        {"Self # Samples|# Self", "samples", {QUANTITY_COUNT, 1}},
+        {"# Samples", "samples", {QUANTITY_COUNT, 1}, true},
     };
     const struct csv_row *header = &tree->table.header;
     tree->table.name_column = csv_row_find(header, "Symbol Name*");
     tree->module_column = csv_row_find(header, "Library");
     choose_weight(tree);
-    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
-        tree_table_add_column(tree, csv_row_find(header, others[i].column), slice_from_string(others[i].metric),
-                              (struct csv_unit){others[i].quantity, 1}, others[i].is_inclusive);
+    tree_table_add_columns(tree, others, ARRAY_COUNT(others));
 }
 
 /* The top rows may be a process, "app (123)", and its threads, "Main Thread  0x1a2b". */
@@ -77,10 +65,10 @@ static thread_id read_thread(struct import *import, struct instruments_state *st
                                  (struct thread){state->pid, (uint32_t)tid, id, state->pid ? state->process_name : 0});
 }
 
-static const char *read_row(struct tree_table *tree, void *context, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct outline_row *row)
 {
-    struct instruments_state *state = context;
-    struct slice name = csv_row_cell(&tree->table.row, tree->table.name_column);
+    struct instruments_state *state = tree->state;
+    struct slice name = tree_table_name(tree);
     if (!name.size)
         return "it has no symbol name";
     size_t indent = text_indent(tree->table.row.cells.items[tree->table.name_column]);
@@ -97,15 +85,5 @@ static const char *read_row(struct tree_table *tree, void *context, struct outli
 static const struct tree_dialect dialect = {
     {"Symbol Name", is_header, "a Symbol Name column"}, choose_columns, "column of weights, bytes or counts", read_row};
 
-static enum match instruments_detect(struct slice start)
-{
-    return csv_detect(start, &dialect.kind) ? MATCH_CERTAIN : MATCH_NONE;
-}
-
-static struct error *instruments_read(struct import *import)
-{
-    return tree_table_read(import, &dialect, &(struct instruments_state){0});
-}
-
-const struct importer instruments_text_importer = {"instruments-text", "a call tree from Instruments' Deep Copy",
-                                                   instruments_detect, instruments_read, .reads_pasted_text = true};
+TREE_TABLE_IMPORTER(instruments_text, "instruments-text", "a call tree from Instruments' Deep Copy", dialect,
+                    &(struct instruments_state){0});

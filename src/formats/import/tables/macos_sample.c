@@ -94,7 +94,7 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     bool is_thread = !row.depth && (slice_starts_with(text, "Thread_") || indent == reader->thread_indent);
     /* A whole line of a frame ends with its address, or with its source after that. */
     bool is_cut = input_line_is_open(import->input) && !is_thread && !slice_find(text, "]");
-    if (!text_to_count(count, &row.values[0]) || !text.size || is_cut || (!row.depth && !is_thread)) {
+    if (!text.size || is_cut || (!row.depth && !is_thread) || !import_parse_count(import, count, &row.values[0])) {
         outline_skip(&reader->outline, line, row.depth || is_thread ? row.depth : OUTLINE_NO_ROW,
                      "not a row of the call graph");
         return NULL;
@@ -111,8 +111,8 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
 static struct error *read_graph(struct sample_reader *reader)
 {
     struct import *import = reader->outline.import;
-    struct metric *metric = profile_intern_metric(import->profile, SLICE("samples"), SLICE(UNIT_COUNT), 0);
-    outline_add_column(&reader->outline, (struct outline_column){metric, .is_inclusive = true, .is_samples = true});
+    struct metric *metric = import_metric(import->profile, "samples", UNIT_COUNT, 0);
+    reader->outline.columns[0] = (struct outline_column){metric, .is_inclusive = true, .is_samples = true};
     for (struct slice line; input_next_pasted_line(import->input, &line);) {
         if (is_graph_end(line))
             return outline_finish(&reader->outline);
@@ -125,7 +125,7 @@ static struct error *read_graph(struct sample_reader *reader)
 
 static struct error *sample_read(struct import *import)
 {
-    struct sample_reader reader = {.outline = {import}, .thread_indent = SIZE_MAX};
+    struct sample_reader reader = {.outline = {import, .column_count = 1}, .thread_indent = SIZE_MAX};
     if (!read_preamble(&reader)) {
         import_warn(import, "it ends at line %" PRIu64 ", before \"Call graph:\"", input_line_number(import->input));
         return NULL;

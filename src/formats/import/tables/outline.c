@@ -18,12 +18,6 @@ void outline_deinit(struct outline *outline)
     vector_deinit(&outline->own_values);
 }
 
-void outline_add_column(struct outline *outline, struct outline_column column)
-{
-    if (outline->column_count < OUTLINE_MAX_COLUMNS)
-        outline->columns[outline->column_count++] = column;
-}
-
 static int64_t *own_value(struct outline *outline, size_t depth, size_t column)
 {
     return &outline->own_values.items[depth * outline->column_count + column];

@@ -1,4 +1,8 @@
-/* A call tree that is written as an outline: a row for each node, below its parent and one level deeper. */
+/* A call tree that is written as an outline: a row for each node, below its parent and one level deeper.
+ *
+ * The rows from the root to the last one are kept open. An inclusive value is taken from the parent's as each child
+ * comes, and what is left when a row closes is its self value. A row that cannot be read still held a place in the
+ * tree, so the rows that may have been its children get [unknown] there, not whichever caller is open. */
 #pragma once
 
 #include "formats/importer.h"
@@ -11,7 +15,7 @@ struct outline_column {
     bool is_samples;   /* it counts samples; otherwise each row stands for one */
 };
 
-/* Start with `{.import = ...}`, and add the columns before any row. */
+/* Start with `{.import = ...}`, and set the columns before any row. */
 struct outline {
     struct import *import;
     struct outline_column columns[OUTLINE_MAX_COLUMNS];
@@ -28,9 +32,6 @@ struct outline {
 };
 
 void outline_deinit(struct outline *outline);
-
-/* Columns past OUTLINE_MAX_COLUMNS are left out. */
-void outline_add_column(struct outline *outline, struct outline_column column);
 
 struct outline_row {
     size_t depth;         /* 0 for a root */

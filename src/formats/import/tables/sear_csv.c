@@ -4,7 +4,6 @@
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/import/tables/csv.h"
-#include "formats/import/timeline.h"
 #include "formats/text_scan.h"
 
 struct csv_reader {
@@ -117,7 +116,7 @@ static struct error *read_csv(struct import *import)
 
 static enum match detect_csv(struct slice start)
 {
-    return csv_detect(start, &kind) ? MATCH_CERTAIN : MATCH_NONE;
+    return csv_detect(start, &kind);
 }
 
 const struct importer sear_csv_importer = {"csv", "the CSV of `sear convert`", detect_csv, read_csv,

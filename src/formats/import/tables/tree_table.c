@@ -6,9 +6,15 @@
 #include "formats/import/frames.h"
 #include "formats/text_scan.h"
 
+static const char *const unit_names[] = {
+    [QUANTITY_COUNT] = UNIT_COUNT,  [QUANTITY_TIME] = UNIT_NANOSECONDS, [QUANTITY_BYTES] = UNIT_BYTES,
+    [QUANTITY_CYCLES] = UNIT_COUNT, [QUANTITY_PERCENT] = "percent",
+};
+
 void tree_table_add_column(struct tree_table *tree, int column, struct slice name, struct csv_unit unit,
                            bool is_inclusive)
 {
+    struct profile *profile = tree->table.import->profile;
     size_t index = tree->outline.column_count;
     if (column == NO_COLUMN || index == OUTLINE_MAX_COLUMNS)
         return;
@@ -19,15 +25,25 @@ void tree_table_add_column(struct tree_table *tree, int column, struct slice nam
         for (size_t i = 0; i < word.size; i++)
             buffer_append_char(&plain, (char)tolower((unsigned char)word.data[i]));
     }
-    /* Of two columns for one metric, the first holds. */
     name = buffer_slice(&plain);
     for (size_t earlier = 0; earlier < index; earlier++)
-        if (slice_equals(profile_slice(tree->table.import->profile, tree->outline.columns[earlier].metric->name), name))
+        if (slice_equals(profile_slice(profile, tree->outline.columns[earlier].metric->name), name))
             return;
-    struct metric *metric = csv_metric(&tree->table, name, unit.quantity, 0);
-    outline_add_column(&tree->outline, (struct outline_column){metric, is_inclusive, slice_is(name, "samples")});
+    struct metric *metric = profile_intern_metric(profile, name, slice_from_string(unit_names[unit.quantity]),
+                                                  slice_is(name, "cpu") ? METRIC_CPU_TIME : 0);
+    if (unit.quantity == QUANTITY_PERCENT)
+        metric->scale = PERCENT_SCALE;
+    tree->outline.columns[tree->outline.column_count++] =
+        (struct outline_column){metric, is_inclusive, slice_is(name, "samples")};
     tree->sources[index].column = column;
     tree->sources[index].unit = unit;
+}
+
+void tree_table_add_columns(struct tree_table *tree, const struct tree_column *columns, size_t count)
+{
+    for (const struct tree_column *column = columns; column < columns + count; column++)
+        tree_table_add_column(tree, csv_row_find(&tree->table.header, column->titles),
+                              slice_from_string(column->metric), column->unit, column->is_inclusive);
 }
 
 module_id tree_table_module(struct tree_table *tree)
@@ -62,8 +78,10 @@ static void tree_table_deinit(struct tree_table *tree)
 
 struct error *tree_table_read(struct import *import, const struct tree_dialect *dialect, void *state)
 {
-    CLEANUP(tree_table_deinit) struct tree_table tree = {.outline = {import}, .module_column = NO_COLUMN};
+    CLEANUP(tree_table_deinit) struct tree_table tree = {.outline = {import}, .state = state};
     TRY(csv_open(&tree.table, import, &dialect->kind));
+    if (dialect->add_flat_row)
+        dialect->choose_columns(&tree);
     for (bool is_whole; csv_next(&tree.table, &is_whole);) {
         if (is_whole && !tree.outline.column_count) {
             dialect->choose_columns(&tree);
@@ -72,11 +90,13 @@ struct error *tree_table_read(struct import *import, const struct tree_dialect *
                                     input_line_number(import->input), dialect->lacks);
         }
         struct outline_row row = {OUTLINE_ANY_DEPTH};
-        const char *why = tree.outline.column_count ? dialect->read_row(&tree, state, &row) : NULL;
-        if (!is_whole)
-            why = "its cells do not fit the header";
-        if (why || (why = read_values(&tree, &row)))
-            skip_row(&tree, row.depth, why);
+        const char *damage = is_whole ? read_values(&tree, &row) : "its cells do not fit the header";
+        tree.is_damaged = damage;
+        const char *why = tree.outline.column_count ? dialect->read_row(&tree, &row) : NULL;
+        if (why || damage)
+            skip_row(&tree, row.depth, why && is_whole ? why : damage);
+        else if (row.depth == OUTLINE_NO_ROW)
+            TRY(import_at_line(import, dialect->add_flat_row(&tree, &row)));
         else
             TRY(outline_add(&tree.outline, &row));
     }

@@ -1,4 +1,4 @@
-/* A call tree in a table: what the exports of Instruments, VTune and Visual Studio share. */
+/* A call tree in a table: what the exports of Instruments, VTune, Visual Studio and WPA share. */
 #pragma once
 
 #include "formats/import/tables/csv.h"
@@ -8,6 +8,8 @@ struct tree_table {
     struct csv_table table;
     struct outline outline;
     int module_column; /* or NO_COLUMN */
+    bool is_damaged;   /* the row will be skipped, but read_row() still places it */
+    void *state;       /* the dialect's */
 
     /* Private: by the outline's columns. */
     struct {
@@ -24,14 +26,45 @@ struct tree_dialect {
     const char *lacks; /* for the error if it adds none */
 
     /* Sets the depth, and the location or thread, of the table's row. Returns why it cannot, or NULL. */
-    const char *(*read_row)(struct tree_table *tree, void *state, struct outline_row *row);
+    const char *(*read_row)(struct tree_table *tree, struct outline_row *row);
+
+    /* For a table that need not be a tree: takes the rows whose depth is OUTLINE_NO_ROW. With it, choose_columns() is
+     * called at the header, and may peek at the input. */
+    struct error *(*add_flat_row)(struct tree_table *tree, const struct outline_row *row);
 };
 
 /* `unit` holds for a bare number. A name such as "Wait Time" becomes "wait-time". */
 void tree_table_add_column(struct tree_table *tree, int column, struct slice name, struct csv_unit unit,
                            bool is_inclusive);
 
+struct tree_column {
+    const char *titles, *metric;
+    struct csv_unit unit;
+    bool is_inclusive;
+};
+
+/* Adds those that the table has. Of two columns for one metric, the first holds. */
+void tree_table_add_columns(struct tree_table *tree, const struct tree_column *columns, size_t count);
+
+/* The row's name, without its indent. */
+static inline struct slice tree_table_name(const struct tree_table *tree)
+{
+    return csv_row_cell(&tree->table.row, tree->table.name_column);
+}
+
 /* The module of the table's row, or 0. */
 module_id tree_table_module(struct tree_table *tree);
 
 struct error *tree_table_read(struct import *import, const struct tree_dialect *dialect, void *state) MUST_CHECK;
+
+/* Defines ID_importer. `state` is the dialect's, as an expression that is evaluated for each file. */
+#define TREE_TABLE_IMPORTER(id, name, title, dialect, state)                                                           \
+    static enum match detect(struct slice start)                                                                       \
+    {                                                                                                                  \
+        return csv_detect(start, &(dialect).kind);                                                                     \
+    }                                                                                                                  \
+    static struct error *read_table(struct import *import)                                                             \
+    {                                                                                                                  \
+        return tree_table_read(import, &(dialect), state);                                                             \
+    }                                                                                                                  \
+    const struct importer id##_importer = {name, title, detect, read_table, .reads_pasted_text = true}

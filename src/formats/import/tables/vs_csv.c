@@ -4,15 +4,9 @@
 #include "formats/text_scan.h"
 
 /* Best first. Averages are left out, since they do not add up. */
-static const struct {
-    const char *column, *metric;
-    struct csv_unit unit;
-    bool is_inclusive;
-} columns[] = {
-    {"Self CPU [*", "cpu", {QUANTITY_TIME, NS_PER_MS}},
-    {"Self CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}},
-    {"Total CPU [*", "cpu", {QUANTITY_TIME, NS_PER_MS}, true},
-    {"Total CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}, true},
+static const struct tree_column columns[] = {
+    {"Self CPU [*|Self CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}},
+    {"Total CPU [*|Total CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}, true},
     {"Exclusive Samples", "samples", {QUANTITY_COUNT, 1}},
     {"Inclusive Samples", "samples", {QUANTITY_COUNT, 1}, true},
     {"Elapsed Exclusive Time", "elapsed-time", {QUANTITY_TIME, NS_PER_MS}},
@@ -30,18 +24,15 @@ static const struct {
 
 static bool is_header(const struct csv_row *row)
 {
-    return csv_row_find(row, "Function Name") != NO_COLUMN &&
-           (csv_row_find(row, "Level") != NO_COLUMN || csv_row_find(row, "Total CPU*") != NO_COLUMN);
+    return csv_row_has(row, "Function Name") && csv_row_has(row, "Level|Total CPU*");
 }
 
 static void choose_columns(struct tree_table *tree)
 {
     const struct csv_row *header = &tree->table.header;
     tree->table.name_column = csv_row_find(header, "Function Name");
-    tree->module_column = MAX(csv_row_find(header, "Module Name"), csv_row_find(header, "Module"));
-    for (size_t i = 0; i < ARRAY_COUNT(columns); i++)
-        tree_table_add_column(tree, csv_row_find(header, columns[i].column), slice_from_string(columns[i].metric),
-                              columns[i].unit, columns[i].is_inclusive);
+    tree->module_column = csv_row_find(header, "Module Name|Module");
+    tree_table_add_columns(tree, columns, ARRAY_COUNT(columns));
 }
 
 static size_t take_bars(struct slice *name)
@@ -55,10 +46,10 @@ static size_t take_bars(struct slice *name)
     return depth;
 }
 
-static const char *read_row(struct tree_table *tree, UNUSED void *state, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct outline_row *row)
 {
     const struct csv_table *table = &tree->table;
-    struct slice name = csv_row_cell(&table->row, table->name_column);
+    struct slice name = tree_table_name(tree);
     int level_column = csv_row_find(&table->header, "Level");
     int64_t level = 0;
     if (level_column != NO_COLUMN && !text_to_count(csv_row_cell(&table->row, level_column), &level))
@@ -80,15 +71,4 @@ static const struct tree_dialect dialect = {{"Function Name", is_header, "the co
                                             "column of samples, times or calls",
                                             read_row};
 
-static enum match vs_detect(struct slice start)
-{
-    return csv_detect(start, &dialect.kind) ? MATCH_CERTAIN : MATCH_NONE;
-}
-
-static struct error *vs_read(struct import *import)
-{
-    return tree_table_read(import, &dialect, NULL);
-}
-
-const struct importer vs_csv_importer = {"vs-csv", "Visual Studio's call tree, as CSV", vs_detect, vs_read,
-                                         .reads_pasted_text = true};
+TREE_TABLE_IMPORTER(vs_csv, "vs-csv", "Visual Studio's call tree, as CSV", dialect, NULL);

@@ -5,10 +5,10 @@
 
 static bool is_header(const struct csv_row *row)
 {
-    bool has_function = csv_row_find(row, "Function") != NO_COLUMN;
-    if (csv_row_find(row, "Function Stack") != NO_COLUMN)
+    bool has_function = csv_row_has(row, "Function");
+    if (csv_row_has(row, "Function Stack"))
         return !has_function;
-    return has_function && csv_row_find(row, "CPU Time") != NO_COLUMN;
+    return has_function && csv_row_has(row, "CPU Time");
 }
 
 /* Rates and percentages do not add up, so only times and counts become metrics. */
@@ -31,9 +31,8 @@ static void choose_column(struct tree_table *tree, int column, struct slice name
 static void choose_columns(struct tree_table *tree)
 {
     const struct csv_row *header = &tree->table.header;
-    int stack_column = csv_row_find(header, "Function Stack");
-    bool is_flat = stack_column == NO_COLUMN;
-    tree->table.name_column = is_flat ? csv_row_find(header, "Function") : stack_column;
+    bool is_flat = !csv_row_has(header, "Function Stack");
+    tree->table.name_column = csv_row_find(header, "Function Stack|Function");
     tree->module_column = csv_row_find(header, "Module");
     choose_column(tree, csv_row_find(header, is_flat ? "CPU Time" : "CPU Time:Self"), SLICE("CPU Time"));
     for (int column = 0; (size_t)column < header->cells.count; column++) {
@@ -43,20 +42,21 @@ static void choose_columns(struct tree_table *tree)
     }
 }
 
-static const char *read_row(struct tree_table *tree, void *has_total, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct outline_row *row)
 {
+    bool *has_total = tree->state;
     const struct csv_table *table = &tree->table;
-    struct slice name = csv_row_cell(&table->row, table->name_column);
+    struct slice name = tree_table_name(tree);
     if (!name.size)
         return "it has no function";
     row->depth = text_indent(table->row.cells.items[table->name_column]);
     struct slice file = csv_row_cell(&table->row, csv_row_find(&table->header, "Source File"));
     bool is_total = !row->depth && slice_is(name, "Total");
-    if (is_total && *(bool *)has_total) {
+    if (is_total && *has_total) {
         row->depth = OUTLINE_NO_ROW;
         return "a second total";
     }
-    *(bool *)has_total |= is_total;
+    *has_total |= is_total;
     if (!is_total)
         row->location =
             import_frame(table->import, (struct foreign_frame){name, NAME_AS_WRITTEN, tree_table_module(tree),
@@ -69,15 +69,4 @@ static const struct tree_dialect dialect = {{"Function", is_header, "a Function 
                                             "column of self time, which -column=\"CPU Time:Self\" adds",
                                             read_row};
 
-static enum match vtune_detect(struct slice start)
-{
-    return csv_detect(start, &dialect.kind) ? MATCH_CERTAIN : MATCH_NONE;
-}
-
-static struct error *vtune_read(struct import *import)
-{
-    return tree_table_read(import, &dialect, &(bool){false});
-}
-
-const struct importer vtune_csv_importer = {"vtune-csv", "VTune's top-down or hotspots report, as CSV", vtune_detect,
-                                            vtune_read, .reads_pasted_text = true};
+TREE_TABLE_IMPORTER(vtune_csv, "vtune-csv", "VTune's top-down or hotspots report, as CSV", dialect, &(bool){false});

@@ -4,7 +4,6 @@
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/import/json_reader.h"
-#include "formats/import/timeline.h"
 #include "formats/import/timelines/spans.h"
 #include "formats/import/timelines/trace_slices.h"
 #include "formats/import/timelines/track_origin.h"
@@ -60,14 +59,6 @@ static void chrome_reader_deinit(struct chrome_reader *reader)
     error_destroy(reader->first_unusable);
 }
 
-/* An id may be a number, that number in a string, or any other text. */
-static uint64_t id_key(const struct json_value *id)
-{
-    int64_t number = 0;
-    struct slice text = json_as_text(id);
-    return json_as_shifted(id, 0, &number) || !text.size ? (uint64_t)number : hash_bytes(text.data, text.size);
-}
-
 static string_id id_as_name(struct profile *profile, const struct json_value *id)
 {
     struct decimal number;
@@ -78,11 +69,12 @@ static struct trace_thread *find_thread(struct chrome_reader *reader, const stru
 {
     const struct json_value *pid = json_member(event, "pid"), *tid = json_member(event, "tid");
     struct u64_entry *number =
-        u64_map_insert(&reader->thread_numbers, hash_combine(hash_u64(id_key(pid)), id_key(tid)));
+        u64_map_insert(&reader->thread_numbers, hash_combine(hash_u64(json_as_key(pid)), json_as_key(tid)));
     if (!number->value) {
         struct thread thread = {(uint32_t)json_as_integer(pid, 0), (uint32_t)json_as_integer(tid, 0),
                                 id_as_name(reader->profile, tid), id_as_name(reader->profile, pid)};
-        vector_push(&reader->threads, (struct trace_thread){profile_add_thread(reader->profile, thread), id_key(pid)});
+        vector_push(&reader->threads,
+                    (struct trace_thread){profile_add_thread(reader->profile, thread), json_as_key(pid)});
         number->value = reader->threads.count;
     }
     return &reader->threads.items[number->value - 1];
@@ -97,7 +89,7 @@ static void take_metadata(struct chrome_reader *reader, const struct json_value 
 {
     string_id name = event_name(reader, json_member(event, "args"));
     if (slice_is(json_member_text(event, "name"), "process_name")) {
-        u64_map_insert(&reader->process_names, id_key(json_member(event, "pid")))->value = name;
+        u64_map_insert(&reader->process_names, json_as_key(json_member(event, "pid")))->value = name;
     } else if (slice_is(json_member_text(event, "name"), "thread_name")) {
         thread_id id = find_thread(reader, event)->id;
         struct thread thread = reader->profile->threads.items[id];
@@ -135,11 +127,11 @@ static void take_slice(struct chrome_reader *reader, const struct json_value *ev
 static void take_async(struct chrome_reader *reader, const struct json_value *event, bool is_end, int64_t time_ns)
 {
     const struct json_value *scoped = json_member(event, "id2");
-    uint64_t key = id_key(json_member(event, "id")) ^ id_key(json_member(scoped, "global"));
+    uint64_t key = json_as_key(json_member(event, "id")) ^ json_as_key(json_member(scoped, "global"));
     if (json_has(scoped, "local"))
-        key = hash_combine(id_key(json_member(scoped, "local")), id_key(json_member(event, "pid")));
+        key = hash_combine(json_as_key(json_member(scoped, "local")), json_as_key(json_member(event, "pid")));
     string_id name = event_name(reader, event);
-    key = hash_combine(hash_combine(key, name), id_key(json_member(event, "cat")));
+    key = hash_combine(hash_combine(key, name), json_as_key(json_member(event, "cat")));
     int64_t start_ns;
     if (!is_end)
         open_spans_start(&reader->async, key, time_ns);
@@ -167,7 +159,7 @@ static void take_counters(struct chrome_reader *reader, const struct json_value 
 static void take_profile_event(struct chrome_reader *reader, const struct json_value *event)
 {
     const struct json_value *data = json_member(json_member(event, "args"), "data");
-    uint64_t key = hash_combine(id_key(json_member(event, "id")), id_key(json_member(event, "pid")));
+    uint64_t key = hash_combine(json_as_key(json_member(event, "id")), json_as_key(json_member(event, "pid")));
     bool is_whole = slice_is(json_member_text(event, "name"), "CpuProfile");
     struct u64_entry *number = u64_map_insert(&reader->profile_numbers, key);
     if (!number->value || is_whole) {
@@ -188,10 +180,10 @@ static struct error *take_sample(void *context, const struct json_value *json)
 {
     struct chrome_reader *reader = context;
     struct trace_sample sample = {
-        .weight = {1, 0}, .thread = find_thread(reader, json)->id, .frame = id_key(json_member(json, "sf"))};
+        .weight = {1, 0}, .thread = find_thread(reader, json)->id, .frame = json_as_key(json_member(json, "sf"))};
     struct slice name = json_member_text(json, "name");
-    TRY(json_locate(json, foreign_metric(reader->profile, name.size ? name : SLICE("samples"),
-                                         foreign_unit_find(SLICE("")), METRIC_TIMED, &sample.metric)));
+    TRY(json_locate(json, foreign_metric(reader->profile, name.size ? name : SLICE("samples"), FOREIGN_COUNT,
+                                         METRIC_TIMED, &sample.metric)));
     json_as_decimal(json_member(json, "weight"), &sample.weight);
     json_as_time(json_member(json, "ts"), US_TO_NS, &sample.time_ns);
     vector_push(&reader->samples, sample);
@@ -233,39 +225,12 @@ static struct error *take_event(void *context, const struct json_value *event)
     return NULL;
 }
 
-/* `stacks` gives each frame's stack by its key. */
-static struct error *read_stack_frames(struct import *import, const struct json_value *table, struct u64_map *stacks)
-{
-    CLEANUP(u64_map_deinit) struct u64_map frames = {0};
-    for (size_t at = 0; table->type == JSON_OBJECT && at < table->size; at += 2)
-        u64_map_insert(&frames, id_key(&table->items[at]))->pointer = (void *)&table->items[at + 1];
-    CLEANUP(vector_deinit) VECTOR(const struct u64_entry *) climbed = {0};
-    u64_map_for_each (first, &frames) {
-        const struct u64_entry *frame = first, *known = NULL;
-        while (frame && !(known = u64_map_find(stacks, frame->key))) {
-            if (climbed.count == frames.count)
-                return json_error(table, "a stack frame is its own ancestor");
-            vector_push(&climbed, frame);
-            const struct json_value *parent = json_member(frame->pointer, "parent");
-            frame = parent->type == JSON_NULL ? NULL : u64_map_find(&frames, id_key(parent));
-        }
-        for (stack_id stack = known ? (stack_id)known->value : 0; climbed.count;) {
-            frame = vector_pop(&climbed);
-            location_id location =
-                import_frame(import, (struct foreign_frame){json_member_text(frame->pointer, "name"), NAME_AS_WRITTEN});
-            u64_map_insert(stacks, frame->key)->value = stack = profile_intern_stack(import->profile, stack, location);
-        }
-    }
-    return NULL;
-}
-
 static struct error *add_samples(struct chrome_reader *reader, const struct json_value *root)
 {
-    CLEANUP(u64_map_deinit) struct u64_map stacks = {0};
-    TRY(read_stack_frames(reader->import, json_member(root, "stackFrames"), &stacks));
+    CLEANUP(v8_profile_deinit) struct v8_profile frames = {0};
+    TRY(v8_profile_read_stack_frames(&frames, reader->import, json_member(root, "stackFrames")));
     vector_for_each (sample, &reader->samples) {
-        struct row row = {sample->time_ns, sample->thread, (stack_id)u64_map_insert(&stacks, sample->frame)->value,
-                          .samples = 1};
+        struct row row = {sample->time_ns, sample->thread, v8_profile_stack(&frames, sample->frame), .samples = 1};
         TRY(json_locate(root, import_add_decimal(sample->metric, row, sample->weight)));
     }
     vector_for_each (chunked, &reader->profiles)
@@ -292,8 +257,7 @@ static struct error *add_foreign_slices(struct profile *profile, struct trace_th
 {
     if (!thread->slices.whole.count)
         return NULL;
-    struct metric *metric =
-        profile_intern_metric(profile, SLICE("time"), SLICE(UNIT_NANOSECONDS), METRIC_TIMED | METRIC_INTERVALS);
+    struct metric *metric = import_metric(profile, "time", UNIT_NANOSECONDS, METRIC_TIMED | METRIC_INTERVALS);
     TRY(trace_slices_add_rows(&thread->slices, profile, metric, thread->id));
     vector_for_each (slice, &thread->slices.whole) {
         function_id function = profile->symbols.items[profile->locations.items[slice->frame].symbol].function;
@@ -338,7 +302,7 @@ static struct error *read_chrome(struct import *import)
     TRY(json_document_read(&document, import, streams, &reader));
     const struct json_value *root = &document.root, *samples = json_member(root, "samples");
     const struct json_value *v8 = json_has(root, "profile") ? json_member(root, "profile") : root;
-    if (v8_profile_detect(v8)) {
+    if (json_has(v8, "nodes") || json_has(v8, "head")) {
         vector_push(&reader.profiles, (struct chunked_profile){0});
         v8_profile_add(&vector_last(&reader.profiles)->v8, import, v8, json_member(v8, "timeDeltas"));
     } else {
@@ -354,7 +318,7 @@ static struct error *read_chrome(struct import *import)
 
 static enum match detect_chrome(struct slice start)
 {
-    start = json_without_preamble(start);
+    start = json_find_start(start);
     char first = json_first_character(start);
     if (first == '{' && slice_find(start, "\"traceEvents\""))
         return MATCH_CERTAIN;

@@ -6,7 +6,6 @@
 #include "formats/import/frames.h"
 #include "formats/import/json_reader.h"
 #include "formats/import/mapped_code.h"
-#include "formats/import/timeline.h"
 #include "formats/import/timelines/spans.h"
 #include "formats/import/timelines/track_origin.h"
 #include "formats/text_scan.h"
@@ -287,15 +286,10 @@ static struct error *read_samples(const struct firefox_thread *thread)
     struct firefox_values values = {table, firefox_column(table, "weight"), is_time ? MS_TO_NS : 0,
                                     .counts_samples = !is_time && !is_bytes};
     TRY(track_origin_metric(profile, thread->json, true, &values.metric));
-    if (!values.metric) {
-        const char *name = is_time    ? "time"
-                           : is_bytes ? "bytes"
-                                      : "samples",
-                   *unit = is_time    ? UNIT_NANOSECONDS
-                           : is_bytes ? UNIT_BYTES
-                                      : UNIT_COUNT;
-        values.metric = profile_intern_metric(profile, slice_from_string(name), slice_from_string(unit), METRIC_TIMED);
-    }
+    if (!values.metric)
+        values.metric = is_time    ? import_metric(profile, "time", UNIT_NANOSECONDS, METRIC_TIMED)
+                        : is_bytes ? import_metric(profile, "bytes", UNIT_BYTES, METRIC_TIMED)
+                                   : import_metric(profile, "samples", UNIT_COUNT, METRIC_TIMED);
     TRY(read_values(thread, values));
 
     /* On Windows, Firefox counts "variable CPU cycles". */
@@ -305,19 +299,18 @@ static struct error *read_samples(const struct firefox_thread *thread)
     if (!firefox_length(cpu.column) || json_has(thread->json, "sear"))
         return NULL;
     bool is_cpu_time = slice_is(unit.name, UNIT_NANOSECONDS);
-    TRY(foreign_metric(profile, is_cpu_time ? SLICE("cpu") : SLICE("cycles"),
-                       is_cpu_time ? unit : foreign_unit_find(SLICE("")), METRIC_TIMED, &cpu.metric));
+    TRY(foreign_metric(profile, is_cpu_time ? SLICE("cpu") : SLICE("cycles"), is_cpu_time ? unit : FOREIGN_COUNT,
+                       METRIC_TIMED, &cpu.metric));
     return read_values(thread, cpu);
 }
 
-static struct error *read_allocations(const struct firefox_thread *thread, const char *key, struct slice name)
+static struct error *read_allocations(const struct firefox_thread *thread, const char *key, const char *name)
 {
     const struct json_value *table = json_member(thread->json, key);
     struct firefox_values values = {table, firefox_column(table, "weight"), .skips_frees = true};
     if (!firefox_length(values.column))
         return NULL;
-    values.metric = profile_intern_metric(thread->process->import->profile, name, SLICE(UNIT_BYTES),
-                                          METRIC_TIMED | METRIC_ESTIMATED);
+    values.metric = import_metric(thread->process->import->profile, name, UNIT_BYTES, METRIC_TIMED | METRIC_ESTIMATED);
     return read_values(thread, values);
 }
 
@@ -384,8 +377,8 @@ static struct error *read_thread(struct firefox_process *process, const struct j
     struct firefox_thread thread = {process, json, source.strings, add_thread(process->import->profile, json),
                                     json_has(json, "stackTable") ? &own_stacks : &process->shared_stacks};
     TRY(read_samples(&thread));
-    TRY(read_allocations(&thread, "nativeAllocations", SLICE("native-allocations")));
-    TRY(read_allocations(&thread, "jsAllocations", SLICE("js-allocations")));
+    TRY(read_allocations(&thread, "nativeAllocations", "native-allocations"));
+    TRY(read_allocations(&thread, "jsAllocations", "js-allocations"));
     read_markers(&thread);
     return NULL;
 }
@@ -453,7 +446,7 @@ static struct error *read_firefox(struct import *import)
 
 static enum match detect_firefox(struct slice start)
 {
-    start = json_without_preamble(start);
+    start = json_find_start(start);
     if (json_first_character(start) != '{')
         return MATCH_NONE;
     if (slice_find(start, "\"preprocessedProfileVersion\""))

@@ -1,9 +1,24 @@
-/* Spans that a file gives as a start and a later end, paired by a key. Those of one key nest. */
+/* Spans and markers of imported profiles. Times are within PROFILE_MAX_TIME_NS. */
 #pragma once
 
 #include "base/u64_map.h"
-#include "base/vector.h"
+#include "profile/builder.h"
 
+static inline void import_span(struct profile *profile, thread_id thread, string_id name, int64_t start_ns,
+                               int64_t end_ns)
+{
+    span_kind_id kind = profile_intern_span_kind(profile, (struct span_kind){.name = name, .category = SPAN_ZONE});
+    if (end_ns >= start_ns)
+        vector_push(&profile->spans,
+                    (struct span){start_ns, MIN(end_ns - start_ns, PROFILE_MAX_TIME_NS), kind, thread});
+}
+
+static inline void import_marker(struct profile *profile, thread_id thread, string_id text, int64_t time_ns)
+{
+    vector_push(&profile->markers, (struct marker){time_ns, MARKER_TEXT, thread, text});
+}
+
+/* Spans that a file gives as a start and a later end, paired by a key. Those of one key nest. */
 struct open_spans {
     struct u64_map innermost; /* by key: 1 + its place in `starts` */
     VECTOR(struct open_span {

@@ -127,11 +127,10 @@ static struct error *end_events(struct speedscope_reader *reader, const struct j
     if (reader->open && json_as_decimal(json_member(profile, "endValue"), &stated_end) &&
         subtract(stated_end, end, &length))
         end = stated_end;
-    if (reader->open) {
-        struct error *problem = json_error(profile, "%zu frames of this profile are never closed", reader->depth);
-        import_warn(reader->import, "%s; they last to its end", problem->message);
-        error_destroy(problem);
-    }
+    if (reader->open)
+        import_add_warning(
+            reader->import,
+            json_error(profile, "%zu frames of this profile are never closed; they last to its end", reader->depth));
     for (size_t at = reader->first_row; at < reader->rows.count; at++)
         if (!subtract(at + 1 < reader->rows.count ? rows[at + 1].value : end, rows[at].value, &rows[at].value))
             return json_error(profile, "event %zu of this profile is out of order", at + 2 - reader->first_row);
@@ -256,7 +255,7 @@ static struct error *read_speedscope(struct import *import)
 
 static enum match detect_speedscope(struct slice start)
 {
-    start = json_without_preamble(start);
+    start = json_find_start(start);
     if (json_first_character(start) != '{')
         return MATCH_NONE;
     if (slice_find(start, "file-format-schema.json\""))

@@ -2,7 +2,7 @@
 
 #include "formats/import/call_graphs/call_graph.h"
 #include "formats/import/foreign_unit.h"
-#include "formats/import/timeline.h"
+#include "formats/import/frames.h"
 
 struct error *track_origin_metric(struct profile *profile, const struct json_value *track, bool has_times,
                                   struct metric **metric)

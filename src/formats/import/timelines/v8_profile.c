@@ -33,15 +33,9 @@ void v8_profile_deinit(struct v8_profile *v8)
     u64_map_deinit(&v8->node_numbers);
 }
 
-bool v8_profile_detect(const struct json_value *object)
-{
-    return json_has(object, "nodes") || json_has(object, "head");
-}
-
 static uint32_t node_number(struct v8_profile *v8, const struct json_value *id)
 {
-    struct u64_entry *entry =
-        id->type == JSON_NULL ? NULL : u64_map_insert(&v8->node_numbers, (uint64_t)json_as_integer(id, 0));
+    struct u64_entry *entry = id->type == JSON_NULL ? NULL : u64_map_insert(&v8->node_numbers, json_as_key(id));
     if (entry && entry->value)
         return (uint32_t)entry->value;
     vector_resize(&v8->nodes, MAX(v8->nodes.count, 1) + 1);
@@ -118,6 +112,8 @@ void v8_profile_add(struct v8_profile *v8, struct import *import, const struct j
     }
 }
 
+/* Gives each node its stack. A parent may be defined after its child, so this climbs to a node that has one, and comes
+ * down again. */
 static struct error *place_nodes(struct v8_profile *v8, struct profile *profile)
 {
     struct v8_node *nodes = v8->nodes.items;
@@ -129,7 +125,7 @@ static struct error *place_nodes(struct v8_profile *v8, struct profile *profile)
             vector_push(&climbed, at);
         }
         if (nodes[at].state == NODE_CLIMBED)
-            return error_create(ERROR_BAD_INPUT, "a node of a CPU profile is its own ancestor");
+            return error_create(ERROR_BAD_INPUT, "a frame is its own ancestor");
         while (climbed.count) {
             struct v8_node *node = &nodes[vector_pop(&climbed)];
             node->state = NODE_PLACED;
@@ -139,6 +135,24 @@ static struct error *place_nodes(struct v8_profile *v8, struct profile *profile)
         }
     }
     return NULL;
+}
+
+struct error *v8_profile_read_stack_frames(struct v8_profile *v8, struct import *import, const struct json_value *table)
+{
+    for (size_t at = 0; table->type == JSON_OBJECT && at < table->size; at += 2) {
+        const struct json_value *frame = &table->items[at + 1];
+        uint32_t number = node_number(v8, &table->items[at]);
+        uint32_t parent = json_has(frame, "parent") ? node_number(v8, json_member(frame, "parent")) : 0;
+        struct foreign_frame named = {json_member_text(frame, "name"), NAME_AS_WRITTEN};
+        v8->nodes.items[number] = (struct v8_node){parent, import_frame(import, named)};
+    }
+    return json_locate(table, place_nodes(v8, import->profile));
+}
+
+stack_id v8_profile_stack(const struct v8_profile *v8, uint64_t key)
+{
+    const struct u64_entry *number = u64_map_find(&v8->node_numbers, key);
+    return number ? v8->nodes.items[number->value].stack : 0;
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -151,10 +165,10 @@ static struct error *add_node_sums(struct v8_profile *v8, struct profile *profil
 {
     vector_for_each (node, &v8->nodes) {
         if (node->hits > 0)
-            TRY(import_add_row(profile_intern_metric(profile, SLICE("samples"), SLICE(UNIT_COUNT), METRIC_DEFAULT),
+            TRY(import_add_row(import_metric(profile, "samples", UNIT_COUNT, METRIC_DEFAULT),
                                (struct row){v8->start_ns, thread, node->stack, node->hits, (uint64_t)node->hits}));
         if (node->bytes > 0)
-            TRY(import_add_row(profile_intern_metric(profile, SLICE("heap"), SLICE(UNIT_BYTES), METRIC_ESTIMATED),
+            TRY(import_add_row(import_metric(profile, "heap", UNIT_BYTES, METRIC_ESTIMATED),
                                (struct row){0, thread, node->stack, node->bytes}));
     }
     return NULL;
@@ -166,8 +180,7 @@ struct error *v8_profile_finish(struct v8_profile *v8, struct import *import, th
     TRY(place_nodes(v8, profile));
     if (!v8->samples.count)
         return add_node_sums(v8, profile, thread);
-    struct metric *counts =
-        profile_intern_metric(profile, SLICE("samples"), SLICE(UNIT_COUNT), METRIC_TIMED | METRIC_DEFAULT);
+    struct metric *counts = import_metric(profile, "samples", UNIT_COUNT, METRIC_TIMED | METRIC_DEFAULT);
     vector_sort(&v8->samples, compare_samples);
     vector_for_each (sample, &v8->samples) {
         struct row row = {json_time_add(v8->start_ns, sample->time_ns), thread, v8->nodes.items[sample->node].stack, 1,
@@ -175,9 +188,8 @@ struct error *v8_profile_finish(struct v8_profile *v8, struct import *import, th
         TRY(import_add_row(counts, row));
         row.value = sample == vector_last(&v8->samples) ? 0 : sample[1].time_ns - sample->time_ns;
         if (row.value)
-            TRY(import_add_row(profile_intern_metric(profile, SLICE("sampled-time"), SLICE(UNIT_NANOSECONDS),
-                                                     METRIC_TIMED | METRIC_INTERVALS),
-                               row));
+            TRY(import_add_row(
+                import_metric(profile, "sampled-time", UNIT_NANOSECONDS, METRIC_TIMED | METRIC_INTERVALS), row));
     }
     return NULL;
 }

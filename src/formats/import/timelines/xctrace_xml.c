@@ -33,26 +33,25 @@ enum tag {
 };
 
 static const char *const tag_names[TAG_COUNT] = {
-    "",
-    "row",
-    "sample-time",
-    "thread",
-    "tid",
-    "process",
-    "pid",
-    "thread-state",
-    "weight",
-    "cycle-weight",
-    "pmc-event",
-    "pmc-events",
-    "backtrace",
-    "tagged-backtrace",
-    "kperf-bt",
-    "text-addresses",
-    "frame",
-    "binary",
-    "source",
-    "path",
+    [TAG_ROW] = "row",
+    [TAG_TIME] = "sample-time",
+    [TAG_THREAD] = "thread",
+    [TAG_TID] = "tid",
+    [TAG_PROCESS] = "process",
+    [TAG_PID] = "pid",
+    [TAG_STATE] = "thread-state",
+    [TAG_WEIGHT] = "weight",
+    [TAG_CYCLES] = "cycle-weight",
+    [TAG_EVENT] = "pmc-event",
+    [TAG_COUNTERS] = "pmc-events",
+    [TAG_BACKTRACE] = "backtrace",
+    [TAG_TAGGED_BACKTRACE] = "tagged-backtrace",
+    [TAG_RAW_BACKTRACE] = "kperf-bt",
+    [TAG_ADDRESSES] = "text-addresses",
+    [TAG_FRAME] = "frame",
+    [TAG_BINARY] = "binary",
+    [TAG_SOURCE] = "source",
+    [TAG_PATH] = "path",
 };
 
 /* What an element stands for. */
@@ -110,8 +109,7 @@ static struct slice attribute(const char **attributes, const char *name)
     return SLICE("");
 }
 
-/* A thread is shown as "Main Thread  0x1f (app, pid: 7)" or "Main Thread (0x1f) (app, pid: 7)", a process as "app (7)".
- */
+/* A thread is "Main Thread  0x1f (app, pid: 7)" or "Main Thread (0x1f) (app, pid: 7)"; a process is "app (7)". */
 static void read_attributes(struct xctrace_reader *reader, const char **attributes, struct xml_value *value)
 {
     struct slice text = attribute(attributes, value->tag == TAG_FRAME ? "name" : "fmt"), rest;
@@ -193,23 +191,16 @@ static location_id read_frame(struct xctrace_reader *reader, const struct open_e
 /* Old exports have lists of decimal addresses in place of frames. Both run from the leaf. */
 static struct error *read_backtrace(struct xctrace_reader *reader, const struct open_element *element, stack_id *stack)
 {
-    reader->frames.count = 0;
     for (size_t at = element->first_child; at < reader->children.count; at++) {
         struct xml_value value = reader->children.items[at];
         if (value.tag == TAG_FRAME)
             vector_push(&reader->frames, value.id);
         struct slice list = profile_slice(reader->profile, value.tag == TAG_ADDRESSES ? value.text : 0);
-        for (uint64_t address; slice_to_u64(text_take_word(&list), 10, &address) && address;) {
-            AUTO_FREE char *name = string_printf("0x%" PRIx64, address);
-            vector_push(&reader->frames,
-                        import_frame(reader->import, (struct foreign_frame){slice_from_string(name), NAME_AS_WRITTEN,
-                                                                            .address = address}));
-        }
+        for (uint64_t address; slice_to_u64(text_take_word(&list), 10, &address) && address;)
+            vector_push(&reader->frames, import_bare_address(reader->import, address));
         TRY(import_check_depth(reader->frames.count));
     }
-    *stack = child(reader, element, TAG_BACKTRACE).id;
-    while (reader->frames.count)
-        *stack = profile_intern_stack(reader->profile, *stack, vector_pop(&reader->frames));
+    *stack = import_take_stack(reader->import, child(reader, element, TAG_BACKTRACE).id, &reader->frames);
     return NULL;
 }
 
@@ -217,7 +208,7 @@ static struct error *add_value(struct xctrace_reader *reader, struct row row, co
                                uint64_t value)
 {
     struct metric *metric;
-    TRY(foreign_metric(reader->profile, slice_from_string(name), foreign_unit_find(slice_from_string(unit)),
+    TRY(foreign_metric(reader->profile, slice_from_string(name), (struct foreign_unit){slice_from_string(unit)},
                        METRIC_TIMED, &metric));
     if (value > INT64_MAX)
         return error_create(ERROR_BAD_INPUT, "a weight is too large for 63 bits");
@@ -334,13 +325,9 @@ static struct error *read_xctrace(struct import *import)
     input_consume(import->input, skipped);
 
     for (bool is_last = false; !is_last;) {
-        /* Expat reads an unfinished token from its start again with each block, so blocks grow with it. */
-        uint64_t unfinished = input_offset(import->input) - reader.last_event_offset;
-        if (unfinished > LIMIT_LINE_BYTES)
-            return error_create(ERROR_BAD_INPUT, "line %lu: an element is longer than the limit of %d MiB",
-                                XML_GetCurrentLineNumber(reader.parser), LIMIT_LINE_BYTES >> 20);
-        size_t size = MAX(DETECT_BYTES, unfinished);
-        struct slice block = slice_take(input_peek(import->input, size), size);
+        struct slice block;
+        struct error *error = input_peek_for_parser(import->input, reader.last_event_offset, &block);
+        TRY(error_wrap(error, "line %lu", XML_GetCurrentLineNumber(reader.parser)));
         is_last = !block.size;
         if (XML_Parse(reader.parser, block.data, (int)block.size, is_last) != XML_STATUS_OK) {
             TRY(reader.error);
