@@ -283,8 +283,9 @@ static struct error *read_table(struct chunk_reader *reader, enum chunk_type typ
     return type == CHUNK_LABELS ? check_labels(reader->profile, first) : NULL;
 }
 
-/* `type` is a known one, and not CHUNK_END. */
-static struct error *chunk_reader_apply(struct chunk_reader *reader, enum chunk_type type, struct slice payload)
+/* `type` is a known one, and not CHUNK_END. Inlined into the decoder, the loops over rows run short of registers. */
+static __attribute__((noinline)) struct error *chunk_reader_apply(struct chunk_reader *reader, enum chunk_type type,
+                                                                  struct slice payload)
 {
     struct chunk_table table = {0};
     TRY(table_open(&table, payload));

@@ -117,14 +117,15 @@ bool row_reader_next(struct row_reader *reader, struct query_row *row)
         size_t index = reader->order ? reader->order[reader->next] : reader->next;
         reader->next++;
         const struct metric *metric = locate(query->metric, &index);
-        struct row_cursor found;
-        if (!query_seek_row(query, metric, index, &found))
+        if (!row_filter_keeps(&query->rows, metric, index, &row->value))
             continue;
-        row->value = found.value;
-        row->stack = reader->collapsed ? reader->collapsed[found.node] : found.node;
+        uint32_t node = query_find_node(query, metric->stacks[index]);
+        if (node == NO_NODE)
+            continue;
+        row->stack = reader->collapsed ? reader->collapsed[node] : node;
+        row->thread = metric->threads[index];
         row->time_ns = query->metric->flags & METRIC_TIMED ? MAX(metric->times_ns[index], query->rows.from_ns) : 0;
         row->samples = metric_row_samples(metric, index);
-        row->thread = found.thread;
         row->labels = metric_row_labels(metric, index);
         row->interval = metric->flags & METRIC_INTERVALS;
         return true;

@@ -53,10 +53,11 @@ struct node_sum {
 /* Nodes must come in order. One that lies below an earlier one is in `total` already, and gives false. */
 static inline bool node_sum_add(struct node_sum *sum, const struct stack_trie *trie, uint32_t node)
 {
+    struct weight total = stack_trie_total(trie, node);
     weight_add(&sum->self, stack_trie_self(trie, node));
     if (node < sum->counted_until)
         return false;
-    weight_add(&sum->total, stack_trie_total(trie, node));
+    weight_add(&sum->total, total);
     sum->counted_until = trie->ends[node];
     return true;
 }
