@@ -21,13 +21,6 @@ struct chunk_table {
     struct cursor columns;
 };
 
-static void chunk_reader_deinit(struct chunk_reader *reader)
-{
-    vector_deinit(&reader->metrics);
-    vector_deinit(&reader->inline_depths);
-    vector_deinit(&reader->callees.of_location);
-}
-
 #define bad_input(...) error_create(ERROR_BAD_INPUT, __VA_ARGS__)
 
 /* A column that is missing is empty, and one that is empty holds zeros. */
@@ -323,7 +316,9 @@ void profile_decoder_destroy(struct profile_decoder *decoder)
 {
     if (!decoder)
         return;
-    chunk_reader_deinit(&decoder->reader);
+    vector_deinit(&decoder->reader.metrics);
+    vector_deinit(&decoder->reader.inline_depths);
+    vector_deinit(&decoder->reader.callees.of_location);
     buffer_deinit(&decoder->pending);
     buffer_deinit(&decoder->raw);
     memory_free(decoder);

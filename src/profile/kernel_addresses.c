@@ -88,7 +88,7 @@ static int compare_uses(const void *left, const void *right)
     return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->address, b->address);
 }
 
-/* Of one module's uses, in order: the page from which the most are in reach. A stray address in a broken stack may
+/* Of one module's addresses, in order: the page from which the most are in reach. A stray address in a broken stack may
  * lie far below the rest. */
 static uint64_t choose_base(const struct address_use *uses, size_t count)
 {

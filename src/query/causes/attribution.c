@@ -163,3 +163,10 @@ struct charge_sum attribution_sum(const struct attribution *attribution, unsigne
     tally_top(&calls, sum.calls, CHARGED_CALLS);
     return sum;
 }
+
+struct top_site query_top_site(const struct query *query)
+{
+    CLEANUP(attribution_deinit) struct attribution attribution;
+    attribution_init(&attribution, query);
+    return attribution_sum(&attribution, ~0U, 0, 0).top;
+}

@@ -58,3 +58,6 @@ struct charge_sum {
  * function. */
 struct charge_sum attribution_sum(const struct attribution *attribution, unsigned causes, function_id call,
                                   function_id function);
+
+/* Of all the rows of a query that has no attribution yet. */
+struct top_site query_top_site(const struct query *query);

@@ -149,13 +149,13 @@ static labels_id copy_labels(struct extraction *draft, labels_id list)
 /* The draft's stack for each of the query's. Neighbours share most frames, so each starts from the one before. */
 static stack_id *reshape_stacks(struct extraction *draft, const struct query *query)
 {
-    stack_id *stacks = memory_new_array(stack_id, query_stack_count(query));
+    const struct stack_trie *trie = query_shaped_trie(query);
+    stack_id *stacks = memory_new_array(stack_id, trie->count);
     CLEANUP(vector_deinit) frame_vector frames = {0};
     CLEANUP(vector_deinit) frame_vector previous = {0};
     CLEANUP(vector_deinit) u32_vector prefixes = {0};
-    for (query_stack_id id = 1; id < query_stack_count(query); id++) {
-        struct weight weight;
-        if (!query_stack_cost(query, id, &weight.value, &weight.samples))
+    for (query_stack_id id = 1; id < trie->count; id++) {
+        if (weight_is_zero(stack_trie_self(trie, id)))
             continue;
         query_stack_frames(query, id, &frames);
         size_t at = 0;

@@ -2,8 +2,7 @@
 #include "query/findings/rule.h"
 #include "query/timeline/threads.h"
 
-/* Shares of the elapsed time: of one place's waits, of a parked thread's one wait, and of the others' work meanwhile.
- */
+/* Of the elapsed time: one place's waits, a parked thread's one wait, and the others' work meanwhile. */
 #define LEAST_OF_ELAPSED 0.15
 #define PARKED_SHARE 0.8
 #define LEAST_WORK_SHARE 0.05

@@ -155,9 +155,8 @@ static void find_spinning(const struct finding_context *context)
         return;
     struct charge_sum sum =
         attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_LOCKING) | CAUSE_BIT(CAUSE_CONTENTION), 0, 0);
-    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_LOCK, value, sum.top.site);
-    draft_say_share(&draft, &draft.text, value);
-    buffer_append_string(&draft.text, " is taking and releasing locks");
+    CLEANUP(draft_deinit)
+    struct draft draft = draft_for_share(context, FINDING_LOCK, value, sum.top.site, " is taking and releasing locks");
     draft_say_top_site(&draft, &draft.text, value, sum.top);
     buffer_printf(&draft.evidence, "%s is because another thread wants the same lock",
                   draft_share(&draft, by_cause[CAUSE_CONTENTION].value).text);

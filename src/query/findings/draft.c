@@ -27,6 +27,15 @@ struct draft draft_for_cpu(const struct finding_context *context, enum finding_k
     return (struct draft){context, {kind, site, metric, value, (double)value / context->whole}};
 }
 
+struct draft draft_for_share(const struct finding_context *context, enum finding_kind kind, int64_t value,
+                             struct code_site site, const char *words)
+{
+    struct draft draft = draft_for_cpu(context, kind, value, site);
+    draft_say_share(&draft, &draft.text, value);
+    buffer_append_string(&draft.text, words);
+    return draft;
+}
+
 struct draft draft_for_wait(const struct finding_context *context, enum finding_kind kind, int64_t wait_ns,
                             struct wait_place place)
 {

@@ -34,13 +34,10 @@ struct query *finding_query(const struct finding_context *context, const char *m
 {
     if (!query_engine_find_metric(context->query->engine, metric))
         return NULL;
-    struct selection selection = context->query->selection;
-    selection.metric = (char *)metric;
-    selection.hide_library &= !must_show_library(&selection);
-    selection.collapse_recursion = selection.invert = false;
-    struct query *query = NULL;
-    error_destroy(query_create(context->query->engine, &selection, &query));
-    return query;
+    struct query whole = *context->query;
+    whole.selection.hide_library &= !must_show_library(&whole.selection);
+    whole.selection.collapse_recursion = whole.selection.invert = false;
+    return query_for_metric(&whole, metric);
 }
 
 /* CPU time; or in a profile without it, the selected metric if that is a measure of work. */

@@ -15,13 +15,6 @@ enum { LEAST_LEAK_BYTES = 256 << 10, LEAST_ALLOCATIONS = 100000 };
 /* Memory cannot be weighed against time. A leak of the whole peak ranks like half of the run. */
 #define LEAK_STAKE 0.5
 
-static struct top_site find_top_site(const struct query *query)
-{
-    CLEANUP(attribution_deinit) struct attribution attribution;
-    attribution_init(&attribution, query);
-    return attribution_sum(&attribution, ~0U, 0, 0).top;
-}
-
 static int64_t selected_total(const struct finding_context *context, const char *metric)
 {
     CLEANUP(query_destroy_at) struct query *query = finding_query(context, metric);
@@ -56,7 +49,7 @@ void find_leaks(const struct finding_context *context)
     bool has_exited = context->profile->run.ending == RUN_EXITED;
     if (!live || !(has_exited || keeps_growing(context->profile)))
         return;
-    struct top_site top = find_top_site(live);
+    struct top_site top = query_top_site(live);
     double share = (double)top.value / (double)MAX(selected_total(context, METRIC_PEAK_BYTES), MAX(live->total, 1));
     if (!top.site.function || top.value < LEAST_LEAK_BYTES || share < LEAST_LEAK_SHARE)
         return;
@@ -105,7 +98,7 @@ void find_many_allocations(const struct finding_context *context)
     if (!timed && !is_large)
         return;
 
-    struct top_site top = find_top_site(count);
+    struct top_site top = query_top_site(count);
     CLEANUP(draft_deinit)
     struct draft draft =
         draft_for_heap(context, FINDING_ALLOCATION, count, top, timed ? 0 : MIN(cost_ns / context->whole, 1));

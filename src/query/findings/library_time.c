@@ -7,49 +7,41 @@
 /* For faults that were counted but not timed: about the least that one costs. */
 #define FAULT_NS 500
 
-/* Starts the draft, and returns true, if the cause is large. */
-static bool begin(const struct finding_context *context, enum cause cause, double least_share, const char *words,
-                  struct draft *draft, struct charge_sum *sum)
+static struct draft begin(const struct finding_context *context, enum finding_kind kind, const struct charge_sum *sum,
+                          const char *words)
+{
+    struct draft draft = draft_for_share(context, kind, sum->weight.value, sum->top.site, words);
+    draft_say_top_site(&draft, &draft.text, sum->weight.value, sum->top);
+    return draft;
+}
+
+static void find_cause(const struct finding_context *context, enum finding_kind kind, enum cause cause,
+                       double least_share, const char *words, const char *advice)
 {
     if (!finding_is_large(context, context->attribution.by_cause[cause].value, least_share))
-        return false;
-    *sum = attribution_sum(&context->attribution, CAUSE_BIT(cause), 0, 0);
-    *draft = draft_for_cpu(context, draft->finding.kind, sum->weight.value, sum->top.site);
-    draft_say_share(draft, &draft->text, sum->weight.value);
-    buffer_printf(&draft->text, " is %s", words);
-    draft_say_top_site(draft, &draft->text, sum->weight.value, sum->top);
-    return true;
+        return;
+    struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(cause), 0, 0);
+    CLEANUP(draft_deinit) struct draft draft = begin(context, kind, &sum, words);
+    if (cause != CAUSE_ALLOCATION || !draft_next_rerun(&draft, "--heap"))
+        draft_next_report(&draft, "--view callers", (function_id)sum.calls[0].key);
+    draft_submit(&draft, advice);
 }
 
 void find_allocation(const struct finding_context *context)
 {
-    CLEANUP(draft_deinit) struct draft draft = {.finding.kind = FINDING_ALLOCATION};
-    struct charge_sum sum;
-    if (!begin(context, CAUSE_ALLOCATION, LEAST_SHARE, "malloc and free", &draft, &sum))
-        return;
-    if (!draft_next_rerun(&draft, "--heap"))
-        draft_next_report(&draft, "--view callers", (function_id)sum.calls[0].key);
-    draft_submit(&draft, ALLOCATION_ADVICE);
+    find_cause(context, FINDING_ALLOCATION, CAUSE_ALLOCATION, LEAST_SHARE, " is malloc and free", ALLOCATION_ADVICE);
 }
 
 void find_exceptions(const struct finding_context *context)
 {
-    CLEANUP(draft_deinit) struct draft draft = {.finding.kind = FINDING_EXCEPTION};
-    struct charge_sum sum;
-    if (!begin(context, CAUSE_EXCEPTION, LEAST_EXCEPTION_SHARE, "throwing exceptions", &draft, &sum))
-        return;
-    draft_next_report(&draft, "--view callers", (function_id)sum.calls[0].key);
-    draft_submit(&draft, "Return a value for failures that are expected");
+    find_cause(context, FINDING_EXCEPTION, CAUSE_EXCEPTION, LEAST_EXCEPTION_SHARE, " is throwing exceptions",
+               "Return a value for failures that are expected");
 }
 
 void find_copies(const struct finding_context *context)
 {
-    CLEANUP(draft_deinit) struct draft draft = {.finding.kind = FINDING_COPY};
-    struct charge_sum sum;
-    if (!begin(context, CAUSE_COPY, LEAST_SHARE, "memcpy and memmove", &draft, &sum))
-        return;
-    draft_next_report(&draft, "--view callers", (function_id)sum.calls[0].key);
-    draft_submit(&draft, "Pass a reference or a view, move instead of copying, or work in place");
+    find_cause(context, FINDING_COPY, CAUSE_COPY, LEAST_SHARE, " is memcpy and memmove",
+               "Pass a reference or a view, move instead of copying, or work in place");
 }
 
 static const char fault_advice[] = "Keep memory and reuse it, instead of mapping it afresh; or use huge pages";
@@ -65,16 +57,14 @@ static void find_counted_faults(const struct finding_context *context)
     int64_t cost_ns = MIN(context->attribution.by_cause[CAUSE_UNSAMPLED].value, context->profile->run.system_ns);
     if ((double)cost_ns < LEAST_SHARE * (double)cpu->total || cost_ns < 20 * NS_PER_MS)
         return;
-    CLEANUP(attribution_deinit) struct attribution attribution;
-    attribution_init(&attribution, faults);
-    struct charge_sum sum = attribution_sum(&attribution, ~0U, 0, 0);
-    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_PAGE_FAULT, cost_ns, sum.top.site);
+    struct top_site top = query_top_site(faults);
+    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_PAGE_FAULT, cost_ns, top.site);
     draft.finding.metric = query_engine_find_metric(faults->engine, "page-faults");
     draft.finding.value = faults->total;
     buffer_printf(&draft.text, "%s page faults", format_metric(faults->metric, faults->total).text);
-    if (sum.top.site.function) {
-        buffer_printf(&draft.text, "; %s are under ", format_share(sum.top.value, faults->total, 0).text);
-        draft_say_site(&draft, &draft.text, sum.top.site);
+    if (top.site.function) {
+        buffer_printf(&draft.text, "; %s are under ", format_share(top.value, faults->total, 0).text);
+        draft_say_site(&draft, &draft.text, top.site);
     }
     draft_say_share(&draft, &draft.evidence, cost_ns);
     buffer_append_string(&draft.evidence, " is in the kernel");
@@ -84,13 +74,13 @@ static void find_counted_faults(const struct finding_context *context)
 
 void find_page_faults(const struct finding_context *context)
 {
-    CLEANUP(draft_deinit) struct draft draft = {.finding.kind = FINDING_PAGE_FAULT};
-    struct charge_sum sum;
-    if (!begin(context, CAUSE_PAGE_FAULT, LEAST_SHARE, "page faults", &draft, &sum)) {
+    if (!finding_is_large(context, context->attribution.by_cause[CAUSE_PAGE_FAULT].value, LEAST_SHARE)) {
         if (!context->profile->quality.kernel_stacks)
             find_counted_faults(context);
         return;
     }
+    struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_PAGE_FAULT), 0, 0);
+    CLEANUP(draft_deinit) struct draft draft = begin(context, FINDING_PAGE_FAULT, &sum, " is page faults");
     if (context->profile->run.peak_memory_bytes)
         buffer_printf(&draft.evidence, "Memory peaked at %s",
                       format_bytes((int64_t)context->profile->run.peak_memory_bytes).text);

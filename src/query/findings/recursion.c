@@ -61,9 +61,8 @@ void find_recursion(const struct finding_context *context)
 
     const struct tower *tower = &towers[found];
     struct code_site site = attribution_site(&context->attribution, context->attribution.blames[tower->node].site);
-    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_RECURSION, tower->value, site);
-    draft_say_share(&draft, &draft.text, tower->value);
-    buffer_append_string(&draft.text, " is in deep recursion of ");
+    CLEANUP(draft_deinit)
+    struct draft draft = draft_for_share(context, FINDING_RECURSION, tower->value, site, " is in deep recursion of ");
     if (site.function != found) {
         draft_say_site(&draft, &draft.text, (struct code_site){found});
         buffer_append_string(&draft.text, site.function ? ", under " : "");

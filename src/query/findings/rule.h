@@ -2,8 +2,7 @@
  * that is new), and a row in docs/findings.md. It reads the context, and for each problem that it sees fills in a
  * draft:
  *
- *     CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_COPY, value, site);
- *     draft_say_share(&draft, &draft.text, value);
+ *     CLEANUP(draft_deinit) struct draft draft = draft_for_share(context, FINDING_COPY, value, site, " is copying");
  *     draft_next_report(&draft, "--view callers", function);
  *     draft_submit(&draft, "What usually helps");
  */
@@ -44,8 +43,7 @@ struct query *finding_query(const struct finding_context *context, const char *m
 /* Whether this much of `cpu` is at least that share of it, and more than a few stray samples. */
 bool finding_is_large(const struct finding_context *context, int64_t value, double least_share);
 
-/* Whether the waits at one place are this share of the elapsed time, and not small beside the CPU time or in
- * themselves. */
+/* Whether one place's waits are this share of the elapsed time, and are small neither alone nor beside CPU time. */
 bool finding_is_long(const struct finding_context *context, int64_t wait_ns, double least_of_elapsed);
 
 #define ALLOCATION_ADVICE "Reuse objects and buffers, reserve capacity, or allocate from an arena"
@@ -60,6 +58,10 @@ struct draft draft_for_cpu(const struct finding_context *context, enum finding_k
                            struct code_site site);
 struct draft draft_for_wait(const struct finding_context *context, enum finding_kind kind, int64_t wait_ns,
                             struct wait_place place);
+
+/* As draft_for_cpu(), with a text that begins "45% of CPU" and goes on with `words`. */
+struct draft draft_for_share(const struct finding_context *context, enum finding_kind kind, int64_t value,
+                             struct code_site site, const char *words);
 void draft_deinit(struct draft *draft);
 void draft_submit(struct draft *draft, const char *advice);
 

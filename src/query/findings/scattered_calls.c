@@ -85,9 +85,8 @@ static bool report_many_callers(const struct finding_context *context, const str
     function_id function = candidate->cost.function;
     bool is_own = query_function_kind(context->cpu, function) == FRAME_KIND_USER;
     CLEANUP(draft_deinit)
-    struct draft draft = draft_for_cpu(context, FINDING_FRAGMENTED, value, is_own ? definition(candidate) : top.site);
-    draft_say_share(&draft, &draft.text, value);
-    buffer_append_string(&draft.text, " is under ");
+    struct draft draft =
+        draft_for_share(context, FINDING_FRAGMENTED, value, is_own ? definition(candidate) : top.site, " is under ");
     draft_say_site(&draft, &draft.text, is_own ? definition(candidate) : (struct code_site){function});
     buffer_printf(&draft.text, ", scattered over %zu callers", top.function_count);
     buffer_printf(&draft.evidence, "The largest has only %s: ", draft_share(&draft, top.value).text);

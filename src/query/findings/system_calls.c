@@ -67,9 +67,8 @@ static void report_sampled(const struct finding_context *context, const struct c
     function_id call = (function_id)all->calls[0].key;
     struct charge_sum first = attribution_sum(&context->attribution, CALL_CAUSES, call, 0);
     CLEANUP(draft_deinit)
-    struct draft draft = draft_for_cpu(context, FINDING_SYSCALL, all->weight.value, first.top.site);
-    draft_say_share(&draft, &draft.text, all->weight.value);
-    buffer_append_string(&draft.text, " is system calls");
+    struct draft draft =
+        draft_for_share(context, FINDING_SYSCALL, all->weight.value, first.top.site, " is system calls");
     if (call && first.top.site.function) {
         if ((double)first.top.value >= NEARLY_ALL * (double)all->weight.value)
             buffer_append_string(&draft.text, ": ");
@@ -99,9 +98,8 @@ static void report_inferred(const struct finding_context *context, const struct 
     function_id call = (function_id)all->calls[0].key;
     struct charge_sum first = attribution_sum(&context->attribution, CALL_CAUSES, call, 0);
     CLEANUP(draft_deinit)
-    struct draft draft = draft_for_cpu(context, FINDING_SYSCALL, kernel_ns + all->weight.value, first.top.site);
-    draft_say_share(&draft, &draft.text, draft.finding.value);
-    buffer_append_string(&draft.text, " is the kernel and system calls, most likely ");
+    struct draft draft = draft_for_share(context, FINDING_SYSCALL, kernel_ns + all->weight.value, first.top.site,
+                                         " is the kernel and system calls, most likely ");
     say_call(&draft, &draft.text, call, first.top.site);
     buffer_printf(&draft.evidence, "The kernel was not sampled, but %s of the samples are on the way into it or out",
                   format_share((int64_t)all->weight.samples, (int64_t)context->cpu->samples, 0).text);

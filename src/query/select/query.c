@@ -105,6 +105,11 @@ struct query *query_for_metric(const struct query *query, const char *metric)
     return other;
 }
 
+const struct query *query_on_metric(const struct query *query, const char *metric, struct query **made)
+{
+    return query_has_metric(query, metric) ? query : (*made = query_for_metric(query, metric));
+}
+
 static void recycle_trie(struct query_engine *engine, struct stack_trie *trie)
 {
     profile_stacks_give_weights(query_engine_stacks(engine), trie->before);

@@ -4,8 +4,8 @@
  *     CLEANUP(query_destroy_at) struct query *query = NULL;
  *     TRY(query_create(engine, &selection, &query));
  *
- * Then see trees/ (tables of functions and lines, call trees), timeline/, rows.h (for exporters) and the other folders
- * beside this one. A query never changes the profile, and several can live at once.
+ * Then see trees/ (tables of functions and lines, call trees) and the other folders beside this one, and rows.h for
+ * exporters. A query never changes the profile, and several can live at once.
  *
  * Making one has two steps. The filters choose rows, which are summed over the trie of all the profile's stacks: that
  * costs by the row, and the engine keeps the result. Then the transforms mark that trie's nodes, and what they leave is
@@ -44,6 +44,9 @@ void query_destroy_at(struct query **query);
 
 /* The same selection on another metric; NULL if the profile lacks it, or the selection does not apply to it. */
 struct query *query_for_metric(const struct query *query, const char *metric);
+
+/* `query` itself if it is of that metric. Else as query_for_metric(), which it also puts in `*made` to be destroyed. */
+const struct query *query_on_metric(const struct query *query, const char *metric, struct query **made);
 
 /* With --zone a query's metric is a copy of the engine's, so their addresses do not tell. */
 static inline bool query_has_metric(const struct query *query, const char *name)

@@ -147,11 +147,3 @@ void query_stack_frames(const struct query *query, query_stack_id stack, frame_v
     if (!query->selection.invert)
         vector_reverse(frames);
 }
-
-bool query_stack_cost(const struct query *query, query_stack_id stack, int64_t *value, uint64_t *samples)
-{
-    struct weight self = stack_trie_self(query_shaped_trie(query), stack);
-    *value = self.value;
-    *samples = self.samples;
-    return !weight_is_zero(self);
-}

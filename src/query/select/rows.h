@@ -37,8 +37,8 @@ static inline bool query_next_row(const struct query *query, struct row_cursor *
     return false;
 }
 
-/* A reshaped stack, below query_stack_count(). Equal ids are equal stacks, so a writer can cache by id; stacks that
- * look alike may still have different ids. */
+/* A node of query_shaped_trie(), below query_stack_count(). Equal ids are equal stacks, so a writer can cache by id;
+ * stacks that look alike may still have different ids. */
 typedef uint32_t query_stack_id;
 
 struct query_row {
@@ -103,6 +103,3 @@ size_t query_stack_count(const struct query *query);
 
 /* Replaces the content of `frames` with the stack, root first, or leaf first with --invert. It may be empty. */
 void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames);
-
-/* The sum of the rows that have exactly this stack, over all threads. False if there are none. */
-bool query_stack_cost(const struct query *query, query_stack_id stack, int64_t *value, uint64_t *samples);

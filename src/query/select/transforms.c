@@ -3,7 +3,7 @@
 #include "query/select/pattern.h"
 
 /* The argument of a transform: one pattern, or several joined by ';'. */
-struct call_path {
+struct path_pattern {
     bool anchored;        /* it began with ';' */
     u32_vector functions; /* those of each step in turn, sorted */
     u32_vector step_ends;
@@ -26,7 +26,7 @@ static struct slice first_step(struct slice text)
     return end ? slice_between(text.data, end) : text;
 }
 
-static struct error *call_path_parse(struct call_path *path, const struct query *query, const char *text)
+static struct error *path_pattern_parse(struct path_pattern *path, const struct query *query, const char *text)
 {
     path->anchored = text[0] == ';';
     for (struct slice rest = slice_from_string(text + path->anchored);;) {
@@ -41,13 +41,13 @@ static struct error *call_path_parse(struct call_path *path, const struct query 
     }
 }
 
-static void call_path_deinit(struct call_path *path)
+static void path_pattern_deinit(struct path_pattern *path)
 {
     vector_deinit(&path->functions);
     vector_deinit(&path->step_ends);
 }
 
-static bool call_path_step_has(const struct call_path *path, size_t step, function_id function)
+static bool path_pattern_step_has(const struct path_pattern *path, size_t step, function_id function)
 {
     uint32_t start = step ? path->step_ends.items[step - 1] : 0, count = path->step_ends.items[step] - start;
     if (count == 1)
@@ -122,12 +122,12 @@ static void hide_library(const struct query *query, uint8_t *marks)
     }
 }
 
-static bool is_step(const struct query *query, const struct call_path *path, size_t step, uint32_t node)
+static bool is_step(const struct query *query, const struct path_pattern *path, size_t step, uint32_t node)
 {
-    return call_path_step_has(path, step, query->trie.keys[query->whole_trie->frames[node]]);
+    return path_pattern_step_has(path, step, query->trie.keys[query->whole_trie->frames[node]]);
 }
 
-static bool starts_at_root(const struct query *query, const struct call_path *path, const uint8_t *marks)
+static bool starts_at_root(const struct query *query, const struct path_pattern *path, const uint8_t *marks)
 {
     const struct stack_trie *trie = query->whole_trie;
     for (uint32_t node = 1; node < trie->count; node = marks[node] & MARK_HIDDEN ? node + 1 : trie->ends[node])
@@ -137,7 +137,7 @@ static bool starts_at_root(const struct query *query, const struct call_path *pa
 }
 
 /* A path whose first function is nowhere a root starts at that function's outermost calls. False if nothing matches. */
-static bool mark_path(const struct query *query, const struct call_path *path, uint8_t *marks)
+static bool mark_path(const struct query *query, const struct path_pattern *path, uint8_t *marks)
 {
     const struct stack_trie *trie = query->whole_trie;
     bool anchored = path->anchored || starts_at_root(query, path, marks), found = false;
@@ -164,15 +164,15 @@ static bool mark_path(const struct query *query, const struct call_path *path, u
 
 static struct error *transform(const struct query *query, const struct transform *step, bool *wanted, uint8_t *marks)
 {
-    CLEANUP(call_path_deinit) struct call_path path = {0};
-    TRY(call_path_parse(&path, query, step->pattern));
+    CLEANUP(path_pattern_deinit) struct path_pattern path = {0};
+    TRY(path_pattern_parse(&path, query, step->pattern));
     if (path.anchored || path.step_ends.count > 1) {
         if (!mark_path(query, &path, marks))
             return error_advise(error_create(ERROR_FAILED, "no stack has the call path '%.300s'", step->pattern),
                                 "Each function of a path calls the next directly, as `sear report --view tree` shows.");
     } else {
         for (uint32_t frame = 0; frame < query->frames->count; frame++)
-            wanted[frame] = call_path_step_has(&path, 0, query->trie.keys[frame]);
+            wanted[frame] = path_pattern_step_has(&path, 0, query->trie.keys[frame]);
         mark_frames(query->whole_trie, wanted, marks, MARK_SCRATCH);
     }
     apply(query->whole_trie, step->kind, marks);

@@ -1,4 +1,4 @@
-/* Reshaped copies of a trie that has weights. Each takes room for its own: as many as `source` has. */
+/* Reshaped copies of a trie that has weights. Each takes over `weights`, which has the size of `source->before`. */
 #pragma once
 
 #include "query/stacks/profile_stacks.h"

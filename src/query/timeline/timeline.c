@@ -4,11 +4,6 @@
 #include "query/numeric/buckets.h"
 #include "query/select/rows.h"
 
-static int64_t time_in_run(const struct query *query, const struct query_row *row)
-{
-    return saturating_subtract(row->time_ns, query->profile->run.start_ns);
-}
-
 /* A bit for each stack whose rows are dropped, or NULL if none can be. It stays in the cache, as the trie would not. */
 static uint8_t *find_dropped_stacks(const struct query *query)
 {
@@ -78,7 +73,8 @@ struct chart *chart_create(const struct query *query, thread_id thread)
     bool exact = false;
     for (struct query_row row; row_reader_next(reader, &row); exact = row.interval) {
         struct chart_row *last = chart->rows.count ? vector_last(&chart->rows) : NULL;
-        int64_t start = timed ? time_in_run(query, &row) : last ? last->end : 0, length = MAX(row.value, 0);
+        int64_t start = timed ? saturating_subtract(row.time_ns, query->profile->run.start_ns) : last ? last->end : 0;
+        int64_t length = MAX(row.value, 0);
         if (timed && last)
             close_row(last, start, exact, measures_time);
         if (timed && !measures_time)

@@ -10,13 +10,6 @@ struct site_finder {
     struct u64_map by_row, by_place; /* places in `sites`, plus 1 */
 };
 
-/* The leaf is the call itself. */
-static struct wait_place place_of(const struct query *query, stack_id stack)
-{
-    const struct profile *profile = query->profile;
-    return query_wait_place(query, profile->stacks.items[stack].parent);
-}
-
 static struct call_site *find_site(struct site_finder *finder, stack_id stack, labels_id labels)
 {
     const struct profile *profile = finder->query->profile;
@@ -29,7 +22,8 @@ static struct call_site *find_site(struct site_finder *finder, stack_id stack, l
     if ((finder->call && call != finder->call) ||
         (finder->file && profile_label_text(profile, labels, LABEL_FILE) != finder->file))
         return NULL;
-    struct wait_place place = place_of(finder->query, stack);
+    /* The leaf is the call itself. */
+    struct wait_place place = query_wait_place(finder->query, profile->stacks.items[stack].parent);
     uint64_t key = hash_combine(hash_u64(pack_ids(call, place.function)),
                                 place.function ? pack_ids(place.file, place.line) : place.callee);
     struct call_site *site = vector_intern(finder->sites, &finder->by_place, key, {call, place});

@@ -1,5 +1,4 @@
-/* Locks ranked by the time that threads waited for them, and deadlocks. Takes any query, as query/waits/waits.h does.
- */
+/* Locks ranked by the time that threads waited for them, and deadlocks. Takes any query, as waits.h does. */
 #pragma once
 
 #include "query/waits/waits.h"

@@ -20,18 +20,10 @@ static enum thread_state state_of(const struct wait_facts *facts)
     return facts->is_idle ? THREAD_IDLE : states[facts->class];
 }
 
-/* `*own` is set if the caller must destroy the result. */
-static const struct query *find_cpu_query(const struct query *query, struct query **own)
-{
-    if (query_has_metric(query, "cpu"))
-        return query;
-    return *own = query_for_metric(query, "cpu");
-}
-
 void query_thread_state_totals(const struct query *query, int64_t *totals)
 {
     CLEANUP(query_destroy_at) struct query *own = NULL;
-    const struct query *cpu = find_cpu_query(query, &own);
+    const struct query *cpu = query_on_metric(query, "cpu", &own);
     CLEANUP(thread_table_deinit) struct thread_table threads = {0};
     if (cpu)
         query_thread_costs(cpu, &threads);
@@ -47,7 +39,7 @@ void query_thread_state_totals(const struct query *query, int64_t *totals)
 static void add_running(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
 {
     CLEANUP(query_destroy_at) struct query *own = NULL;
-    const struct query *cpu = find_cpu_query(query, &own);
+    const struct query *cpu = query_on_metric(query, "cpu", &own);
     if (!cpu)
         return;
     size_t count = query->profile->threads.count * bucket_count;

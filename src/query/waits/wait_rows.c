@@ -15,10 +15,7 @@ void wait_rows_init(struct wait_rows *rows, const struct query *query)
     *rows = (struct wait_rows){0};
     if (!query_has_waits(query))
         return;
-    if (query_has_metric(query, METRIC_NAME_WAIT))
-        rows->query = query;
-    else
-        rows->query = rows->own_query = query_for_metric(query, METRIC_NAME_WAIT);
+    rows->query = query_on_metric(query, METRIC_NAME_WAIT, &rows->own_query);
     rows->facts = memory_new_array(const struct wait_facts *, query->profile->labels.count);
     rows->slices = memory_new_array(struct wait_so_far, query->profile->threads.count);
 }

@@ -1,4 +1,4 @@
-/* The selected rows of `wait`, with what their labels say. For src/query alone. */
+/* The selected rows of `wait`, with what their labels say. */
 #pragma once
 
 #include "base/u64_map.h"

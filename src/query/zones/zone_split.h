@@ -1,4 +1,4 @@
-/* Divides the time of spans into CPU and wait. For src/query alone. */
+/* Divides the time of spans into CPU and wait. */
 #pragma once
 
 #include "query/zones/zones.h"
