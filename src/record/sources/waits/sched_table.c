@@ -97,7 +97,7 @@ void sched_table_send_sums(struct sched_table *table, int64_t now_ns)
 /* A sum would spread a wait over the zones around it. */
 static bool may_send_short_wait(struct sched_table *table, int64_t time_ns)
 {
-    if (!table->sums.has_zones || !__atomic_load_n(table->sums.has_zones, __ATOMIC_RELAXED) ||
+    if (!table->sums.wants_detail || !__atomic_load_n(table->sums.wants_detail, __ATOMIC_RELAXED) ||
         table->sums.limited_until_ns > time_ns)
         return false;
     table->sums.limited_until_ns =

@@ -70,9 +70,9 @@ struct sched_table {
     struct {
         u32_vector tids;
         int64_t due_ns;
-        int64_t long_wait_ns;      /* from here on, a wait is not short */
-        const uint32_t *has_zones; /* or NULL. While it is not 0, short waits get events too, at a limited rate */
-        int64_t limited_until_ns;  /* each such event moves it on, up to the present */
+        int64_t long_wait_ns;         /* from here on, a wait is not short */
+        const uint32_t *wants_detail; /* or NULL. While it is not 0, short waits get events too, at a limited rate */
+        int64_t limited_until_ns;     /* each such event moves it on, up to the present */
     } sums;
 
     /* The monitor sets its rate by these. */

@@ -220,9 +220,9 @@ void watch_forget(struct watch *monitor, struct task_moment thread)
     sched_table_remove(&monitor->table, thread.tid, thread.time_ns);
 }
 
-void watch_itemize_when(struct watch *monitor, const uint32_t *has_zones)
+void watch_itemize_when(struct watch *monitor, const uint32_t *wants_detail)
 {
-    monitor->table.sums.has_zones = has_zones;
+    monitor->table.sums.wants_detail = wants_detail;
 }
 
 void watch_set_paused(struct watch *monitor, bool paused)

@@ -30,8 +30,8 @@ struct perf_event_attr watch_switch_attributes(void);
  * it takes more snapshots while there are many. */
 void watch_read_rings(struct watch *monitor, const struct perf_rings *rings, bool samples_short_waits);
 
-/* Before the start. While `*has_zones` is not 0, short waits are not summed as long as they are not too many. */
-void watch_itemize_when(struct watch *monitor, const uint32_t *has_zones);
+/* Before the start. While `*wants_detail` is not 0, short waits are not summed as long as they are not too many. */
+void watch_itemize_when(struct watch *monitor, const uint32_t *wants_detail);
 
 struct error *watch_start(struct watch *monitor, struct collector *collector) MUST_CHECK;
 
