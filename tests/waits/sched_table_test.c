@@ -53,8 +53,8 @@ static void add_switch(struct fixture *fixture, size_t cpu, uint16_t flags, int6
         int64_t time_ns;
     } record = {{PERF_RECORD_SWITCH, flags, sizeof record}, PID, TID, fixture->start_ns + time_ns};
     struct perf_event_mmap_page *control = fixture->rings.each.items[cpu].control;
-    for (size_t i = 0; i < sizeof record; i++)
-        ((char *)control + getpagesize())[control->data_head++ % RING_SIZE] = ((const char *)&record)[i];
+    for (size_t at = 0; at < sizeof record; at += 8, control->data_head += 8)
+        memcpy((char *)control + getpagesize() + control->data_head % RING_SIZE, (const char *)&record + at, 8);
 }
 
 static size_t events_left(const struct fixture *fixture)
