@@ -47,5 +47,7 @@
             vector_push(vector, __VA_ARGS__);                                                                          \
             entry_->value = (vector)->count;                                                                           \
         }                                                                                                              \
+        if (!(vector)->items) /* for the static analyzer */                                                            \
+            __builtin_unreachable();                                                                                   \
         &(vector)->items[entry_->value - 1];                                                                           \
     })
