@@ -37,7 +37,7 @@ bool text_to_number(struct slice text, char decimal_mark, struct decimal *value)
 {
     if (text_is_digits(text))
         return decimal_parse(text, value);
-    if (text.size > LONGEST_NUMBER)
+    if (!text.size || text.size > LONGEST_NUMBER || text.data[0] > '9')
         return false;
     char shown = text_decimal_mark(text), mark = shown ? shown : decimal_mark, plain[LONGEST_NUMBER];
     size_t size = 0, group = 0;

@@ -6,7 +6,7 @@
 enum { PATHS_PER_EDGE = 64, MAX_EXTRA_PATHS = 100000 };
 
 /* One way of reaching a function, and the part of its cost that came that way. */
-struct call_path {
+struct graph_path {
     stack_id callers;
     double share;
 };
@@ -22,7 +22,7 @@ struct graph_node {
     double entered;            /* the weights of the edges that are kept, and `as_root` */
     double as_root;            /* the weight that no caller accounts for */
     size_t entry_count;
-    VECTOR(struct call_path) paths;
+    VECTOR(struct graph_path) paths;
 };
 
 struct expansion {
@@ -56,7 +56,7 @@ static int compare_costs(const void *left, const void *right)
 
 static int compare_paths(const void *left, const void *right)
 {
-    const struct call_path *a = left, *b = right;
+    const struct graph_path *a = left, *b = right;
     return COMPARE(b->share, a->share) ?: COMPARE(a->callers, b->callers);
 }
 
@@ -164,7 +164,7 @@ static void extend_paths(struct expansion *expansion, const struct call_edge *ed
             return;
         }
         stack_id callers = profile_intern_stack(expansion->profile, path->callers, edge->site);
-        vector_push(&callee->paths, (struct call_path){callers, part});
+        vector_push(&callee->paths, (struct graph_path){callers, part});
         unplaced -= part;
     }
 }
@@ -174,9 +174,9 @@ static void find_paths(struct expansion *expansion)
     for (size_t rank = expansion->ranked.count; rank-- > 0;) {
         struct graph_node *node = &expansion->nodes.items[expansion->ranked.items[rank]];
         if (!node->paths.count)
-            vector_push(&node->paths, (struct call_path){0, 1});
+            vector_push(&node->paths, (struct graph_path){0, 1});
         else if (node->as_root > 0)
-            vector_push(&node->paths, (struct call_path){0, node->as_root / node->entered});
+            vector_push(&node->paths, (struct graph_path){0, node->as_root / node->entered});
         vector_sort(&node->paths, compare_paths);
         for (size_t at = node->first_edge; at < node->edge_end; at++)
             extend_paths(expansion, &expansion->graph->edges.items[at]);
@@ -197,7 +197,7 @@ static struct error *add_row(struct expansion *expansion, struct metric *metric,
 static struct error *share_costs(struct expansion *expansion, struct metric *metric, thread_id thread)
 {
     const struct graph_node *node = NULL;
-    const struct call_path *path = NULL;
+    const struct graph_path *path = NULL;
     double placed = 0, reached = 0;
     vector_for_each (cost, &expansion->graph->costs) {
         if (node != &expansion->nodes.items[cost->function]) {
@@ -207,7 +207,7 @@ static struct error *share_costs(struct expansion *expansion, struct metric *met
             reached = path->share * node->self;
         }
         for (uint64_t left = cost->cost < 0 ? -(uint64_t)cost->cost : (uint64_t)cost->cost; left;) {
-            const struct call_path *last = vector_last(&node->paths);
+            const struct graph_path *last = vector_last(&node->paths);
             while (path != last && reached - placed < 0.5)
                 reached += (++path)->share * node->self;
             double room = reached - placed + 0.5;

@@ -54,19 +54,18 @@ static struct error *damaged(void)
 }
 
 /* Stops at damage, which marks `message` as failed. */
-static struct pprof_numbers take_numbers(struct cursor *message)
+static bool take_numbers(struct cursor *message, struct pprof_numbers *numbers)
 {
-    struct pprof_numbers numbers = {0};
+    *numbers = (struct pprof_numbers){0};
     for (struct protobuf_field field; protobuf_next(message, &field);)
         if (field.number < PPROF_FIELD_END)
-            numbers.of[field.number] = field.value;
-    return numbers;
+            numbers->of[field.number] = field.value;
+    return !message->failed;
 }
 
 static struct error *read_numbers(struct cursor message, struct pprof_numbers *numbers)
 {
-    *numbers = take_numbers(&message);
-    return message.failed ? damaged() : NULL;
+    return take_numbers(&message, numbers) ? NULL : damaged();
 }
 
 static struct slice string_at(struct pprof_reader *reader, uint64_t index)
@@ -316,7 +315,7 @@ static struct error *read_pprof(struct import *import)
     CLEANUP(pprof_reader_deinit)
     struct pprof_reader reader = {import, cursor_over(bytes.data, bytes.size), .code.import = import};
     struct cursor rest = reader.file;
-    reader.top = take_numbers(&rest);
+    take_numbers(&rest, &reader.top);
     reader.file.end = rest.position;
     TRY(read_each(&reader, PPROF_STRING, read_string));
     reader.is_cut = rest.failed || input_was_cut(import->input) || !reader.strings.count;
@@ -353,8 +352,8 @@ static enum match detect_pprof(struct slice start)
             continue;
         struct protobuf_field first;
         struct cursor whole = field.bytes;
-        take_numbers(&whole);
-        if (whole.failed)
+        struct pprof_numbers numbers;
+        if (!take_numbers(&whole, &numbers))
             return MATCH_NONE;
         tables += protobuf_next(&field.bytes, &first) && first.number <= 2 && !first.has_bytes;
     }

@@ -65,7 +65,7 @@ static thread_id read_thread(struct import *import, struct instruments_state *st
                                  (struct thread){state->pid, (uint32_t)tid, id, state->pid ? state->process_name : 0});
 }
 
-static const char *read_row(struct tree_table *tree, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct call_outline_row *row)
 {
     struct instruments_state *state = tree->state;
     struct slice name = tree_table_name(tree);

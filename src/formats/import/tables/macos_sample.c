@@ -8,7 +8,7 @@
 enum { INDENT_PER_LEVEL = 2 };
 
 struct sample_reader {
-    struct outline outline;
+    struct call_outline outline;
     string_id process_name;
     uint32_t pid;
     size_t thread_indent; /* SIZE_MAX before the first thread */
@@ -88,15 +88,16 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     size_t indent = 0;
     while (indent < line.size && line.data[indent] && strchr(" +!:|", line.data[indent]))
         indent++;
-    struct outline_row row = {indent > reader->thread_indent ? (indent - reader->thread_indent) / INDENT_PER_LEVEL : 0};
+    struct call_outline_row row = {indent > reader->thread_indent ? (indent - reader->thread_indent) / INDENT_PER_LEVEL
+                                                                  : 0};
     struct slice text = slice_skip(line, indent), count = text_take_word(&text);
     text = slice_trim(text);
     bool is_thread = !row.depth && (slice_starts_with(text, "Thread_") || indent == reader->thread_indent);
     /* A whole line of a frame ends with its address, or with its source after that. */
     bool is_cut = input_line_is_open(import->input) && !is_thread && !slice_find(text, "]");
     if (!text.size || is_cut || (!row.depth && !is_thread) || !import_parse_count(import, count, &row.values[0])) {
-        outline_skip(&reader->outline, line, row.depth || is_thread ? row.depth : OUTLINE_NO_ROW,
-                     "not a row of the call graph");
+        call_outline_skip(&reader->outline, line, row.depth || is_thread ? row.depth : OUTLINE_NO_ROW,
+                          "not a row of the call graph");
         return NULL;
     }
     if (is_thread) {
@@ -105,22 +106,22 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     } else {
         row.location = read_frame(import, text);
     }
-    return outline_add(&reader->outline, &row);
+    return call_outline_add(&reader->outline, &row);
 }
 
 static struct error *read_graph(struct sample_reader *reader)
 {
     struct import *import = reader->outline.import;
     struct metric *metric = import_metric(import->profile, "samples", UNIT_COUNT, 0);
-    reader->outline.columns[0] = (struct outline_column){metric, .is_inclusive = true, .is_samples = true};
+    reader->outline.columns[0] = (struct call_outline_column){metric, .is_inclusive = true, .is_samples = true};
     for (struct slice line; input_next_pasted_line(import->input, &line);) {
         if (is_graph_end(line))
-            return outline_finish(&reader->outline);
+            return call_outline_finish(&reader->outline);
         if (!text_is_filler(line))
             TRY(read_row(reader, line));
     }
     import_mark_cut(import, "it ends inside the call graph, at line %" PRIu64, input_line_number(import->input));
-    return outline_finish(&reader->outline);
+    return call_outline_finish(&reader->outline);
 }
 
 static struct error *sample_read(struct import *import)
@@ -131,7 +132,7 @@ static struct error *sample_read(struct import *import)
         return NULL;
     }
     struct error *error = read_graph(&reader);
-    outline_deinit(&reader.outline);
+    call_outline_deinit(&reader.outline);
     return error;
 }
 

@@ -6,27 +6,27 @@
 
 #define NONE_READ SIZE_MAX
 
-struct outline_level {
+struct call_outline_level {
     thread_id thread;
     stack_id stack;
     size_t read_depth; /* its own; for an [unknown] that stands in, that of the nearest row above that was read */
 };
 
-void outline_deinit(struct outline *outline)
+void call_outline_deinit(struct call_outline *outline)
 {
     vector_deinit(&outline->levels);
     vector_deinit(&outline->own_values);
 }
 
-static int64_t *own_value(struct outline *outline, size_t depth, size_t column)
+static int64_t *own_value(struct call_outline *outline, size_t depth, size_t column)
 {
     return &outline->own_values.items[depth * outline->column_count + column];
 }
 
-static struct error *close_to(struct outline *outline, size_t depth)
+static struct error *close_to(struct call_outline *outline, size_t depth)
 {
     while (outline->levels.count > depth) {
-        struct outline_level level = vector_pop(&outline->levels);
+        struct call_outline_level level = vector_pop(&outline->levels);
         uint64_t samples = 1;
         for (size_t column = 0; column < outline->column_count; column++)
             if (outline->columns[column].is_samples)
@@ -41,11 +41,11 @@ static struct error *close_to(struct outline *outline, size_t depth)
     return NULL;
 }
 
-static void open_level(struct outline *outline, location_id location, thread_id thread, const int64_t *values)
+static void open_level(struct call_outline *outline, location_id location, thread_id thread, const int64_t *values)
 {
     size_t depth = outline->levels.count;
-    struct outline_level level =
-        depth ? *vector_last(&outline->levels) : (struct outline_level){.read_depth = NONE_READ};
+    struct call_outline_level level =
+        depth ? *vector_last(&outline->levels) : (struct call_outline_level){.read_depth = NONE_READ};
     size_t payer = level.read_depth;
     if (location)
         level.stack = profile_intern_stack(outline->import->profile, level.stack, location);
@@ -67,7 +67,7 @@ static void open_level(struct outline *outline, location_id location, thread_id 
 }
 
 /* How many levels, from the root, are surely the callers of a row at `depth`. */
-static size_t take_sure_depth(struct outline *outline, size_t depth)
+static size_t take_sure_depth(struct call_outline *outline, size_t depth)
 {
     size_t sure = outline->has_lost_depth ? MIN(depth, outline->lost_depth) : depth;
     sure -= MIN(sure, outline->lost_without_depth);
@@ -76,7 +76,7 @@ static size_t take_sure_depth(struct outline *outline, size_t depth)
     return sure;
 }
 
-static struct error *add_row(struct outline *outline, const struct outline_row *row)
+static struct error *add_row(struct call_outline *outline, const struct call_outline_row *row)
 {
     TRY(import_check_depth(row->depth));
     size_t sure_depth = take_sure_depth(outline, row->depth);
@@ -92,12 +92,12 @@ static struct error *add_row(struct outline *outline, const struct outline_row *
     return NULL;
 }
 
-struct error *outline_add(struct outline *outline, const struct outline_row *row)
+struct error *call_outline_add(struct call_outline *outline, const struct call_outline_row *row)
 {
     return import_at_line(outline->import, add_row(outline, row));
 }
 
-void outline_skip(struct outline *outline, struct slice line, size_t depth, const char *why)
+void call_outline_skip(struct call_outline *outline, struct slice line, size_t depth, const char *why)
 {
     import_skip_line(outline->import, line, why);
     if (depth == OUTLINE_ANY_DEPTH) {
@@ -108,7 +108,7 @@ void outline_skip(struct outline *outline, struct slice line, size_t depth, cons
     }
 }
 
-struct error *outline_finish(struct outline *outline)
+struct error *call_outline_finish(struct call_outline *outline)
 {
     return import_at_line(outline->import, close_to(outline, 0));
 }

@@ -9,20 +9,20 @@
 
 enum { OUTLINE_MAX_COLUMNS = 32 };
 
-struct outline_column {
+struct call_outline_column {
     struct metric *metric;
     bool is_inclusive; /* a row's value covers the rows below it */
     bool is_samples;   /* it counts samples; otherwise each row stands for one */
 };
 
 /* Start with `{.import = ...}`, and set the columns before any row. */
-struct outline {
+struct call_outline {
     struct import *import;
-    struct outline_column columns[OUTLINE_MAX_COLUMNS];
+    struct call_outline_column columns[OUTLINE_MAX_COLUMNS];
     size_t column_count;
 
     /* Private. */
-    VECTOR(struct outline_level) levels;
+    VECTOR(struct call_outline_level) levels;
     VECTOR(int64_t) own_values; /* for each level, one for each column */
 
     /* Private: the unreadable rows since the last that was read. */
@@ -31,9 +31,9 @@ struct outline {
     bool has_lost_depth, has_warned;
 };
 
-void outline_deinit(struct outline *outline);
+void call_outline_deinit(struct call_outline *outline);
 
-struct outline_row {
+struct call_outline_row {
     size_t depth;         /* 0 for a root */
     location_id location; /* 0 for a row that is no frame, such as a thread or a total */
     thread_id thread;     /* 0 for its parent's */
@@ -41,14 +41,14 @@ struct outline_row {
 };
 
 /* A row that is too deep gets [unknown] callers, and a warning. An error gives the line. */
-struct error *outline_add(struct outline *outline, const struct outline_row *row) MUST_CHECK;
+struct error *call_outline_add(struct call_outline *outline, const struct call_outline_row *row) MUST_CHECK;
 
 #define OUTLINE_NO_ROW SIZE_MAX
 #define OUTLINE_ANY_DEPTH (SIZE_MAX - 1)
 
 /* Counts the line as unreadable. The rows that may lie below it get [unknown] in its place. `depth` is OUTLINE_NO_ROW
  * for stray text, and OUTLINE_ANY_DEPTH for a row whose depth is lost too. */
-void outline_skip(struct outline *outline, struct slice line, size_t depth, const char *why);
+void call_outline_skip(struct call_outline *outline, struct slice line, size_t depth, const char *why);
 
 /* After the last row. */
-struct error *outline_finish(struct outline *outline) MUST_CHECK;
+struct error *call_outline_finish(struct call_outline *outline) MUST_CHECK;

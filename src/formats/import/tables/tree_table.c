@@ -34,7 +34,7 @@ void tree_table_add_column(struct tree_table *tree, int column, struct slice nam
     if (unit.quantity == QUANTITY_PERCENT)
         metric->scale = PERCENT_SCALE;
     tree->outline.columns[tree->outline.column_count++] =
-        (struct outline_column){metric, is_inclusive, slice_is(name, "samples")};
+        (struct call_outline_column){metric, is_inclusive, slice_is(name, "samples")};
     tree->sources[index].column = column;
     tree->sources[index].unit = unit;
 }
@@ -52,7 +52,7 @@ module_id tree_table_module(struct tree_table *tree)
     return slice_is(module, "[Unknown]") ? 0 : import_module(tree->table.import, module);
 }
 
-static const char *read_values(struct tree_table *tree, struct outline_row *row)
+static const char *read_values(struct tree_table *tree, struct call_outline_row *row)
 {
     for (size_t i = 0; i < tree->outline.column_count; i++) {
         struct csv_unit unit = tree->sources[i].unit;
@@ -67,13 +67,13 @@ static const char *read_values(struct tree_table *tree, struct outline_row *row)
 static void skip_row(struct tree_table *tree, size_t depth, const char *why)
 {
     bool is_stray = (!depth || depth == OUTLINE_ANY_DEPTH) && !csv_is_full(&tree->table);
-    outline_skip(&tree->outline, tree->table.line, is_stray ? OUTLINE_NO_ROW : depth, why);
+    call_outline_skip(&tree->outline, tree->table.line, is_stray ? OUTLINE_NO_ROW : depth, why);
 }
 
 static void tree_table_deinit(struct tree_table *tree)
 {
     csv_deinit(&tree->table);
-    outline_deinit(&tree->outline);
+    call_outline_deinit(&tree->outline);
 }
 
 struct error *tree_table_read(struct import *import, const struct tree_dialect *dialect, void *state)
@@ -89,7 +89,7 @@ struct error *tree_table_read(struct import *import, const struct tree_dialect *
                 return error_create(ERROR_BAD_INPUT, "the header above line %" PRIu64 " has no %s",
                                     input_line_number(import->input), dialect->lacks);
         }
-        struct outline_row row = {OUTLINE_ANY_DEPTH};
+        struct call_outline_row row = {OUTLINE_ANY_DEPTH};
         const char *damage = is_whole ? read_values(&tree, &row) : "its cells do not fit the header";
         tree.is_damaged = damage;
         const char *why = tree.outline.column_count ? dialect->read_row(&tree, &row) : NULL;
@@ -98,7 +98,7 @@ struct error *tree_table_read(struct import *import, const struct tree_dialect *
         else if (row.depth == OUTLINE_NO_ROW)
             TRY(import_at_line(import, dialect->add_flat_row(&tree, &row)));
         else
-            TRY(outline_add(&tree.outline, &row));
+            TRY(call_outline_add(&tree.outline, &row));
     }
-    return outline_finish(&tree.outline);
+    return call_outline_finish(&tree.outline);
 }

@@ -6,7 +6,7 @@
 
 struct tree_table {
     struct csv_table table;
-    struct outline outline;
+    struct call_outline outline;
     int module_column; /* or NO_COLUMN */
     bool is_damaged;   /* the row will be skipped, but read_row() still places it */
     void *state;       /* the dialect's */
@@ -26,11 +26,11 @@ struct tree_dialect {
     const char *lacks; /* for the error if it adds none */
 
     /* Sets the depth, and the location or thread, of the table's row. Returns why it cannot, or NULL. */
-    const char *(*read_row)(struct tree_table *tree, struct outline_row *row);
+    const char *(*read_row)(struct tree_table *tree, struct call_outline_row *row);
 
     /* For a table that need not be a tree: takes the rows whose depth is OUTLINE_NO_ROW. With it, choose_columns() is
      * called at the header, and may peek at the input. */
-    struct error *(*add_flat_row)(struct tree_table *tree, const struct outline_row *row);
+    struct error *(*add_flat_row)(struct tree_table *tree, const struct call_outline_row *row);
 };
 
 /* `unit` holds for a bare number. A name such as "Wait Time" becomes "wait-time". */

@@ -3,6 +3,10 @@
 #include "formats/import/tables/tree_table.h"
 #include "formats/text_scan.h"
 
+struct vs_state {
+    int level_column;
+};
+
 /* Best first. Averages are left out, since they do not add up. */
 static const struct tree_column columns[] = {
     {"Self CPU [*|Self CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}},
@@ -32,6 +36,7 @@ static void choose_columns(struct tree_table *tree)
     const struct csv_row *header = &tree->table.header;
     tree->table.name_column = csv_row_find(header, "Function Name");
     tree->module_column = csv_row_find(header, "Module Name|Module");
+    ((struct vs_state *)tree->state)->level_column = csv_row_find(header, "Level");
     tree_table_add_columns(tree, columns, ARRAY_COUNT(columns));
 }
 
@@ -46,11 +51,11 @@ static size_t take_bars(struct slice *name)
     return depth;
 }
 
-static const char *read_row(struct tree_table *tree, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct call_outline_row *row)
 {
     const struct csv_table *table = &tree->table;
     struct slice name = tree_table_name(tree);
-    int level_column = csv_row_find(&table->header, "Level");
+    int level_column = ((struct vs_state *)tree->state)->level_column;
     int64_t level = 0;
     if (level_column != NO_COLUMN && !text_to_count(csv_row_cell(&table->row, level_column), &level))
         return "its level is not a number";
@@ -71,4 +76,4 @@ static const struct tree_dialect dialect = {{"Function Name", is_header, "the co
                                             "column of samples, times or calls",
                                             read_row};
 
-TREE_TABLE_IMPORTER(vs_csv, "vs-csv", "Visual Studio's call tree, as CSV", dialect, NULL);
+TREE_TABLE_IMPORTER(vs_csv, "vs-csv", "Visual Studio's call tree, as CSV", dialect, &(struct vs_state){0});

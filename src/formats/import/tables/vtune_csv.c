@@ -3,6 +3,11 @@
 #include "formats/import/tables/tree_table.h"
 #include "formats/text_scan.h"
 
+struct vtune_state {
+    int file_column;
+    bool has_total;
+};
+
 static bool is_header(const struct csv_row *row)
 {
     bool has_function = csv_row_has(row, "Function");
@@ -34,6 +39,7 @@ static void choose_columns(struct tree_table *tree)
     bool is_flat = !csv_row_has(header, "Function Stack");
     tree->table.name_column = csv_row_find(header, "Function Stack|Function");
     tree->module_column = csv_row_find(header, "Module");
+    ((struct vtune_state *)tree->state)->file_column = csv_row_find(header, "Source File");
     choose_column(tree, csv_row_find(header, is_flat ? "CPU Time" : "CPU Time:Self"), SLICE("CPU Time"));
     for (int column = 0; (size_t)column < header->cells.count; column++) {
         struct slice name = csv_row_cell(header, column), part;
@@ -42,21 +48,21 @@ static void choose_columns(struct tree_table *tree)
     }
 }
 
-static const char *read_row(struct tree_table *tree, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct call_outline_row *row)
 {
-    bool *has_total = tree->state;
+    struct vtune_state *state = tree->state;
     const struct csv_table *table = &tree->table;
     struct slice name = tree_table_name(tree);
     if (!name.size)
         return "it has no function";
     row->depth = text_indent(table->row.cells.items[table->name_column]);
-    struct slice file = csv_row_cell(&table->row, csv_row_find(&table->header, "Source File"));
+    struct slice file = csv_row_cell(&table->row, state->file_column);
     bool is_total = !row->depth && slice_is(name, "Total");
-    if (is_total && *has_total) {
+    if (is_total && state->has_total) {
         row->depth = OUTLINE_NO_ROW;
         return "a second total";
     }
-    *has_total |= is_total;
+    state->has_total |= is_total;
     if (!is_total)
         row->location =
             import_frame(table->import, (struct foreign_frame){name, NAME_AS_WRITTEN, tree_table_module(tree),
@@ -69,4 +75,5 @@ static const struct tree_dialect dialect = {{"Function", is_header, "a Function 
                                             "column of self time, which -column=\"CPU Time:Self\" adds",
                                             read_row};
 
-TREE_TABLE_IMPORTER(vtune_csv, "vtune-csv", "VTune's top-down or hotspots report, as CSV", dialect, &(bool){false});
+TREE_TABLE_IMPORTER(vtune_csv, "vtune-csv", "VTune's top-down or hotspots report, as CSV", dialect,
+                    &(struct vtune_state){0});

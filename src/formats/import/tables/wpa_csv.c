@@ -102,11 +102,11 @@ static struct slice take_frame(struct slice *stack)
     return frame;
 }
 
-static struct error *add_whole_stack(struct tree_table *tree, const struct outline_row *values)
+static struct error *add_whole_stack(struct tree_table *tree, const struct call_outline_row *values)
 {
     const struct wpa_state *state = tree->state;
     struct import *import = tree->table.import;
-    const struct outline *outline = &tree->outline;
+    const struct call_outline *outline = &tree->outline;
     if (state->is_tree)
         return NULL;
     struct row row = {.thread = values->thread, .samples = 1};
@@ -136,7 +136,7 @@ static struct error *add_whole_stack(struct tree_table *tree, const struct outli
 
 /* WPA draws a bar only where the tree forks. "|- name" is one of several children of the last row with a bar fewer, and
  * "|  name" is the only child of the row above. So bars give no depth, and `last` keeps one for each count of them. */
-static void place_in_tree(struct tree_table *tree, u64_vector *last, struct outline_row *row)
+static void place_in_tree(struct tree_table *tree, u64_vector *last, struct call_outline_row *row)
 {
     struct slice name = tree_table_name(tree);
     size_t bars = 0;
@@ -155,7 +155,7 @@ static void place_in_tree(struct tree_table *tree, u64_vector *last, struct outl
 }
 
 /* A damaged row still says whose the rows below it are; stray text does not. */
-static const char *read_row(struct tree_table *tree, struct outline_row *row)
+static const char *read_row(struct tree_table *tree, struct call_outline_row *row)
 {
     struct wpa_state *state = tree->state;
     row->depth = OUTLINE_NO_ROW;
