@@ -51,7 +51,7 @@ const struct cfi_rule *infer_checked_rule(const struct walker *walker, const str
     return cfi_table_add_derived_rule(table, derived_key(walker), is_wrong ? &storage.rule : rule);
 }
 
-/* Generated code changes, so nothing about it is kept, and each look at it costs a system call. It keeps a frame
+/* Generated code changes, so nothing about it is kept, and each read of it costs a system call. It keeps a frame
  * pointer at its calls. So it is followed only where it was interrupted, and just far enough to tell whether the frame
  * pointer is its own yet, or still. */
 static const struct cfi_rule *derive_rule(const struct walker *walker, union rule_storage *storage)

@@ -36,13 +36,16 @@ static bool copy_register(const struct registers *registers, int32_t number, uin
     return true;
 }
 
-/* For any kind but SAVED_AT_OFFSET. `callee` is needed only by those that make a rule complex. */
-static bool recover(struct walker *walker, const struct cfi_rule *rule, struct saved_register saved,
-                    const struct registers *callee, uint64_t cfa, uint64_t *value)
+/* `callee` is needed only by the kinds that make a rule complex. */
+static __attribute__((noinline)) bool recover(struct walker *walker, const struct cfi_rule *rule,
+                                              struct saved_register saved, const struct registers *callee, uint64_t cfa,
+                                              uint64_t *value)
 {
     const struct unwind_cpu *cpu = walker->cpu;
     struct stack_copy *memory = &walker->stack;
     switch (saved.kind) {
+    case SAVED_AT_OFFSET:
+        return stack_copy_read(memory, cfa + (uint64_t)saved.operand, value);
     case SAVED_POPPED:
         return copy_register(callee, saved.number, value);
     case SAVED_IS_OFFSET:
@@ -90,13 +93,18 @@ enum evaluation walker_step(struct walker *walker, const struct cfi_rule *rule)
     uint64_t known = registers->known & ~cpu->overwritten_by_call;
     if (UNLIKELY(rule->flags & RULE_DERIVED))
         known &= UINT64_C(1) << cpu->fp | UINT64_C(1) << cpu->sp;
-    for (size_t i = 0; i < rule->count; i++) {
-        struct saved_register saved = rule->saved[i];
-        uint64_t *value = &registers->values[saved.number], bit = UINT64_C(1) << saved.number;
-        bool found = LIKELY(saved.kind == SAVED_AT_OFFSET)
-                         ? stack_copy_read(memory, cfa + (uint64_t)saved.operand, value)
-                         : recover(walker, rule, saved, callee, cfa, value);
-        known = found ? known | bit : known & ~bit;
+
+    /* Nearly every slot lies in the same piece of the copy as the last one did. */
+    struct stack_segment near = memory->count ? memory->segments[memory->recent] : (struct stack_segment){0};
+    uint64_t cfa_offset = cfa - near.address, offsets_end = MAX(near.size, sizeof cfa - 1) - (sizeof cfa - 1);
+    for (const struct saved_register *saved = rule->saved, *end = saved + rule->count; saved < end; saved++) {
+        uint64_t *value = &registers->values[saved->number], bit = UINT64_C(1) << saved->number;
+        uint64_t offset = cfa_offset + (uint64_t)saved->operand;
+        known |= bit;
+        if (LIKELY(saved->kind == SAVED_AT_OFFSET && offset < offsets_end))
+            memcpy(value, (const char *)near.data + offset, sizeof *value);
+        else if (!recover(walker, rule, *saved, callee, cfa, value))
+            known &= ~bit;
     }
     registers->known = known;
     registers->values[cpu->pc] &= walker->address_mask;

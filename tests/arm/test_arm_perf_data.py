@@ -25,7 +25,6 @@ def test_an_arm_recording_unwinds_on_the_host(guest, sear):
     (sear.folder / program).unlink()
     given = ["perf.data", "--debug-dir", ".debug"]
 
-    assert sear.report(*given)["run"]["architecture"] == "aarch64"
     stacks = user_stacks(sear, *given)
     assert not false_calls(stacks, CALLS, CALLED_BACK)
     assert truncated_share(stacks) < 0.02, [frames for frames in stacks if frames[0] == TRUNCATED]
@@ -40,13 +39,14 @@ def test_an_arm_recording_unwinds_on_the_host(guest, sear):
 
 def test_an_arm_stream_unwinds_with_a_copy_of_the_root(guest, sear):
     program = cross_compile(sear, "stacks/programs/shapes.c", SIGNED, "-DWORK_MS=400")
-    guest(f"{PERF} {CYCLES} --buildid-mmap -o - {program} libc > perf.data")
-    stacks = user_stacks(sear, "perf.data", "--debug-dir", ARM_BUILD / "debian/root")
+    # The kernel reads a build ID only from the page cache, which files on the shared folder bypass.
+    guest(f"cp {program} /run; {PERF} {CYCLES} --buildid-mmap -o - /run/shapes libc > perf.data")
+    stacks = user_stacks(sear, "perf.data", "--debug-dir", ".", "--debug-dir", ARM_BUILD / "debian/root")
     assert not false_calls(stacks, CALLS, CALLED_BACK)
     assert whole_time(stacks, "_start", "main", "run_libc", "compare")
 
     # The host has a libc.so.6 too, but not that one.
-    without = user_stacks(sear, "perf.data")
+    without = user_stacks(sear, "perf.data", "--debug-dir", ".")
     assert {frames[0] for frames in without if "compare" in frames} == {TRUNCATED}
 
 

@@ -110,7 +110,7 @@ static struct error *read_sections(struct elf_facts *facts, const Elf64_Ehdr *he
     return NULL;
 }
 
-static bool find_build_id_note(struct slice notes, struct slice *id)
+bool elf_notes_find_build_id(struct slice notes, struct slice *id)
 {
     struct cursor cursor = cursor_over(notes.data, notes.size);
     while (cursor_remaining(&cursor)) {
@@ -133,12 +133,12 @@ static struct slice find_build_id(const struct elf_facts *facts)
 {
     struct slice id = SLICE(""), notes;
     for (size_t i = 0; i < facts->section_count; i++)
-        if (facts->sections[i].type == SHT_NOTE && find_build_id_note(facts->sections[i].bytes, &id))
+        if (facts->sections[i].type == SHT_NOTE && elf_notes_find_build_id(facts->sections[i].bytes, &id))
             return id;
     for (size_t i = 0; i < facts->segment_count; i++) {
         const struct elf_segment *segment = &facts->segments[i];
         if (segment->type == PT_NOTE && take_range(facts->bytes, segment->offset, segment->file_size, &notes) &&
-            find_build_id_note(notes, &id))
+            elf_notes_find_build_id(notes, &id))
             break;
     }
     return id;

@@ -9,7 +9,6 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
 #include "base/u64_map.h"
 #include "binary/elf/decompress.h"
@@ -19,7 +18,7 @@
 enum { HEADERS_SIZE = 1024 };
 
 /* Bytes that differ between any two builds that matter, and what they were on opening. */
-struct landmark {
+struct fingerprint {
     struct slice bytes;
     const char *copy;
 };
@@ -28,21 +27,21 @@ struct elf_image {
     struct elf_facts facts;
     atomic_uint references;
     struct mapped_file *mapping; /* NULL for an image from memory */
-    struct landmark headers, build_id;
+    struct fingerprint headers, build_id;
 
     pthread_mutex_t lock; /* guards the two below, once the image is open */
     struct arena arena;
     struct u64_map decompressed; /* a section's index to its struct slice */
 };
 
-static struct landmark take_landmark(struct elf_image *image, struct slice bytes)
+static struct fingerprint take_fingerprint(struct elf_image *image, struct slice bytes)
 {
-    return (struct landmark){bytes, arena_copy(&image->arena, bytes)};
+    return (struct fingerprint){bytes, arena_copy(&image->arena, bytes)};
 }
 
-static bool has_moved(const struct landmark *landmark)
+static bool has_changed(const struct fingerprint *fingerprint)
 {
-    return memcmp(landmark->bytes.data, landmark->copy, landmark->bytes.size) != 0;
+    return memcmp(fingerprint->bytes.data, fingerprint->copy, fingerprint->bytes.size) != 0;
 }
 
 static struct elf_image *image_create(const char *path)
@@ -64,8 +63,8 @@ static struct error *finish_opening(struct elf_image *image, struct elf_image **
         elf_image_release(image);
         return error;
     }
-    image->headers = take_landmark(image, slice_take(image->facts.bytes, HEADERS_SIZE));
-    image->build_id = take_landmark(image, build_id);
+    image->headers = take_fingerprint(image, slice_take(image->facts.bytes, HEADERS_SIZE));
+    image->build_id = take_fingerprint(image, build_id);
     *result = image;
     return NULL;
 }
@@ -152,7 +151,7 @@ const struct elf_facts *elf_image_facts(const struct elf_image *image)
 bool elf_image_changed(const struct elf_image *image)
 {
     return image->mapping &&
-           (has_moved(&image->headers) || has_moved(&image->build_id) || mapped_file_was_cut(image->mapping));
+           (has_changed(&image->headers) || has_changed(&image->build_id) || mapped_file_was_cut(image->mapping));
 }
 
 void elf_image_limit_pages(const struct elf_image *image)
@@ -224,6 +223,11 @@ const struct elf_section *elf_image_find_section(const struct elf_image *image, 
             return section;
     }
     return NULL;
+}
+
+bool elf_image_is_go(const struct elf_image *image)
+{
+    return elf_image_find_section(image, ".go.buildinfo");
 }
 
 static struct error *decompress_once(struct elf_image *image, const struct elf_section *section, struct slice *content)

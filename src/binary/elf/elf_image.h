@@ -78,6 +78,8 @@ struct slice elf_image_bytes_at(const struct elf_image *image, uint64_t address)
 /* The first section of this name that has bytes in the file, or NULL. */
 const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name);
 
+bool elf_image_is_go(const struct elf_image *image);
+
 /* The content of a section, decompressed on first use and then kept; empty if it is missing. ".debug_X" also finds
  * ".zdebug_X". */
 struct error *elf_image_read_section(struct elf_image *image, const char *name, struct slice *content) MUST_CHECK;

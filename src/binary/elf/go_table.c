@@ -10,11 +10,6 @@
 enum { WORD_NAME = 1, WORD_FILES = 5, WORD_LINES = 6, WORD_TABLE_COUNT = 7, WORD_UNIT = 8 };
 enum { WORDS_1_18 = 10, WORDS_1_20 = 11, TABLE_INLINED = 2 };
 
-bool elf_image_is_go(const struct elf_image *image)
-{
-    return elf_image_find_section(image, ".go.buildinfo");
-}
-
 struct go_table go_table_open(const struct elf_image *image)
 {
     struct go_table table = {.function_count = 0};

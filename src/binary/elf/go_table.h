@@ -16,7 +16,5 @@ struct go_place {
     uint32_t line;       /* 0, and no file, in inlined code */
 };
 
-bool elf_image_is_go(const struct elf_image *image);
-
 struct go_table go_table_open(const struct elf_image *image);
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_place *place);

@@ -32,6 +32,3 @@ bool debug_files_offer_split(struct debug_context *context, struct slice compile
 
 /* The symbols of MiniDebugInfo. */
 struct elf_image *debug_files_unpack_mini(struct debug_context *context, const struct elf_image *binary);
-
-/* Asks the servers of DEBUGINFOD_URLS, through libdebuginfod and its cache. */
-struct error *debuginfod_fetch(const char *build_id, struct elf_image **image) MUST_CHECK;

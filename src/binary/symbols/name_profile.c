@@ -1,7 +1,7 @@
 #include "binary/symbols/name_profile.h"
 
 #include "base/progress.h"
-#include "binary/symbols/rename_code.h"
+#include "binary/symbols/symbolizer.h"
 #include "profile/builder.h"
 
 /* How much a name tells. */
@@ -28,6 +28,73 @@ static bool has_more_links(const struct profile *profile, location_id id, const 
     for (; frame && symbol; frame = frame->inlined_into)
         symbol = profile->symbols.items[symbol].inlined_into;
     return frame;
+}
+
+static function_id owner_at(struct symbolizer *symbolizer, struct frame_interner *interner, uint64_t address)
+{
+    symbol_id symbol = frame_interner_add(interner, named_frame_outermost(symbolizer_resolve(symbolizer, address)));
+    return interner->profile->symbols.items[symbol].function;
+}
+
+static void rename_target(struct symbolizer *symbolizer, struct profile *profile, uint64_t address, string_id *name)
+{
+    struct address_range range;
+    const struct named_function *target = symbolizer_function_at(symbolizer, address, &range);
+    if (target && target->name && range.start == address)
+        *name = profile_intern_string(profile, target->name);
+}
+
+static void mark_lines(struct symbolizer *symbolizer, struct frame_interner *interner, const struct code *code)
+{
+    struct profile *profile = interner->profile;
+    const struct named_frame *previous = NULL;
+    for (size_t offset = 0; offset < profile_slice(profile, code->bytes).size; offset++) {
+        const struct named_frame *frame = symbolizer_resolve(symbolizer, code->address + offset);
+        if (frame != previous)
+            vector_push(&profile->code_marks, (struct code_mark){code->module, CODE_MARK_LINE, code->address + offset,
+                                                                 frame_interner_add(interner, frame)});
+        previous = frame;
+    }
+}
+
+static bool is_named(struct symbolizer *symbolizer, uint64_t address)
+{
+    return symbolizer_resolve(symbolizer, address)->function->name;
+}
+
+/* Removes the line marks within code that is about to get new ones. */
+static void drop_line_marks(struct symbolizer *symbolizer, struct profile *profile, module_id module)
+{
+    size_t kept = 0;
+    vector_for_each (mark, &profile->code_marks)
+        if (mark->module != module || mark->kind != CODE_MARK_LINE || !is_named(symbolizer, mark->address))
+            profile->code_marks.items[kept++] = *mark;
+    profile->code_marks.count = kept;
+}
+
+/* Gives the code, marks and instructions of the interner's module their functions, lines and callees anew. */
+static void rename_embedded_code(struct symbolizer *symbolizer, struct frame_interner *interner)
+{
+    struct profile *profile = interner->profile;
+    module_id module = interner->module;
+    drop_line_marks(symbolizer, profile, module);
+    vector_for_each (mark, &profile->code_marks)
+        if (mark->module == module && mark->kind == CODE_MARK_TARGET)
+            rename_target(symbolizer, profile, mark->address, &mark->name);
+    vector_for_each (code, &profile->codes) {
+        if (code->module != module || !is_named(symbolizer, code->address))
+            continue;
+        code->function = owner_at(symbolizer, interner, code->address);
+        mark_lines(symbolizer, interner, code);
+    }
+    vector_for_each (instruction, &profile->instructions) {
+        if (instruction->module != module || !is_named(symbolizer, instruction->address))
+            continue;
+        instruction->function = owner_at(symbolizer, interner, instruction->address);
+        instruction->symbol = frame_interner_add(interner, symbolizer_resolve(symbolizer, instruction->address));
+        if (instruction->target_name)
+            rename_target(symbolizer, profile, instruction->target, &instruction->target_name);
+    }
 }
 
 static struct error *open_module(const struct profile *profile, const struct debug_search *search, module_id id,

@@ -108,7 +108,7 @@ static bool find_unwind_range(struct symbolizer *symbolizer, uint64_t address, s
     return cfi_table_function(symbolizer->cfi, address, &range->start, &range->end);
 }
 
-/* A symbol without a size must not lend its name to the stripped code after it. */
+/* A symbol without a size must not give its name to the stripped code after it. */
 static bool label_reaches(struct symbolizer *symbolizer, uint64_t label, uint64_t address, uint64_t *end)
 {
     struct address_range unwound;

@@ -138,7 +138,7 @@ void file_table_load(struct file_table *table, struct tracked_file *file)
         search_recorded(table, file);
     if (file->cfi || !file->image)
         return;
-    file->is_go = elf_image_find_section(file->image, ".go.buildinfo");
+    file->is_go = elf_image_is_go(file->image);
     note_naming_problem(table->profile, elf_image_create_cfi(file->image, table->cpu, &file->cfi));
 }
 

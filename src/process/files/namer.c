@@ -39,8 +39,7 @@ void name_source_deinit(struct name_source *source)
     frame_interner_deinit(&source->interner);
     u64_map_deinit(&source->locations);
     symbolizer_destroy(source->symbolizer);
-    if (source->kernel)
-        kernel_symbols_destroy(source->kernel);
+    kernel_symbols_destroy(source->kernel);
 }
 
 void note_naming_problem(struct profile *profile, struct error *problem)

@@ -1,10 +1,18 @@
 #include "formats/import/perf_data/samples.h"
 
-#include "formats/import/perf_data/kallsyms.h"
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "binary/elf/elf_headers.h"
 #include "formats/perf_events.h"
+#include "process/files/file_search.h"
 
 /* So that naming runs beside the reading. */
 enum { SAMPLES_PER_NAMING_BATCH = 64 };
+
+enum { MAX_NOTES_BYTES = 1 << 20 };
+
+#define PERF_KERNEL_PATH "[kernel.kallsyms]"
 
 void perf_data_samples_deinit(struct perf_data_samples *samples)
 {
@@ -57,6 +65,46 @@ static struct error *add_sample(struct perf_data_samples *samples, struct perf_d
     return add_row(samples, event, row, record->sample.period);
 }
 
+static bool running_kernel_has_build_id(struct slice build_id)
+{
+    CLEANUP(buffer_deinit) struct buffer notes = {0};
+    error_destroy(file_read("/sys/kernel/notes", MAX_NOTES_BYTES, &notes));
+    struct slice running;
+    return elf_notes_find_build_id(buffer_slice(&notes), &running) && slice_equals(running, build_id);
+}
+
+/* Streams and compressed files list no build IDs. */
+static bool was_recorded_here(const struct profile *profile)
+{
+    struct utsname system;
+    return uname(&system) == 0 && slice_is(profile_slice(profile, profile->run.host), system.nodename) &&
+           slice_is(profile_slice(profile, profile->run.kernel_release), system.release);
+}
+
+/* The path ends with the name of a symbol, and the offset is its address, which differs on each boot. */
+static bool use_list(struct tracker *tracker, const char *path, const struct map_event *kernel)
+{
+    uint64_t address = kernel_symbols_find_early(path, slice_skip(kernel->path, strlen(PERF_KERNEL_PATH)));
+    if (address)
+        tracker_use_kernel_symbols(tracker, path, (int64_t)(address - kernel->file_offset));
+    return address;
+}
+
+/* Only those of the very kernel that recorded. Another's would give wrong names. */
+static void find_kernel_symbols(struct tracker *tracker, const struct profile *profile, const struct map_event *kernel)
+{
+    if (!kernel->file_offset)
+        return;
+    bool same = kernel->build_id.size ? running_kernel_has_build_id(kernel->build_id) : was_recorded_here(profile);
+    if (same && use_list(tracker, "/proc/kallsyms", kernel))
+        return;
+    CLEANUP(buffer_deinit) struct buffer build_id = {0};
+    buffer_append_hex(&build_id, kernel->build_id.data, kernel->build_id.size);
+    AUTO_FREE char *cached = perf_cache_path(buffer_string(&build_id), "kallsyms");
+    if (cached)
+        use_list(tracker, cached, kernel);
+}
+
 static void add_mapping(struct perf_data_samples *samples, struct perf_record *record)
 {
     struct map_event *map = &record->map;
@@ -64,7 +112,7 @@ static void add_mapping(struct perf_data_samples *samples, struct perf_record *r
     if (!map->build_id.size)
         map->build_id = perf_data_header_build_id(samples->header, is_kernel ? SLICE(PERF_KERNEL_PATH) : map->path);
     if (is_kernel && !samples->count)
-        perf_data_use_kallsyms(samples->tracker, samples->header->profile, map);
+        find_kernel_symbols(samples->tracker, samples->header->profile, map);
     perf_record_track(record, samples->tracker);
 }
 
