@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/files/map_event.h"
-#include "unwind/registers.h"
+#include "unwind/cpu.h"
 #include "unwind/stack_copy.h"
 
 #define KERNEL_PID UINT32_MAX

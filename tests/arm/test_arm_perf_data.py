@@ -6,7 +6,8 @@ from stacks.test_shapes import CALLED_BACK, CALLS, SCENARIOS
 from support.harness import parse_folded
 from support.stacks import TRUNCATED, false_calls, truncated_share, user_stacks, whole_time
 
-PERF = "HOME=$PWD perf record --no-bpf-event --call-graph dwarf,16384"
+# Without /tmp, perf leaves out the vDSO.
+PERF = "mkdir -p /tmp; HOME=$PWD perf record --no-bpf-event --call-graph dwarf,16384"
 
 # On a CPU with SVE, perf also asks for the vector length, which the kernel gives only with hardware events.
 CYCLES = "-e cycles:u -c 4000000"

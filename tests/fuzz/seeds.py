@@ -66,6 +66,17 @@ def walk(elf, *left_out):
     return b"".join(struct.pack("<I", address) + piece(data) for address, data in parts) + b"\0" + words(*[STACK] * 17)
 
 
+def arm_walk(elf):
+    """The same for Arm: frame records, each with an address that follows a bl."""
+    found = sections_of(elf)
+    start, code = found[".text"]
+    returns = [start + at + 4 for at in range(0, len(code), 4) if code[at + 3] >> 2 == 0x25] * 4
+    stack = b"".join(words(STACK + 16 * (depth + 1), address) for depth, address in enumerate(returns))
+    parts = [found[".eh_frame"], found[".eh_frame_hdr"], (0, b""), found[".text"], (STACK, stack)]
+    return (b"".join(struct.pack("<I", address) + piece(data) for address, data in parts) + b"\4"
+            + words(*[STACK] * 30, returns[0], STACK, 0))
+
+
 def plain_chunks(file):
     zstd = ctypes.CDLL("libzstd.so.1")
     result, at = file[:12], 12
@@ -170,7 +181,8 @@ def make_seeds(folder):
     seeds["detect"] += [gzip.compress(folded, mtime=0), folded.decode(errors="replace").encode("utf-16")]
     return seeds | {
         "sear-chunks": [plain_chunks(stored)],
-        "walk": [*map(walk, elves), walk(elves[0], ".eh_frame_hdr"), walk(elves[2], ".eh_frame", ".eh_frame_hdr")],
+        "walk": [*map(walk, elves), walk(elves[0], ".eh_frame_hdr"), walk(elves[2], ".eh_frame", ".eh_frame_hdr"),
+                 arm_walk(compile_seed(folder, "arm.out", "--target=aarch64-linux-gnu", "-fuse-ld=lld"))],
         "elf": [*elves, with_go_table(folder, text)],
         "collapse": [flags + script for script in seeds["perf-script"] for flags in (b"\0", b"\x3f")],
         "flamegraph": [flags + piece(b"main->rgb(1,2,3)\n") + piece(b"main\thref=a&b\ttitle=<c>\n") + lines
