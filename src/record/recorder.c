@@ -23,7 +23,8 @@ struct pace {
 
 static const struct pace usual_pace = {100 * NS_PER_MS, 150 * NS_PER_MS, 400 * NS_PER_MS};
 
-/* For a running service at a low rate, as an agent records it: there, waking up would cost more than the samples. */
+/* For a running service at a low rate, as an agent records it: there, waking up would cost more than the samples. Not
+ * if a source subscribes to the sink, since it must keep up with the threads. */
 static const struct pace slow_pace = {400 * NS_PER_MS, 600 * NS_PER_MS, 600 * NS_PER_MS};
 enum { SLOW_RATE_HZ = 100 };
 

@@ -17,12 +17,15 @@ void sources_destroy(source_list *sources);
 
 /* Calls one function of `struct source_type` in each source that has it. The second returns at a failure, like TRY. */
 #define SOURCES_CALL(sources, function, ...)                                                                           \
-    vector_for_each (source_, sources)                                                                                 \
+    vector_for_each (source_, sources) {                                                                               \
         if (source_->type->function)                                                                                   \
-    source_->type->function(source_->state, ##__VA_ARGS__)
+            source_->type->function(source_->state, ##__VA_ARGS__);                                                    \
+    }
 #define SOURCES_TRY(sources, function)                                                                                 \
-    vector_for_each (source_, sources)                                                                                 \
-    TRY(source_->type->function ? source_->type->function(source_->state) : NULL)
+    vector_for_each (source_, sources) {                                                                               \
+        if (source_->type->function)                                                                                   \
+            TRY(source_->type->function(source_->state));                                                              \
+    }
 
 /* Each value of --engine in turn, then NULL. */
 const char *sources_engine_name(size_t index);

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.harness import Sear
+from support.harness import Sear, compile_program
 from support.recording import MS, time_under
 from support.tracing import (attached, bins, callers, calls_program, functions_program, has_breakpoints, holding,
                              play_scene, traced)
@@ -84,6 +84,16 @@ def test_attaching_puts_probes_in_that_process_alone_and_takes_them_out(sear):
     assert {name: (call["count"], call["unfinished"]) for name, call in calls.items()} == {
         "log_request": (300, 0), "write": (400, 0)}
     assert callers(calls["log_request"]) == {"shares": 300}
+
+
+def test_a_deleted_program_at_a_low_address(sear):
+    """/proc/PID/maps pads such addresses with zeros, and /proc/PID/map_files does not."""
+    copy = sear.copy_in(compile_program("trace/programs/calls.c", flags=("-O2", "-g", "-no-pie")))
+    with holding(sear, "shares", 400, program=copy) as target:
+        copy.unlink()
+        with attached(sear, target, "--function", "log_request"):
+            play_scene(target)
+    assert traced(sear)["log_request"]["count"] == 300
 
 
 @pytest.mark.parametrize("name, parts", [

@@ -58,9 +58,8 @@ struct sink {
     struct tracker *tracker;
     struct cpu_ledger *ledger;
 
-    /* Sources add these before the engine is created, since it sizes its rings by them. */
-    VECTOR(struct subscriber) subscribers;
-    struct switch_reader switch_reader;
+    VECTOR(struct subscriber) subscribers; /* sources add themselves as they are created */
+    struct switch_reader switch_reader;    /* set before the engine is created, which sizes its rings by it */
 
     /* A source that divides threads' time into spans may point this at a word, which any thread may read. While that is
      * not 0, the others should report short events one by one, since a sum would spread over the spans around it. */

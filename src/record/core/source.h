@@ -35,15 +35,15 @@ struct source_type {
     /* For any other source. */
     int rank; /* sources are called in its order, after the engine */
     bool (*is_wanted)(const struct recording *recording);
-    bool is_optional; /* if it cannot be created, its error becomes a note. It must not subscribe */
+    bool is_optional; /* if it cannot be created, its error becomes a note */
 
-    /* Not for an engine. Checks, subscribes to the sink, or starts slow work that can go on while the engine is
+    /* Not for an engine. Checks, asks the sink for rings, or starts slow work that can go on while the engine is
      * created. It may set `*state`, which `create` then finds. A failure ends the recording. */
     struct error *(*before_engine)(struct recording *recording, void **state);
 
     /* Finds out whether it can work here, before a command is forked. After a failure the next engine is tried, so only
-     * on success may it add notes and metrics, or prepare `recording->launch`. Whether or not it fails, what it leaves
-     * in `*state` goes to `destroy`. */
+     * on success may it add notes and metrics, subscribe, or prepare `recording->launch`. Whether or not it fails, what
+     * it leaves in `*state` goes to `destroy`. */
     struct error *(*create)(struct recording *recording, void **state);
 
     /* If the target is a command: on a short-lived thread that is about to fork it, while the recording thread waits.

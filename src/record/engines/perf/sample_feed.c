@@ -36,8 +36,8 @@ static bool queue_sample(struct sample_feed *samples, struct collector *collecto
     return true;
 }
 
-static bool is_a_strangers(const struct sample_feed *samples, struct collector *collector,
-                           const struct ring_record *record)
+static bool is_outside_target(const struct sample_feed *samples, struct collector *collector,
+                              const struct ring_record *record)
 {
     if (!samples->tasks->filter)
         return false;
@@ -54,7 +54,7 @@ static void take_record(void *context, struct collector *collector, const struct
         __atomic_store_n(&samples->ring_was_full, true, __ATOMIC_RELAXED);
     if (record->header.type != PERF_RECORD_SAMPLE)
         queue_whole_record(collector, &samples->feed, record);
-    else if (!is_a_strangers(samples, collector, record) && !queue_sample(samples, collector, record))
+    else if (!is_outside_target(samples, collector, record) && !queue_sample(samples, collector, record))
         __atomic_fetch_add(&samples->dropped, 1, __ATOMIC_RELAXED);
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 
 #include "base/file.h"
 #include "linux/procfs/procfs.h"
+#include "process/proc_maps.h"
 #include "profile/module_kind.h"
 
 enum { MAX_LISTING_BYTES = 1 << 26 };
@@ -95,12 +97,14 @@ static void add_command(binary_list *binaries, const char *command, const struct
 static void add_process(binary_list *binaries, uint32_t pid, const struct debug_search *search)
 {
     CLEANUP(buffer_deinit) struct buffer maps = {0};
-    for (struct slice rest = procfs_read(&maps, "/proc/%u/maps", pid), line, range; slice_split(&rest, '\n', &line);) {
-        const char *slash = slice_find(line, " /");
-        if (!slash || !slice_split(&line, ' ', &range) || !slice_find(slice_take(line, 4), "x"))
+    error_destroy(proc_maps_read(pid, pid, &maps)); /* one that is gone has no files */
+    struct map_event mapping;
+    for (struct slice rest = buffer_slice(&maps); proc_maps_next_executable(&rest, &mapping);) {
+        if (!slice_starts_with(mapping.path, "/"))
             continue;
-        AUTO_FREE char *path = memory_copy_text(slash + 1, (size_t)(line.data + line.size - slash - 1));
-        AUTO_FREE char *mapped = string_printf("/proc/%u/map_files/%.*s", pid, SLICE_ARGUMENTS(range));
+        AUTO_FREE char *path = memory_copy_text(mapping.path.data, mapping.path.size);
+        AUTO_FREE char *mapped =
+            string_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping.start, mapping.start + mapping.size);
         AUTO_FREE char *rooted = string_printf("/proc/%u/root%s", pid, path);
         struct traced_binary *added;
         error_destroy(add_binary(binaries, access(mapped, R_OK) == 0 ? mapped : rooted, path, search, &added));

@@ -2,12 +2,13 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/thread.h"
+#include "linux/perf_event/events.h"
+#include "linux/perf_event/pmu_terms.h"
 
 /* The first bit of a kprobe's or uprobe's configuration. */
 enum { PROBE_ON_RETURN = 1 };
@@ -44,18 +45,18 @@ static int attach_event(struct trace_links *links, struct perf_event_attr attrib
 {
     attributes.size = sizeof attributes;
     int cpu = pid ? -1 : (int)links->recording->cpus.online.items[0].number;
-    CLEANUP(fd_close)
-    int event = (int)syscall(SYS_perf_event_open, &attributes, pid ? (pid_t)pid : -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    CLEANUP(fd_close) int event = event_open(&attributes, pid ? (pid_t)pid : -1, cpu, -1, 0);
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
     int fd = event < 0 ? -1 : bpf_link_create(program_fd(links, program), event, BPF_PERF_EVENT, &options);
     return keep_link(links, fd);
 }
 
-static uint32_t event_type(const char *path)
+/* Of a type that the kernel refuses, if it has no such PMU. */
+static struct perf_event_attr attributes_of(struct slice pmu)
 {
-    int64_t type = UINT32_MAX;
-    file_read_integer(path, &type);
-    return (uint32_t)type;
+    struct perf_event_attr attributes = {.type = UINT32_MAX};
+    pmu_find(SYSFS_ROOT, pmu, &attributes);
+    return attributes;
 }
 
 static struct error *refuse_probe(int code, const char *name)
@@ -73,8 +74,8 @@ static struct error *attach_in_kernel(struct trace_links *links, uint16_t number
                                 0, "hit_tracepoint", number);
         return code ? error_from_system(code, "cannot attach to the tracepoint %s", probe->name) : NULL;
     }
-    struct perf_event_attr entry = {event_type("/sys/bus/event_source/devices/kprobe/type"),
-                                    .kprobe_func = (uintptr_t)probe->name};
+    struct perf_event_attr entry = attributes_of(SLICE("kprobe"));
+    entry.kprobe_func = (uintptr_t)probe->name;
     struct perf_event_attr back = entry;
     back.config = PROBE_ON_RETURN;
     int code = attach_event(links, entry, 0, "enter_kernel_function", number)
@@ -113,8 +114,8 @@ static int attach_batch(struct trace_links *links, const char *path, const char 
                                              .pid = pid};
         return keep_link(links, (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request));
     }
-    struct perf_event_attr attributes = {event_type("/sys/bus/event_source/devices/uprobe/type"),
-                                         .uprobe_path = (uintptr_t)path};
+    struct perf_event_attr attributes = attributes_of(SLICE("uprobe"));
+    attributes.uprobe_path = (uintptr_t)path;
     int code = 0;
     for (size_t i = 0; i < offsets->count && !code; i++) {
         attributes.probe_offset = offsets->items[i];

@@ -103,7 +103,6 @@ static struct error *before_engine(struct recording *recording, void **state)
 {
     struct waits *waits = *state = memory_new(struct waits);
     waits->recording = recording;
-    vector_push(&recording->sink.subscribers, {waits, take_sample, take_thread_event});
     recording->sink.switch_reader = (struct switch_reader){waits, watch_switch_attributes(), take_switch_rings};
     if (recording->engine->uses_bpf)
         waits->probe = wait_probe_create(recording->cpus.online.count);
@@ -119,6 +118,7 @@ static struct error *create(struct recording *recording, void **state)
         wait_probe_await(waits->probe);
     waits->watch = watch_create(take_event, waits, recording->paused);
     waits->adopts_orphans = adopt_orphans(recording);
+    vector_push(&recording->sink.subscribers, {waits, take_sample, take_thread_event});
     return NULL;
 }
 

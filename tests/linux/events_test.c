@@ -3,7 +3,7 @@
 #include "linux/procfs/cpus.h"
 #include "support/check.h"
 
-#define HYBRID TESTS_FOLDER "/record/hybrid_sysfs"
+#define HYBRID TESTS_FOLDER "/linux/hybrid_sysfs"
 
 static void names_give_attributes(UNUSED void **state)
 {
