@@ -49,7 +49,7 @@ void launch_deinit(struct launch *launch)
 void launch_raise_own_limit(int resource)
 {
     struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0)
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
         setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
