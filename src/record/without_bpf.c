@@ -4,7 +4,7 @@
 #include "record/sources/waits/wait_probe.h"
 
 struct error *bpf_mode_create(UNUSED struct perf_sampler *sampler, UNUSED const struct recording *recording,
-                              UNUSED struct bpf_mode **mode, UNUSED int *program_fd)
+                              UNUSED struct bpf_mode **result, UNUSED int *program_fd)
 {
     return error_create(ERROR_UNSUPPORTED, "this sear was built without BPF");
 }

@@ -6,8 +6,8 @@
 
 struct bpf_mode;
 
-/* Loads the program, whose samples go to `sampler`. Whether or not it fails, destroy what it leaves in `*mode`. */
-struct error *bpf_mode_create(struct perf_sampler *sampler, const struct recording *recording, struct bpf_mode **mode,
+/* Loads the program, whose samples go to `sampler`. Whether or not it fails, destroy what it leaves in `*result`. */
+struct error *bpf_mode_create(struct perf_sampler *sampler, const struct recording *recording, struct bpf_mode **result,
                               int *program_fd) MUST_CHECK;
 void bpf_mode_destroy(struct bpf_mode *mode);
 
