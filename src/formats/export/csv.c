@@ -1,5 +1,4 @@
-/* A table for spreadsheets and data frames (RFC 4180): a row for each thread and stack, and a column for each metric.
- */
+/* A table for spreadsheets and data frames (RFC 4180): a row for each thread and stack, a column for each metric. */
 #include "formats/export/frames.h"
 #include "formats/export/sums.h"
 #include "formats/io/sear_csv.h"

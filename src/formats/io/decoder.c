@@ -104,16 +104,21 @@ static bool is_wide_ascii(struct slice start, size_t low)
     return true;
 }
 
-bool decoder_init(struct decoder *decoder, struct slice start)
+static bool is_zstd(struct slice start)
 {
     struct cursor cursor = cursor_over(start.data, start.size);
     uint32_t magic = cursor_u32(&cursor);
+    return magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
+bool decoder_init(struct decoder *decoder, struct slice start)
+{
     bool is_little_endian = slice_starts_with(start, "\xff\xfe") || is_wide_ascii(start, 0);
     if (slice_starts_with(start, "\x1f\x8b")) {
         *decoder = (struct decoder){"gzip", false, gzip_step, gzip_release, memory_new(z_stream)};
         /* If this fails, so does inflate(). */
         inflateInit2(decoder->state, 16 + MAX_WBITS);
-    } else if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
+    } else if (is_zstd(start)) {
         *decoder = (struct decoder){"zstd", false, zstd_step, zstd_release, ZSTD_createDCtx()};
         if (decoder->state)
             ZSTD_DCtx_setParameter(decoder->state, ZSTD_d_windowLogMax, LIMIT_ZSTD_WINDOW_BITS);

@@ -17,7 +17,7 @@ struct error *input_open(const char *path, struct input **input) MUST_CHECK;
 struct input *input_from_memory(const char *name, struct slice bytes);
 
 /* A scope guard: `CLEANUP(input_destroy_at) struct input *input = NULL;`. */
-void input_destroy_at(struct input **input);
+void input_destroy_at(struct input **outermost);
 
 /* For messages: the path, or "standard input". */
 const char *input_name(const struct input *input);

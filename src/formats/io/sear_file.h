@@ -20,8 +20,8 @@ struct error *sear_writer_flush(struct sear_writer *writer, struct profile *prof
 
 int sear_writer_fd(const struct sear_writer *writer);
 
-/* Goes on in another file, which has the chunks that later ones refer to. The caller keeps `fd`. Returns 0 or an errno.
- */
+/* Goes on in another file, which has the chunks that later ones refer to. The caller keeps `fd`. Returns 0 or an
+ * errno. */
 int sear_writer_move(struct sear_writer *writer, int fd) MUST_CHECK;
 
 /* Flushes, marks the file as finished, and closes it. */

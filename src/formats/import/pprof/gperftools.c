@@ -192,7 +192,7 @@ static bool parse_addresses(struct gperftools_reader *reader, struct slice text)
     return true;
 }
 
-/* gperftools has counts and addresses on one line. jemalloc has "@ ADDRESSES", then "t*: COUNTS" and each thread's. */
+/* gperftools has counts and addresses on a line. jemalloc has "@ ADDRESSES", "t*: COUNTS", then each thread's. */
 static bool read_heap_line(struct gperftools_reader *reader, struct slice line, bool *awaits_counts)
 {
     struct slice counts, addresses;

@@ -38,8 +38,7 @@ static void folded_reader_deinit(struct folded_reader *reader)
     vector_deinit(&reader->prefixes);
 }
 
-/* Takes the number from the end of `text`. A blank must come before it. One in a locale's style is also put in `odd`.
- */
+/* Takes the number from the end of `text`. A blank must come before it. If it is in a locale's style, `odd` gets it. */
 static bool take_value(struct slice *text, struct decimal *value, struct slice *odd)
 {
     struct slice rest = *text, word = text_take_last_word(&rest);

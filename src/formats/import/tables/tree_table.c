@@ -95,7 +95,7 @@ struct error *tree_table_read(struct import *import, const struct tree_dialect *
         const char *why = tree.outline.column_count ? dialect->read_row(&tree, &row) : NULL;
         if (why || damage)
             skip_row(&tree, row.depth, why && is_whole ? why : damage);
-        else if (row.depth == OUTLINE_NO_ROW)
+        else if (dialect->add_flat_row && row.depth == OUTLINE_NO_ROW)
             TRY(import_at_line(import, dialect->add_flat_row(&tree, &row)));
         else
             TRY(call_outline_add(&tree.outline, &row));
