@@ -90,7 +90,7 @@ static void merge_script(void *head, const struct walked_sample *sample, stack_e
         assert_non_null(walked_sample_frame_image(sample, index, &address));
         assert_int_equal(address + sample->frames[index].region->bias, sample->frames[index].address);
         assert_true(stack_copy_read(&memory, record + offsetof(struct loop_record, frames), &frames));
-        for (const struct script_frame *frame = (const struct script_frame *)frames; frame->function; frame++)
+        for (const struct script_frame *frame = (const struct script_frame *)frames; frame && frame->function; frame++)
             stack_edits_insert(edits, index, script_location(frame->function, frame->line));
         stack_edits_hide(edits, index);
         assert_true(stack_copy_read(&memory, record + offsetof(struct loop_record, outer), &record));

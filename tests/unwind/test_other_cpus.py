@@ -41,7 +41,8 @@ def arm_samples(at, signature=0):
 
     stack = words(0, 0, at["tabled"] | signature, 0, 0, 0) + words(0, at["start"] | signature, 0, 0)
     in_leaf = registers(at["untabled"], STACK, at["leaf"])
-    signal_frame = padded(bytes(128 + 176) + words(0) + in_leaf, 16)  # siginfo_t, ucontext_t, mcontext_t's fault address
+    # A siginfo_t, the start of a ucontext_t, and an mcontext_t, whose first word is a fault's address.
+    signal_frame = padded(bytes(128 + 176) + words(0) + in_leaf, 16)
     return (1 << 33) - 1, [(in_leaf, stack), (registers(at["trampoline"], STACK - len(signal_frame), at["handler"]),
                                               signal_frame + stack)]
 
