@@ -1,33 +1,28 @@
-/* The walk is replayed, noting the slot that each register was last loaded from. A slot counts only once its value is
- * used, as a return address or as the base of a frame address. Most saved registers never are, and they are the ones
- * that differ from call to call. */
+/* The frames' rules are read again, noting the slot that each register was last loaded from. A slot counts only once
+ * its value is used, as a return address or as the base of a frame address. Most saved registers never are, and they
+ * are the ones that differ from call to call. */
 #include "unwind/dependencies.h"
-
-#include "unwind/walker.h"
 
 /* Where a register's value came from, if not from an address on the stack. */
 enum { FROM_START, FROM_ELSEWHERE, ACCOUNTED_FOR };
 
-static bool account_for(struct walker *walker, unsigned number, uint64_t *origins,
-                        struct walk_dependencies *dependencies)
+static inline bool account_for(const struct unwind_cpu *cpu, struct stack_copy *stack, unsigned number,
+                               uint64_t *origins, struct walk_dependencies *dependencies)
 {
     uint64_t origin = origins[number], word; /* as on the stack, where a return address may be signed */
     origins[number] = ACCOUNTED_FOR;
-    if (origin == FROM_START && number == walker->cpu->fp)
+    if (origin == FROM_START && number == cpu->fp)
         dependencies->needs_frame_pointer = true;
-    else if (origin > ACCOUNTED_FOR && stack_copy_read(&walker->stack, origin, &word))
+    else if (origin > ACCOUNTED_FOR && stack_copy_read(stack, origin, &word))
         vector_push(&dependencies->words, (struct stack_word){origin, word});
     else
         return origin == ACCOUNTED_FOR;
     return true;
 }
 
-bool walk_dependencies_find(const struct code_source *code, const struct registers *registers, struct stack_copy stack,
-                            const native_frame_vector *frames, struct walk_dependencies *dependencies)
+bool walk_dependencies_find(const struct unwind_cpu *cpu, struct stack_copy stack, const native_frame_vector *frames,
+                            struct walk_dependencies *dependencies)
 {
-    const struct unwind_cpu *cpu = code->cpu;
-    struct walker walker;
-    walker_init(&walker, code, registers, stack);
     uint64_t origins[REGISTERS_MAX] = {0};
     origins[cpu->sp] = origins[cpu->pc] = ACCOUNTED_FOR;
     dependencies->words.count = 0;
@@ -36,19 +31,19 @@ bool walk_dependencies_find(const struct code_source *code, const struct registe
         const struct cfi_rule *rule = code_region_rule(frame->region, frame->address);
         if (rule && (rule->flags & RULE_ROOT))
             return true;
-        if (!rule || rule->flags || rule->cfa_register == CFA_EXPRESSION ||
-            !account_for(&walker, rule->cfa_register, origins, dependencies) || walker_step(&walker, rule) != EVALUATED)
+        if (!rule || rule->flags || rule->cfa_register == CFA_EXPRESSION || frame == vector_last(frames) ||
+            !account_for(cpu, &stack, rule->cfa_register, origins, dependencies))
             return false;
         for (size_t i = 0; i < rule->count; i++) {
             struct saved_register saved = rule->saved[i];
             if (saved.number == cpu->sp)
                 return false;
-            if (saved.kind == SAVED_AT_OFFSET && registers_has(&walker.registers, saved.number))
-                origins[saved.number] = walker_sp(&walker) + (uint64_t)saved.operand;
+            if (saved.kind == SAVED_AT_OFFSET)
+                origins[saved.number] = frame[1].sp + (uint64_t)saved.operand;
             else /* Only the link register, which is known at the start alone, is copied by a rule without flags. */
                 origins[saved.number] = saved.kind == SAVED_IN_REGISTER ? ACCOUNTED_FOR : FROM_ELSEWHERE;
         }
-        if (!account_for(&walker, cpu->pc, origins, dependencies))
+        if (!account_for(cpu, &stack, cpu->pc, origins, dependencies))
             return false;
     }
     return false;
