@@ -34,7 +34,7 @@ foreach(source IN LISTS wasm_sources)
   set(object objects/${object})
   # The module is in every page, so code outside the hot loops is built for size.
   set(level)
-  if(name MATCHES "^(web/bridge|src/render|src/query/findings)/|/(error|candidates|selection|command_line)\\.c$")
+  if(name MATCHES "^(web/bridge|src/views|src/render|src/query/findings)/|/(error|candidates|selection|command_line)\\.c$")
     set(level -Oz)
   endif()
   # It must run in this folder: CMake reads a depfile's relative paths, which ccache writes, from here.
@@ -74,6 +74,10 @@ add_custom_command(OUTPUT ${here}/server.html
   DEPENDS tools/bundle_server.js tools/page.js tsconfig.json ${page_sources} ${here}/bundler.stamp
   COMMENT "Bundling the server's pages" VERBATIM)
 sear_embed(sear_page server_page ${here}/server.html)
+
+# For the type checker: see package.json.
+add_executable(view_types EXCLUDE_FROM_ALL tools/view_types.c)
+target_link_libraries(view_types PRIVATE sear_render)
 
 # Never built: it gives clang-tidy and editors the bridge's compile commands.
 add_library(sear_bridge OBJECT EXCLUDE_FROM_ALL ${bridge_sources})

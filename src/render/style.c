@@ -27,9 +27,3 @@ void style_append(struct buffer *out, bool color, enum style style, const char *
     text_append_escaped(out, slice_from_string(text));
     style_end(out, color, style);
 }
-
-enum style style_for_share(int64_t part, int64_t whole)
-{
-    double share = whole ? (double)part / (double)whole : 0;
-    return share >= 0.2 ? STYLE_HOT : share >= 0.05 ? STYLE_WARM : STYLE_PLAIN;
-}

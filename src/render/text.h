@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "views/model/style.h"
 
 enum { TEXT_INVALID = -1 };
 
@@ -14,8 +15,6 @@ bool text_is_printable(int32_t character);
 
 void text_append_escaped(struct buffer *out, struct slice text);
 size_t text_width(struct slice text);
-
-enum text_cut { TEXT_CUT_END, TEXT_CUT_MIDDLE, TEXT_CUT_START };
 
 /* Appends it escaped, within `width` columns, with an ellipsis for what is cut. Returns the columns used. */
 size_t text_append_fitted(struct buffer *out, struct slice text, size_t width, enum text_cut cut);

@@ -1,35 +1,51 @@
 #include "tui/browser.h"
 
-/* In the order of their keys, from 1. */
-static const struct view_kind *const tab_kinds[] = {
-    &summary_screen, &functions_screen, &tree_screen,  &flame_screen, &lines_screen,
-    &threads_screen, &modules_screen,   &locks_screen, &zones_screen, &syscalls_screen,
-};
+#include "views/list.h"
 
-const struct view_kind *browser_find_tab(const char *name)
+static const struct view_kind *kind_for(const struct view_type *type)
 {
-    for (size_t i = 0; i < ARRAY_COUNT(tab_kinds); i++)
-        if (strcmp(tab_kinds[i]->name, name) == 0)
-            return tab_kinds[i];
-    return NULL;
+    static const struct view_kind *const own[] = {&functions_screen, &tree_screen, &threads_screen, &zones_screen};
+    for (size_t i = 0; i < ARRAY_COUNT(own); i++)
+        if (strcmp(own[i]->name, type->name) == 0)
+            return own[i];
+    return type->is_document ? &document_screen : &table_screen;
 }
 
-bool browser_offers_tab(const struct browser *browser, size_t tab)
+static void find_offered_tabs(struct browser *browser)
 {
-    return tab < ARRAY_COUNT(tab_kinds) && (!tab_kinds[tab]->is_offered || tab_kinds[tab]->is_offered(browser));
+    vector_for_each (tab, &browser->tabs) {
+        struct view *view = *tab;
+        view->is_offered = (!view->kind->is_offered || view->kind->is_offered(browser)) &&
+                           (!view->type || !view->type->is_offered || view->type->is_offered(browser->query));
+    }
 }
 
-static struct view *view_create(struct browser *browser, const struct view_kind *kind)
+static struct view *view_create(struct browser *browser, const struct view_kind *kind, const struct view_type *type)
 {
     struct view *view = memory_new(struct view);
-    *view = (struct view){kind, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1))};
+    *view = (struct view){kind, type, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1)),
+                          .sort = browser->options->sort};
     return view;
 }
 
-static void view_unload(struct view *view)
+static void view_load(struct view *view)
 {
-    if (view->is_loaded && view->kind->unload)
+    const struct browser *browser = view->browser;
+    struct report_options options = {
+        .sort = view->sort, .files = browser->options->files, browser->options->file_count};
+    view->report = (struct report){browser->query, options, view->type};
+    if (view->kind->load)
+        view->kind->load(view);
+    view->is_loaded = true;
+}
+
+void view_unload(struct view *view)
+{
+    if (!view->is_loaded)
+        return;
+    if (view->kind->unload)
         view->kind->unload(view);
+    report_deinit(&view->report);
     view->is_loaded = false;
 }
 
@@ -67,6 +83,7 @@ static struct error *run_query(struct browser *browser, struct query_engine *eng
     unload_views(browser);
     query_destroy(browser->query);
     browser->query = query;
+    find_offered_tabs(browser);
     find_matches(browser);
     return NULL;
 }
@@ -90,9 +107,13 @@ struct error *browser_init(struct browser *browser, struct profile *profile, con
     *browser = (struct browser){options, .full_names = options->full_names};
     vector_resize(&browser->history, 1);
     selection_copy(browser->history.items, options->selection);
-    for (size_t i = 0; i < ARRAY_COUNT(tab_kinds); i++)
-        vector_push(&browser->tabs, view_create(browser, tab_kinds[i]));
-    browser_show_tab(browser, &functions_screen);
+    for (const struct view_type *const *type = view_types; *type; type++) {
+        if ((*type)->function_use != FUNCTION_REQUIRED)
+            vector_push(&browser->tabs, view_create(browser, kind_for(*type), *type));
+        if (kind_for(*type) == &tree_screen)
+            vector_push(&browser->tabs, view_create(browser, &flame_screen, NULL));
+    }
+    browser_show_tab(browser, "functions");
     return browser_replace_profile(browser, profile);
 }
 
@@ -124,21 +145,21 @@ void browser_deinit(struct browser *browser)
     query_engine_destroy(browser->engine);
 }
 
-void browser_show_tab(struct browser *browser, const struct view_kind *kind)
+void browser_show_tab(struct browser *browser, const char *name)
 {
     while (browser->pages.count)
         browser_close_page(browser);
-    for (size_t i = 0; i < ARRAY_COUNT(tab_kinds); i++)
-        if (tab_kinds[i] == kind)
+    for (size_t i = 0; i < browser->tabs.count; i++)
+        if (strcmp(view_name(browser->tabs.items[i]), name) == 0)
             browser->tab = i;
 }
 
 struct view *browser_view(struct browser *browser)
 {
     struct view *view = browser->pages.count ? *vector_last(&browser->pages) : browser->tabs.items[browser->tab];
-    if (!view->is_loaded && view->kind->load)
-        view->kind->load(view);
-    view->is_loaded = true;
+    if (!view->is_loaded)
+        view_load(view);
+    view->report.options.full_names = browser->full_names;
     return view;
 }
 
@@ -154,7 +175,7 @@ struct subject browser_subject(struct browser *browser)
 
 struct view *browser_open_page(struct browser *browser, const struct view_kind *kind)
 {
-    vector_push(&browser->pages, view_create(browser, kind));
+    vector_push(&browser->pages, view_create(browser, kind, NULL));
     return *vector_last(&browser->pages);
 }
 

@@ -51,10 +51,11 @@ void browser_deinit(struct browser *browser);
 /* Shows another profile in the same way. After a failure the earlier one is still shown. */
 struct error *browser_replace_profile(struct browser *browser, struct profile *profile) MUST_CHECK;
 
-/* The tab of this name, or NULL. */
-const struct view_kind *browser_find_tab(const char *name);
-bool browser_offers_tab(const struct browser *browser, size_t tab);
-void browser_show_tab(struct browser *browser, const struct view_kind *kind);
+/* By the name of its view. */
+void browser_show_tab(struct browser *browser, const char *name);
+
+/* It is loaded again when it next shows. */
+void view_unload(struct view *view);
 
 /* The view that shows, loaded. */
 struct view *browser_view(struct browser *browser);

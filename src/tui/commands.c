@@ -8,6 +8,10 @@
 static void open_page(struct browser *browser, const struct key_command *command)
 {
     struct subject subject = browser_subject(browser);
+    const struct view_type *type = browser_view(browser)->type;
+    /* A line that waits or allocates may have no CPU time to show. */
+    if (type && type->metric && strcmp(browser->query->metric->name, type->metric) != 0)
+        browser_select_only(browser, "metric", type->metric);
     browser_open_function(browser, command->key == 'a' ? &annotation_screen : &calls_screen, subject.function,
                           subject.line);
 }
@@ -25,7 +29,7 @@ static void transform(struct browser *browser, const struct key_command *command
 
 static void toggle_module(struct browser *browser, UNUSED const struct key_command *command)
 {
-    AUTO_FREE char *glob = glob_for_name(browser_subject(browser).module);
+    const char *glob = report_glob(&browser_view(browser)->report, browser_subject(browser).module);
     const owned_strings *modules = &browser->query->selection.modules;
     browser_select_only(browser, "module", modules->count && strcmp(modules->items[0], glob) == 0 ? NULL : glob);
 }
@@ -41,14 +45,15 @@ static void choose_thread(struct browser *browser, const struct menu_item *item)
     browser_select_only(browser, "thread", item->value);
 }
 
-static void add_thread_item(struct menu *menu, const struct query *query, const struct thread_cost *cost, int indent)
+static void add_thread_item(struct browser *browser, const struct query *query, const struct thread_cost *cost,
+                            int indent)
 {
-    AUTO_FREE char *glob = cost->thread_count > 1 ? memory_copy_string(cost->name) : glob_for_name(cost->name);
+    const char *glob = cost->thread_count > 1 ? cost->name : report_glob(&browser_view(browser)->report, cost->name);
     AUTO_FREE char *label = string_printf(cost->thread_count > 1 ? "%*s%s (%u threads)" : "%*s%s", indent, "",
                                           cost->name, cost->thread_count);
     AUTO_FREE char *detail = string_printf("%s %6s", format_metric(query->metric, cost->total).text,
                                            format_share(cost->total, query->total, 1).text);
-    menu_add(menu, (struct menu_item){label, detail, glob});
+    menu_add(&browser->menu, (struct menu_item){label, detail, glob});
 }
 
 static void offer_threads(struct browser *browser, UNUSED const struct key_command *command)
@@ -64,11 +69,11 @@ static void offer_threads(struct browser *browser, UNUSED const struct key_comma
     menu_add(&browser->menu, (struct menu_item){"All threads"});
     vector_for_each (pool, &table.pools) {
         if (*pool->name)
-            add_thread_item(&browser->menu, query, pool, 0);
+            add_thread_item(browser, query, pool, 0);
         for (size_t i = 0; pool->thread_count > 1 && i < table.threads.count; i++) {
             const struct thread_cost *thread = &table.threads.items[i];
             if (&table.pools.items[thread->group] == pool && strcmp(thread->name, pool->name) != 0)
-                add_thread_item(&browser->menu, query, thread, 2);
+                add_thread_item(browser, query, thread, 2);
         }
     }
 }
@@ -146,8 +151,36 @@ static void step_tab(struct browser *browser, const struct key_command *command)
     size_t count = browser->tabs.count, tab = browser->tab;
     do
         tab = (tab + (command->tag > 0 ? 1 : count - 1)) % count;
-    while (!browser_offers_tab(browser, tab));
-    browser_show_tab(browser, browser->tabs.items[tab]->kind);
+    while (!browser->tabs.items[tab]->is_offered);
+    browser_show_tab(browser, view_name(browser->tabs.items[tab]));
+}
+
+static void choose_view(struct browser *browser, const struct menu_item *item)
+{
+    browser_show_tab(browser, item->value);
+}
+
+static void offer_views(struct browser *browser, UNUSED const struct key_command *command)
+{
+    menu_open(&browser->menu, "View", choose_view);
+    vector_for_each (tab, &browser->tabs)
+        if ((*tab)->is_offered)
+            menu_add(&browser->menu, (struct menu_item){view_title(*tab), .value = view_name(*tab)});
+}
+
+static void sort_by_next_key(struct browser *browser, UNUSED const struct key_command *command)
+{
+    struct view *view = browser_view(browser);
+    const char *const *keys = view->type ? view->type->main->sort_keys : NULL;
+    if (!keys)
+        return;
+    size_t next = 1;
+    for (size_t key = 0; view->sort && keys[key]; key++)
+        next = strcmp(keys[key], view->sort) == 0 ? key + 1 : next;
+    view->sort = keys[next] ?: keys[0];
+    view->list.cursor = 0;
+    view_unload(view);
+    browser_say(browser, "Sorted by %s.", view->sort);
 }
 
 static void toggle_names(struct browser *browser, UNUSED const struct key_command *command)
@@ -180,8 +213,8 @@ static void go_back(struct browser *browser, const struct key_command *command)
 static void quit_with_command(struct browser *browser, UNUSED const struct key_command *command)
 {
     struct buffer text = {0};
-    const struct view_kind *tab = browser->tabs.items[browser->tab]->kind;
-    AUTO_FREE char *words = string_printf("report --view %s", tab == &flame_screen ? tree_screen.name : tab->name);
+    const struct view_type *type = browser->tabs.items[browser->tab]->type;
+    AUTO_FREE char *words = string_printf("report --view %s", type ? type->name : tree_screen.name);
     command_line_append(&text, words, (struct file_names){browser->options->files, browser->options->file_count},
                         &browser->query->selection);
     browser->parting_text = buffer_take_string(&text);
@@ -221,6 +254,8 @@ const struct key_command key_commands[] = {
     {'?', "This help", show_help},
     {'q', "Back, or quit", go_back},
     {'Q', "Quit, printing the command line", quit_with_command},
+    {'V', NULL, offer_views},
+    {'s', NULL, sort_by_next_key},
     {'N', NULL, find_next, -1},
     {'h', NULL, show_help},
     {PRESSED_ESCAPE, NULL, go_back},
@@ -235,8 +270,8 @@ const struct key_command key_commands[] = {
 static void run_command(struct browser *browser, int key)
 {
     size_t tab = key == '0' ? 9 : (size_t)(key - '1');
-    if (key >= '0' && key <= '9' && browser_offers_tab(browser, tab))
-        browser_show_tab(browser, browser->tabs.items[tab]->kind);
+    if (key >= '0' && key <= '9' && browser->tabs.items[tab]->is_offered)
+        browser_show_tab(browser, view_name(browser->tabs.items[tab]));
     for (const struct key_command *command = key_commands; command->key; command++) {
         if (command->key != key)
             continue;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tui/browser.h"
+#include "views/trees.h"
 
 /* What E opens. Everything would be a row for nearly every frame of every stack. */
 #define SMALLEST_OPENED_SHARE 0.002
@@ -65,10 +66,10 @@ static void add_row(struct outline *outline, struct outline_row row)
     vector_push(&outline->rows, row);
 }
 
-bool outline_add_heading(struct outline *outline, uint64_t key, uint32_t tag, bool can_open, bool starts_open)
+bool outline_add_heading(struct outline *outline, struct outline_row row)
 {
-    add_row(outline, (struct outline_row){key, NULL, tag, OUTLINE_NO_ROW, OUTLINE_NO_ROW, .can_open = can_open,
-                                          .is_open = starts_open});
+    row.fork = OUTLINE_NO_ROW;
+    add_row(outline, row);
     return vector_last(&outline->rows)->is_open;
 }
 
@@ -164,7 +165,7 @@ void outline_reveal(struct view *view, const struct call_tree *tree, uint32_t id
     fill_and_place(view);
 }
 
-void outline_draw_mark(const struct outline_row *row, struct pen *pen)
+static void draw_mark(const struct outline_row *row, struct pen *pen)
 {
     pen_text(pen, STYLE_FAINT, row->is_open ? "▾ " : row->can_open ? "▸ " : row->tree ? "· " : "  ");
 }
@@ -185,11 +186,11 @@ static void draw_guides(const struct view *view, const struct outline_row *row, 
     pen->x += (int)shown;
 }
 
-void outline_draw_node(const struct view *view, const struct outline_row *row, struct pen *pen)
+static void draw_node(const struct view *view, const struct outline_row *row, struct pen *pen)
 {
     const struct call_node *node = &row->tree->nodes.items[row->node];
     draw_guides(view, row, pen);
-    outline_draw_mark(row, pen);
+    draw_mark(row, pen);
     if (node->thread) {
         pen_text(pen, STYLE_STRONG, call_tree_name(row->tree, row->node, false));
         pen_text(pen, STYLE_FAINT, " (thread)");
@@ -198,4 +199,54 @@ void outline_draw_node(const struct view *view, const struct outline_row *row, s
     AUTO_FREE char *merged = node->merged_stacks ? string_printf(" (%u recursive)", node->merged_stacks) : NULL;
     view_draw_function(view, pen, node->function, node->inlined, pen_room(pen) - string_width(merged));
     pen_text(pen, STYLE_FAINT, merged);
+}
+
+struct subject outline_subject(const struct view *view)
+{
+    const struct outline_row *row = outline_cursor(view);
+    return row->tree        ? subject_of_node(row->tree, row->node)
+           : row->row.table ? subject_of_row(row->row)
+                            : (struct subject){0};
+}
+
+/* With no pen, it measures the row. */
+static void draw_row(struct view *view, const struct outline_row *row, const struct pen *line, int node_indent)
+{
+    struct grid *grid = &((struct outline *)view->state)->grid;
+    struct call_row call;
+    struct view_table node =
+        row->tree ? call_rows_of(&view->report, row->tree, row->node, &call) : (struct view_table){0};
+    struct row_ref shown = row->tree ? (struct row_ref){&node} : row->row;
+    if (!line) {
+        if (shown.table)
+            grid_measure(grid, shown);
+        return;
+    }
+    struct pen pen = grid_draw_figures(grid, shown, *line);
+    pen.x += row->tree ? node_indent : (int)row->indent;
+    if (row->tree) {
+        draw_node(view, row, &pen);
+        return;
+    }
+    draw_mark(row, &pen);
+    if (shown.table)
+        grid_draw_name(grid, view, shown, &pen);
+    else
+        pen_printf(&pen, STYLE_STRONG, "%s%s", shown.heading, row->can_open ? "" : " nothing");
+}
+
+void outline_draw(struct view *view, struct area area, int node_indent)
+{
+    struct outline *outline = view->state;
+    struct pen titles = area_take_line(&area);
+    list_place(&view->list, area);
+    for (size_t row = view->list.first; row < view->list.end; row++)
+        draw_row(view, &outline->rows.items[row], NULL, 0);
+    grid_place(&outline->grid, 0);
+    grid_draw_titles(&outline->grid, view, titles, 2);
+    for (size_t row = view->list.first; row < view->list.end; row++) {
+        struct pen pen = list_pen(&view->list, row);
+        draw_row(view, &outline->rows.items[row], &pen, node_indent);
+    }
+    view_explain_emptiness(view, area);
 }

@@ -1,22 +1,24 @@
-/* Rows that open and close: an owner's headings, and the nodes of call trees below them. What is open, and where the
- * cursor is, outlasts a reload.
+/* Rows that open and close: those of tables, headings, and the nodes of call trees below them. What is open, and where
+ * the cursor is, outlasts a reload.
  *
  * A view that uses it starts its state with a `struct outline`, and gives outline_load() a function that adds the rows.
  */
 #pragma once
 
 #include "base/u64_map.h"
-#include "tui/view.h"
+#include "tui/grid.h"
 
 #define OUTLINE_NO_ROW UINT32_MAX
 
 struct outline_row {
     uint64_t key;
-    struct call_tree *tree; /* NULL for a heading */
-    uint32_t node;          /* for a heading, whatever its owner likes */
-    uint32_t parent;        /* a row, as is `fork` */
-    uint32_t fork;          /* the nearest that has siblings, of this one and its ancestors */
-    uint32_t level;         /* how many of those have siblings */
+    struct call_tree *tree; /* of `node`; else NULL */
+    struct row_ref row;     /* of a table; else, if it has no table, a heading */
+    uint32_t node;
+    uint32_t indent; /* in columns */
+    uint32_t parent; /* a row, as is `fork` */
+    uint32_t fork;   /* the nearest that has siblings, of this one and its ancestors */
+    uint32_t level;  /* how many of those have siblings */
     bool is_last, can_open, is_open;
     bool opens_chain; /* it was opened by hand, so an only child opens with it */
 };
@@ -28,6 +30,7 @@ struct outline {
     double open_share;      /* of the others, nodes with this much of their tree are open; 0 for none */
     uint64_t cursor_key;
     bool is_placed;
+    struct grid grid;
 };
 
 void outline_load(struct view *view, void (*fill)(struct view *view));
@@ -37,8 +40,8 @@ void outline_release(struct view *view);
 /* Adds the rows again, and keeps the cursor on its row. */
 void outline_refill(struct view *view);
 
-/* For `fill`. The first returns whether the heading is open. */
-bool outline_add_heading(struct outline *outline, uint64_t key, uint32_t tag, bool can_open, bool starts_open);
+/* For `fill`. Adds a heading or a table's row, and returns whether it is open. */
+bool outline_add_heading(struct outline *outline, struct outline_row row);
 
 /* Adds what shows below a node, under the last row, or at the top if there is none. */
 void outline_add_children(struct outline *outline, struct call_tree *tree, uint32_t top);
@@ -52,8 +55,7 @@ void outline_reveal(struct view *view, const struct call_tree *tree, uint32_t id
 /* The row under the cursor. There is one. */
 const struct outline_row *outline_cursor(const struct view *view);
 
-/* The mark that shows whether a row is open. */
-void outline_draw_mark(const struct outline_row *row, struct pen *pen);
+struct subject outline_subject(const struct view *view);
 
-/* A node's guide lines, mark and name, in the rest of the pen's line. */
-void outline_draw_node(const struct view *view, const struct outline_row *row, struct pen *pen);
+/* The titles and the rows. Nodes are indented by `node_indent`. */
+void outline_draw(struct view *view, struct area area, int node_indent);

@@ -98,14 +98,3 @@ void pen_value(struct pen *pen, const struct query_metric *metric, int64_t value
         snprintf(text.text, sizeof text.text, "%.3g", rounded);
     pen_right(pen, STYLE_PLAIN, value ? text.text : "", VALUE_COLUMNS);
 }
-
-void pen_bar(struct pen *pen, int64_t part, int64_t whole)
-{
-    static const char *const tips[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    double share = whole > 0 && part > 0 ? MIN((double)part / (double)whole, 1) : 0;
-    int eighths = (int)lround(share * 8 * (BAR_COLUMNS - 1)), end = pen->x + BAR_COLUMNS;
-    pen->x++;
-    pen_repeat(pen, STYLE_WARM, "█", eighths / 8);
-    pen_text(pen, STYLE_WARM, tips[eighths % 8]);
-    pen->x = end;
-}

@@ -37,9 +37,8 @@ void pen_repeat(struct pen *pen, int ink, const char *character, int width);
 /* One column of a graph, from 0 to 1 high. Only 0 is blank. */
 void pen_column(struct pen *pen, int ink, double height);
 
-enum { SHARE_COLUMNS = 7, VALUE_COLUMNS = 10, BAR_COLUMNS = 11 };
+enum { SHARE_COLUMNS = 7, VALUE_COLUMNS = 10 };
 
 /* Each takes its columns, a space before it included. A value of 0 is left blank. */
 void pen_share(struct pen *pen, int64_t part, int64_t whole);
 void pen_value(struct pen *pen, const struct query_metric *metric, int64_t value);
-void pen_bar(struct pen *pen, int64_t part, int64_t whole);

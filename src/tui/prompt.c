@@ -5,17 +5,6 @@
 
 #include "render/report.h"
 
-char *glob_for_name(const char *name)
-{
-    struct buffer glob = {0};
-    for (; *name; name++) {
-        if (strchr("*?[\\", *name))
-            buffer_append_char(&glob, '\\');
-        buffer_append_char(&glob, *name);
-    }
-    return buffer_take_string(&glob);
-}
-
 static void split_words(struct slice text, struct arena *arena, string_vector *words)
 {
     CLEANUP(buffer_deinit) struct buffer word = {0};
@@ -36,20 +25,13 @@ static void split_words(struct slice text, struct arena *arena, string_vector *w
 
 struct error *prompt_show_view(struct browser *browser, const char *view, const char *function)
 {
-    const struct view_kind *tab = view ? browser_find_tab(view) : NULL;
-    if (function && (tab == &lines_screen || (view && strcmp(view, "annotate") == 0)))
+    if (function && view && (strcmp(view, "lines") == 0 || strcmp(view, "annotate") == 0))
         return browser_open_pattern(browser, &annotation_screen, function);
-    if (tab)
-        browser_show_tab(browser, tab);
-    if (function)
-        return browser_open_pattern(browser, &calls_screen, function);
-    if (tab || !view)
-        return NULL;
-    TRY(report_check_options(&(struct report_options){view}));
-    for (size_t i = 0; report_view_name(i); i++)
-        if (strcmp(view, report_view_name(i)) == 0)
-            browser_open_page(browser, &text_screen)->report = report_view_name(i);
-    return NULL;
+    if (view && !function && strcmp(view, flame_screen.name) != 0)
+        TRY(report_check_options(&(struct report_options){view}));
+    if (view)
+        browser_show_tab(browser, view);
+    return function ? browser_open_pattern(browser, &calls_screen, function) : NULL;
 }
 
 struct request {

@@ -11,6 +11,3 @@ void prompt_obey(struct browser *browser, struct slice text, struct selection se
 
 /* Shows a view of `sear report`. Either may be NULL. */
 struct error *prompt_show_view(struct browser *browser, const char *view, const char *function) MUST_CHECK;
-
-/* A glob that matches only `name`. The caller frees it. */
-char *glob_for_name(const char *name);

@@ -42,25 +42,29 @@ static void draw_title(const struct browser *browser, struct pen pen, const stru
     pen_right(&pen, INK_BAR, shows_place ? buffer_string(&text) : "", pen_room(&pen));
 }
 
-/* The padding goes first when room is short, and then the titles of the tabs that are not shown. */
+/* The padding goes first when room is short, and then the titles of the tabs that are not shown. Those beyond the ten
+ * that have keys share the last place. */
 static void draw_tabs(const struct browser *browser, struct pen pen)
 {
+    enum { KEYED = 10 };
+    const char *titles[KEYED + 1] = {[KEYED] =
+                                         browser->tab < KEYED ? "More" : view_title(browser->tabs.items[browser->tab])};
     int count = 0, tightest = -1;
-    for (size_t tab = 0; tab < browser->tabs.count; tab++) {
-        if (browser_offers_tab(browser, tab)) {
-            tightest += string_width(browser->tabs.items[tab]->kind->title) + 3;
-            count++;
-        }
+    for (size_t tab = 0; tab < KEYED; tab++) {
+        titles[tab] = browser->tabs.items[tab]->is_offered ? view_title(browser->tabs.items[tab]) : NULL;
+        tightest += titles[tab] ? string_width(titles[tab]) + 3 : 0;
+        count += titles[tab] != NULL;
     }
-    const char *padding = tightest + count < pen.end ? " " : "";
-    for (size_t tab = 0; tab < browser->tabs.count; tab++) {
-        if (!browser_offers_tab(browser, tab))
+    int last = string_width(titles[KEYED]) + 3;
+    tightest += browser->tab < KEYED ? 0 : last;
+    const char *padding = tightest + count + last < pen.end ? " " : "";
+    for (size_t tab = 0; tab <= KEYED; tab++) {
+        bool is_shown = tab == MIN(browser->tab, (size_t)KEYED);
+        if (!titles[tab] || (tab == KEYED && !is_shown && pen_room(&pen) < last - 1))
             continue;
-        bool is_shown = tab == browser->tab;
-        pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_FAINT, "%s%zu", padding, (tab + 1) % 10);
+        pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_FAINT, "%s%c", padding, "1234567890V"[tab]);
         if (is_shown || tightest <= pen.end)
-            pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_PLAIN, " %s%s", browser->tabs.items[tab]->kind->title,
-                       padding);
+            pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_PLAIN, " %s%s", titles[tab], padding);
         pen.x += !*padding;
     }
 }

@@ -3,20 +3,11 @@
 #include <stdio.h>
 
 #include "query/findings/findings.h"
-#include "render/report.h"
 #include "tui/prompt.h"
 
 bool tui_is_possible(void)
 {
     return terminal_is_usable();
-}
-
-bool tui_has_view(const char *name)
-{
-    bool is_known = !name;
-    for (size_t i = 0; !is_known && report_view_name(i); i++)
-        is_known = strcmp(name, report_view_name(i)) == 0;
-    return is_known;
 }
 
 static char *first_finding(const struct query *query)

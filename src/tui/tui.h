@@ -6,7 +6,7 @@
 
 struct tui_options {
     const struct selection *selection; /* to start with */
-    const char *view;                  /* a name that tui_has_view() knows; NULL for the functions */
+    const char *view;                  /* one of `sear report`; NULL for the functions */
     const char *function;              /* a pattern to start on; or NULL */
     const char *sort;                  /* a key of --sort; or NULL */
     const char *const *files;          /* as the user typed them, for the command line that repeats a view */
@@ -19,9 +19,6 @@ struct tui_options {
 /* Whether standard output is a terminal that can be drawn on, and keys can be read from it. Standard input may be a
  * pipe. */
 bool tui_is_possible(void);
-
-/* Whether it shows this view of `sear report`. True for NULL. */
-bool tui_has_view(const char *name);
 
 /* Runs until the user quits. A bad selection or function is an error before anything is drawn. Annotating adds code and
  * source to `profile`. */

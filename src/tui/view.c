@@ -7,31 +7,35 @@
 /* A level of threads needs a second pass over the rows, which takes seconds for ten million. */
 enum { MOST_ROWS_BY_THREAD = 500000 };
 
-static uint64_t extend_key(uint64_t key, struct slice text)
-{
-    return hash_combine(key, hash_bytes(text.data, text.size));
-}
-
-uint64_t function_key(const struct profile *profile, function_id id)
-{
-    const struct function *function = &profile->functions.items[id];
-    uint64_t key = extend_key(0, profile_slice(profile, function->linkage_name));
-    key = extend_key(key, profile_slice(profile, profile->modules.items[function->module].name));
-    return function->flags & FUNCTION_LOCAL ? extend_key(key, profile_slice(profile, function->file)) : key;
-}
-
 uint64_t node_key(const struct call_tree *tree, uint32_t id, uint64_t parent_key)
 {
     const struct call_node *node = &tree->nodes.items[id];
-    if (node->thread)
-        return extend_key(parent_key, slice_from_string(call_tree_name(tree, id, true)));
-    return hash_combine(parent_key, function_key(tree->query->profile, node->function));
+    const char *thread = node->thread ? call_tree_name(tree, id, true) : NULL;
+    return hash_combine(parent_key, thread ? hash_bytes(thread, strlen(thread))
+                                           : function_key(tree->query->profile, node->function));
 }
 
 struct subject subject_of_node(const struct call_tree *tree, uint32_t id)
 {
     function_id function = tree->nodes.items[id].function;
     return (struct subject){.has_function = function != 0, .function = function, .tree = tree, .node = id};
+}
+
+struct subject subject_of_row(struct row_ref row)
+{
+    struct row_subject subject = row_subject(row);
+    return (struct subject){subject.function != 0, subject.function, subject.file, subject.line};
+}
+
+void view_narrow(struct view *view, const struct table_type *type, struct row_ref row)
+{
+    struct narrowing narrowing = {0};
+    if (type->narrow)
+        narrowing = type->narrow(row.table, view_row(row.table, row.index));
+    /* Selecting unloads the report that has the value. */
+    AUTO_FREE char *value = narrowing.option ? memory_copy_string(narrowing.value) : NULL;
+    if (value && browser_select_only(view->browser, narrowing.option, value))
+        browser_show_tab(view->browser, "functions");
 }
 
 void view_find_functions(const struct view *view, struct function_set *set)
@@ -66,15 +70,6 @@ void view_draw_function(const struct view *view, struct pen *pen, function_id fu
     pen_text(pen, STYLE_FAINT, mark);
 }
 
-size_t view_first_order(const struct view *view, const char *const *keys)
-{
-    const char *wanted = view->browser->options->sort;
-    for (size_t i = 0; wanted && keys[i]; i++)
-        if (strcmp(wanted, keys[i]) == 0)
-            return i;
-    return 0;
-}
-
 void view_seek(struct view *view, int direction, bool (*matches)(const struct view *view, size_t row))
 {
     struct list *list = &view->list;
@@ -93,25 +88,18 @@ bool view_text_matches(const struct view *view, const char *text)
     return search->size && strcasestr(text, buffer_string(search));
 }
 
-void pen_place(struct pen *pen, const struct profile *profile, string_id file, uint32_t line)
-{
-    if (!file)
-        return;
-    AUTO_FREE char *place =
-        string_printf(line ? "%.*s:%u" : "%.*s", SLICE_ARGUMENTS(slice_basename(profile_slice(profile, file))), line);
-    pen_fit(pen, STYLE_FAINT, slice_from_string(place), pen_room(pen), TEXT_CUT_START);
-}
-
-void view_explain_emptiness(const struct view *view, struct area area)
+void view_explain_emptiness(struct view *view, struct area area)
 {
     const struct browser *browser = view->browser;
     if (view->list.count)
         return;
     const char *reason = "Nothing to show in this selection.";
-    if (!browser->query->total && !browser->query->samples)
-        reason = browser->live ? "No samples yet." : "No samples.";
-    else if (browser->search.size)
+    if (browser->search.size)
         reason = "Nothing matches the search. Esc clears it.";
+    else if (view->type && view->type->is_offered)
+        reason = report_table(&view->report, view->type->main)->remark ?: view->type->main->empty ?: reason;
+    else if (!browser->query->total && !browser->query->samples)
+        reason = browser->live ? "No samples yet." : "No samples.";
     area_take_line(&area);
     struct pen pen = area_take_line(&area);
     pen_printf(&pen, STYLE_WARM, "  %s", reason);

@@ -1,9 +1,11 @@
-/* One screen of the TUI. A new view is a file in views/ and a row in the table of tabs, in browser.c. */
+/* One screen of the TUI. Each view of `sear report` gets the screen of a table or of a document, unless browser.c lists
+ * one of its own. */
 #pragma once
 
 #include "query/trees/call_tree.h"
 #include "tui/list.h"
 #include "tui/terminal.h"
+#include "views/model/browse.h"
 
 struct browser;
 
@@ -20,26 +22,28 @@ struct subject {
 
 struct view {
     const struct view_kind *kind;
+    const struct view_type *type; /* the view of `sear report` that it shows, or NULL */
     struct browser *browser;
     struct list list;
     void *state; /* `state_size` bytes, zeroed at first */
-    bool is_loaded;
+    bool is_loaded, is_offered;
 
     /* What a view of some functions is about: their function_key()s, and the line to start on. */
     u64_vector functions;
     uint32_t line;
 
-    const char *report; /* for text_screen: the name of the text view, which must outlast it */
+    struct report report; /* while it is loaded */
+    const char *sort;     /* a key of --sort, or NULL */
 };
 
-/* Only `name`, `title` and `draw` are required. */
+/* Only `draw` is required. */
 struct view_kind {
     const char *name;  /* as --view has it */
-    const char *title; /* of its tab */
+    const char *title; /* of its tab, if `sear report` has no such view */
     const char *hints; /* "KEY action" pairs, separated by two spaces, the most useful first */
     size_t state_size;
 
-    /* Whether the profile has anything for it. */
+    /* Whether it can be shown, beyond what its view says. */
     bool (*is_offered)(const struct browser *browser);
 
     /* Between these two, the browser's query stays the same. Ids may differ in the next, so whatever outlasts an unload
@@ -59,17 +63,27 @@ struct view_kind {
     void (*search)(struct view *view, int direction);
 };
 
-extern const struct view_kind summary_screen, functions_screen, tree_screen, flame_screen, lines_screen, threads_screen,
-    modules_screen, locks_screen, zones_screen, syscalls_screen, calls_screen, annotation_screen, text_screen,
-    help_screen;
+extern const struct view_kind table_screen, document_screen, functions_screen, tree_screen, flame_screen,
+    threads_screen, zones_screen, calls_screen, annotation_screen, help_screen;
 
-/* Identifies a function across queries and profiles. */
-uint64_t function_key(const struct profile *profile, function_id id);
+static inline const char *view_name(const struct view *view)
+{
+    return view->type ? view->type->name : view->kind->name;
+}
 
-/* The same for a node's function or thread, at the end of the path that has `parent_key`. */
+static inline const char *view_title(const struct view *view)
+{
+    return view->type ? view->type->title : view->kind->title;
+}
+
+/* Identifies a node's function or thread across queries, at the end of the path that has `parent_key`. */
 uint64_t node_key(const struct call_tree *tree, uint32_t id, uint64_t parent_key);
 
 struct subject subject_of_node(const struct call_tree *tree, uint32_t id);
+struct subject subject_of_row(struct row_ref row);
+
+/* Selects what a row of such a table stands for, if anything, and shows its functions. */
+void view_narrow(struct view *view, const struct table_type *type, struct row_ref row);
 
 /* Adds the view's functions, as the current query knows them. */
 void view_find_functions(const struct view *view, struct function_set *set);
@@ -77,20 +91,14 @@ void view_find_functions(const struct view *view, struct function_set *set);
 /* A function's name in the colour of its kind, with its marks, in at most `width` columns. */
 void view_draw_function(const struct view *view, struct pen *pen, function_id function, bool inlined, int width);
 
-/* The index of --sort among `keys`, which end with NULL; 0 if it is none of them. */
-size_t view_first_order(const struct view *view, const char *const *keys);
-
 /* Moves the cursor to the nearest row that `matches`, as `search` should. */
 void view_seek(struct view *view, int direction, bool (*matches)(const struct view *view, size_t row));
 
 /* Whether there is a search, and `text` has it. */
 bool view_text_matches(const struct view *view, const char *text);
 
-/* "FILE:LINE", without the folder. */
-void pen_place(struct pen *pen, const struct profile *profile, string_id file, uint32_t line);
-
 /* Says why the list has no rows, if it has none. */
-void view_explain_emptiness(const struct view *view, struct area area);
+void view_explain_emptiness(struct view *view, struct area area);
 
 /* The selection's tree, with a level of threads if it is top-down and `like` is small and has several pools. */
 struct call_tree *view_create_tree(const struct query *query, const struct query *like, bool by_name);

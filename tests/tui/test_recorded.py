@@ -27,7 +27,7 @@ def test_the_summary_follows_its_own_suggestions(terminal, shop):
 
 def test_waits(terminal, shop):
     terminal.start("report", "--view", "locks", shop.profile, size=(120, 30))
-    terminal.expect(r"▾ till mutex, (2 threads, mostly )?clerk-",
+    terminal.expect(r"▾ till +mutex +clerk-",
                     rf"waits in count_money shop.cpp:{shop.lines['lock']}",
                     r"held by count_money shop.cpp:\d+ \(sleep\)")
     terminal.press("Down", "Enter").expect("pthread_mutex_lock")
@@ -45,5 +45,5 @@ def test_a_deadlock_comes_first(terminal, sear):
                                for name in ["forward", "backward"]), "the deadlock")
         finish(process)
     terminal.start("report", "--view", "locks", size=(120, 30))
-    terminal.expect(r"Lock\n.*Deadlock", r"forward +▸ wants second_lock", r"backward +▸ wants first_lock")
+    terminal.expect(r"Lock.*\n.*Deadlock", r"▸ forward wants second_lock", r"▸ backward wants first_lock")
     terminal.quit()

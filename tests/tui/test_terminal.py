@@ -37,8 +37,8 @@ def test_it_ends_with_its_terminal_even_under_nohup(terminal, stacks):
 
 
 def test_a_resize_redraws_without_a_key(terminal, stacks):
-    terminal.start("report", stacks, COLUMNS=80, LINES=24).expect("▸ work", without="Samples")
-    terminal.resize(160, 40).expect("Samples", r"\A(.*\n){39} \? help")
+    terminal.start("report", stacks, COLUMNS=80, LINES=24).expect("▸ work", without="█")
+    terminal.resize(160, 40).expect("█", r"\A(.*\n){39} \? help")
     terminal.resize(40, 8).expect("▸ work", r"\A(.*\n){7} \? help")
     terminal.quit()
 

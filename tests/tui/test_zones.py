@@ -12,7 +12,7 @@ def test_the_table_and_the_way_to_the_slow_instances(terminal):
     terminal.start("report", "--view", "zones", "trace.json")
     terminal.expect(r"200 +249 ms +1\.00 ms +1\.00 ms +50\.0 ms ▸ update\n +1 +40\.0 ms .* ▸ load",
                     r"1\.00 ms █ +▂ 50\.0 ms")
-    terminal.press("Enter").expect(r"▾ update\n.*at 20\.0 s +50\.0 ms")
+    terminal.press("Enter").expect(r"▾ update\n +50\.0 ms .*at 20\.0 s")
     terminal.press("Down", "Enter").expect(r"--time 20s-20\.05s", "▏load")
     terminal.press("u", "9", "Home", "F").expect("--zone update --slower-than p99", r"100% +50\.0 ms", "▏load")
     terminal.quit()

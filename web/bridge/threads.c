@@ -1,36 +1,8 @@
-/* The thread list, and the timeline's tracks. */
-#include "query/timeline/threads.h"
-
+/* The timeline's tracks of threads. */
 #include "methods.h"
 #include "query/waits/waits.h"
 
 enum { MAX_CELLS = 1 << 24 };
-
-static void write_costs(struct json *json, const char *key, const struct profile *profile,
-                        const struct thread_cost *costs, size_t count)
-{
-    json_begin_array(json, key);
-    for (const struct thread_cost *cost = costs; cost && cost < costs + count; cost++) {
-        json_begin_object(json, NULL);
-        json_integer(json, "id", cost->thread);
-        json_string(json, "name", cost->name);
-        json_integer(json, "pid", profile->threads.items[cost->thread].pid);
-        json_integer(json, "tid", profile->threads.items[cost->thread].tid);
-        json_integer(json, "total", cost->total);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-struct error *answer_threads(struct result *result, const struct request *request UNUSED, struct json *json)
-{
-    CLEANUP(thread_table_deinit) struct thread_table table = {0};
-    query_thread_costs(result->query, &table);
-    json_integer(json, "total", result->query->total);
-    write_costs(json, "threads", result->query->profile, table.threads.items, table.threads.count);
-    write_costs(json, "processes", result->query->profile, table.processes.items, table.processes.count);
-    return NULL;
-}
 
 /* A track is "all", "thread:ID" or "process:PID". */
 static bool track_has(struct slice track, const struct profile *profile, thread_id thread)

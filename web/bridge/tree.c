@@ -1,6 +1,7 @@
 /* A call tree as the rows of a table. */
-#include "methods.h"
 #include "node_path.h"
+#include "tables.h"
+#include "views/trees.h"
 
 enum { OUTLINE_DEPTH = 48, OUTLINE_PARTS = 10 };
 
@@ -25,24 +26,18 @@ static bool *open_nodes(struct call_tree *tree, const struct request *request)
     return open;
 }
 
-static void write_row(struct json *json, const struct call_tree *tree, uint32_t id, bool open, bool full_names)
+static void write_row(struct page_table *table, const struct call_tree *tree, uint32_t id, bool open, struct json *json)
 {
-    const struct call_node *node = &tree->nodes.items[id];
+    struct call_row row;
+    struct view_table node = call_rows_of(table->top->report, tree, id, &row);
     json_begin_object(json, NULL);
+    page_table_write_row(table, (struct row_ref){&node}, json);
+    json_begin_object(json, "outline");
     node_path_write(json, "path", tree, id);
-    json_integer(json, "function", node->function);
-    json_string(json, "name", call_tree_name(tree, id, full_names));
-    json_string(json, "module", node->function ? query_function_module(tree->query, node->function) : "");
-    json_string(json, "kind", frame_kind_name(node->kind));
-    json_bool(json, "inlined", node->inlined);
-    json_integer(json, "total", node->total);
-    json_integer(json, "self", node->self);
-    json_unsigned(json, "samples", node->total_samples);
-    json_integer(json, "parentTotal", tree->nodes.items[node->parent].total);
-    json_integer(json, "depth", node->depth - 1);
-    json_integer(json, "mergedStacks", node->merged_stacks);
-    json_bool(json, "hasChildren", node->has_children);
-    json_bool(json, "open", open && node->has_children);
+    json_unsigned(json, "depth", row.node.depth);
+    json_bool(json, "hasChildren", row.node.has_children);
+    json_bool(json, "open", open && row.node.has_children);
+    json_end_object(json);
     json_end_object(json);
 }
 
@@ -62,13 +57,15 @@ struct error *answer_tree_rows(struct result *result, const struct request *requ
         vector_push(&shown, id);
     }
 
-    json_integer(json, "total", result->query->total);
+    struct view_table columns = call_rows_empty(result_report(result, request), tree->upward);
+    struct page_table table = {&columns};
     json_integer(json, "selected", selected_row);
     struct row_window window = begin_rows(request, shown.count, json);
     for (size_t row = window.first; row < window.end; row++)
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the window lies within the rows */
-        write_row(json, tree, shown.items[row], open[shown.items[row]], request_flag(request, "fullNames"));
+        write_row(&table, tree, shown.items[row], open[shown.items[row]], json);
     json_end_array(json);
+    page_table_write_columns(&table, request, json);
     return NULL;
 }
 

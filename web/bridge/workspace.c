@@ -1,7 +1,5 @@
 #include "workspace.h"
 
-#include "zones.h"
-
 static void result_destroy(struct result *result)
 {
     if (!result)
@@ -9,10 +7,9 @@ static void result_destroy(struct result *result)
     for (size_t i = 0; i < KEPT_TREES; i++)
         call_tree_destroy(result->trees[i].tree);
     chart_destroy(result->chart);
-    vector_deinit(&result->functions);
-    lock_table_deinit(&result->locks);
+    report_deinit(&result->report);
     function_set_deinit(&result->matches);
-    zone_cache_destroy(result->zones);
+    vector_deinit(&result->instances);
     query_destroy(result->query);
     memory_free(result->search);
     memory_free(result->options);
@@ -53,7 +50,10 @@ static struct error *find_result(struct workspace *workspace, const struct selec
         struct query *query;
         TRY(query_create(workspace->engine, selection, &query));
         kept[at] = memory_new(struct result);
-        *kept[at] = (struct result){.workspace = workspace, .options = buffer_take_string(&options), .query = query};
+        *kept[at] = (struct result){.workspace = workspace,
+                                    .options = buffer_take_string(&options),
+                                    .query = query,
+                                    .report = {query, REPORT_DEFAULTS}};
     }
     *result = kept[at];
     memmove(kept + 1, kept, at * sizeof(*kept));
@@ -125,23 +125,21 @@ struct chart *result_chart(struct result *result, thread_id thread)
     return result->chart = chart_create(result->query, thread);
 }
 
-const cost_table *result_functions(struct result *result, enum cost_order order)
+struct report *result_report(struct result *result, const struct request *request)
 {
-    if (!result->has_functions)
-        query_function_costs(result->query, &result->functions);
-    if (!result->has_functions || result->function_order != order)
-        cost_table_sort(&result->functions, result->query, order);
-    result->has_functions = true;
-    result->function_order = order;
-    return &result->functions;
-}
-
-const struct lock_table *result_locks(struct result *result)
-{
-    if (!result->has_locks)
-        query_locks(result->query, &result->locks);
-    result->has_locks = true;
-    return &result->locks;
+    struct report *report = &result->report;
+    report->options.sort = *request_text(request, "sort") ? request_text(request, "sort") : NULL;
+    report->options.full_names = request_flag(request, "fullNames");
+    CLEANUP(vector_deinit) string_vector files = {0};
+    const char *key, *value;
+    for (struct slice rest = request->pairs; !report->options.files && request_next(&rest, &key, &value);)
+        if (strcmp(key, "files") == 0)
+            vector_push(&files, arena_copy(&report->arena, slice_from_string(value)));
+    if (files.count) {
+        report->options.files = report_copy(report, files.items, files.count * sizeof *files.items);
+        report->options.file_count = files.count;
+    }
+    return report;
 }
 
 struct error *result_search(struct result *result, const struct request *request, const struct function_set **matches)

@@ -5,9 +5,8 @@
 #include "query/timeline/counters.h"
 #include "query/timeline/timeline.h"
 #include "query/trees/call_tree.h"
-#include "query/trees/costs.h"
-#include "query/waits/locks.h"
 #include "request.h"
+#include "views/model/report.h"
 
 enum { KEPT_RESULTS = 6, KEPT_TREES = 4 };
 
@@ -27,14 +26,10 @@ struct result {
     struct chart *chart;
     thread_id chart_thread;
 
-    cost_table functions;
-    bool has_functions;
-    enum cost_order function_order;
+    struct report report;
 
-    struct lock_table locks;
-    bool has_locks;
-
-    struct zone_cache *zones;
+    span_kind_id zone; /* whose `instances` these are */
+    u32_vector instances;
 
     char *search; /* the text that gave `matches`, or NULL */
     struct function_set matches;
@@ -66,9 +61,8 @@ struct call_tree *result_tree(struct result *result, const struct request *reque
 
 struct chart *result_chart(struct result *result, thread_id thread);
 
-const cost_table *result_functions(struct result *result, enum cost_order order);
-
-const struct lock_table *result_locks(struct result *result);
+/* With the request's "sort", "fullNames" and "files". */
+struct report *result_report(struct result *result, const struct request *request);
 
 /* The functions that match the request's "search"; NULL if it has none. */
 struct error *result_search(struct result *result, const struct request *request, const struct function_set **matches)

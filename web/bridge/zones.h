@@ -1,18 +1,9 @@
-/* What the answers about zones keep with a result, and share. */
+/* What the answers about zones share. */
 #pragma once
 
 #include "methods.h"
 #include "query/timeline/counters.h"
 #include "query/zones/zones.h"
-
-struct zone_cache {
-    struct zone_table table;
-    bool has_table;
-    span_kind_id zone; /* whose `instances` these are */
-    u32_vector instances;
-};
-
-void zone_cache_destroy(struct zone_cache *cache);
 
 /* Whether the profile has anything for the timeline of zones. */
 bool has_zones(const struct profile *profile);

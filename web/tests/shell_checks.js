@@ -93,14 +93,16 @@ check('the metric switch changes every figure', async window => {
 check('the summary gives the quality of the recording, and the hottest functions', async window => {
   await window.open();
   await window.after(window.page.locator('.badge').first().click());
-  const { quality, total, functions } = report('--hide-library', '--sort', 'self');
+  const { quality, total, summary } = report('--view', 'summary');
   const recording = await window.text('[aria-label=Recording]');
   assert.match(recording, new RegExp(`Engine\\s+${quality.engine}`));
   assert.ok(recording.includes(`${share(quality.complete, quality.complete + quality.truncated)} whole stacks`));
   const first = window.page.locator('[aria-label="In your code"] .ranked').first();
   assert.match(
     await first.innerText(),
-    new RegExp(`${share(functions[0].self, total)}[^]*add_tax[^]*shop.cpp\\s*:\\d+`),
+    new RegExp(
+      `^${((100 * summary.own_code[0].value) / total).toFixed(0)}%[^]*add_tax[^]*shop.cpp\\s*:${summary.own_code[0].line}`,
+    ),
   );
   await window.after(first.click());
   assert.equal((await window.selectedRow('Functions')).name, 'add_tax');

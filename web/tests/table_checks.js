@@ -11,11 +11,10 @@ check('the call tree gives total, self and samples, as a share of the total or o
   const checkout = costOf('checkout');
   assertDuration((await find('checkout')).Total, checkout.total);
   assert.equal((await find('checkout')).Samples, String(report('--focus-call', 'checkout').samples));
-  assert.equal((await find('checkout')).Share, share(checkout.total, report().total));
+  assert.ok((await find('checkout')).Total.startsWith(share(checkout.total, report().total)));
   assertDuration((await find('add_tax')).Self, costOf('add_tax', '--focus-subtree', 'checkout').self);
   assert.match((await find('round_price')).Function, /inlined$/);
-  await window.click('% of parent');
-  assert.equal((await find('checkout')).Share, share(checkout.total, costOf('main').total));
+  assert.equal((await find('checkout')).Parent, `${((100 * checkout.total) / costOf('main').total).toFixed(0)}%`);
 
   await window.click('Bottom-up');
   await window.click('Collapse all');
@@ -76,7 +75,7 @@ check('the function list matches sear report, sorts and filters', async window =
     for (const [index, row] of rows.entries()) {
       assertDuration(row.Total, functions[index].total);
       assert.equal(row.Module, functions[index].module);
-      if (sort === 'total') assert.equal(row.Share, share(functions[index].total, total));
+      if (sort === 'total') assert.ok(row.Total.startsWith(share(functions[index].total, total)));
     }
   }
   await window.click('Function');

@@ -79,7 +79,7 @@ check('the locks view ranks locks, with their waiters, holders and deadlocks', a
   assertDuration(row.Longest, ledger.max);
   assert.equal(waiters[0].name, 'deposit');
   assert.equal(waiters.filter(({ level }) => level === 2).length, ledger.waiters[0].stack.length);
-  assert.match(await window.row('Holders', 'close_books').innerText(), /sleeping/);
+  assert.match(await window.row('Holders', 'close_books').innerText(), /\(sleep\)/);
 
   await window.after(window.row('Holders', 'close_books').dblclick());
   assert.match((await window.selectedRow('Source')).Source, /holds the ledger/);
@@ -102,5 +102,5 @@ check('the heap has a track of memory over time, and its metrics', async window 
   await window.press('F6', 'ArrowRight');
   await window.chooseMetric('peak-bytes');
   await window.press('4');
-  assert.equal((await window.rows('Functions')).find(row => row.name === 'print_statements').Total, '48.0 MiB');
+  assert.match((await window.rows('Functions')).find(row => row.name === 'print_statements').Total, /%48\.0 MiB$/);
 });

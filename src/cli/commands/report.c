@@ -60,7 +60,7 @@ static struct error *print_report(const struct profile *profile, const struct se
 static bool is_interactive(const struct settings *settings)
 {
     return !settings->stdio && !settings->json && !settings->report.histogram &&
-           settings->report.limit == REPORT_DEFAULT_LIMIT && tui_has_view(settings->report.view) && tui_is_possible();
+           settings->report.limit == REPORT_DEFAULT_LIMIT && tui_is_possible();
 }
 
 static struct error *browse(struct profile *profile, const struct settings *settings)

@@ -220,14 +220,14 @@ static struct subject subject(const struct view *view)
     return (struct subject){true, is_listed ? row->function : listing->functions.ids.items[0], row->file, row->line};
 }
 
-static bool row_matches(const struct view *view, size_t row)
+static bool is_match(const struct view *view, size_t row)
 {
     return view_text_matches(view, buffer_string(&cells_of(view, row_at(view, row))->text));
 }
 
 static void search(struct view *view, int direction)
 {
-    view_seek(view, direction, row_matches);
+    view_seek(view, direction, is_match);
 }
 
 const struct view_kind annotation_screen = {

@@ -17,7 +17,8 @@ static const struct entry moves[] = {
     {"→", "Open; on a function, its menu"},
     {"←", "Close, or go back; also Esc"},
     {"E C", "Open all, close all"},
-    {"1-9, 0", "Choose a view; also Tab"},
+    {"0-9", "Choose a view; also Tab"},
+    {"V", "Choose among all views"},
     {"s", "Sort; or switch source and asm"},
 };
 

@@ -2,12 +2,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "query/timeline/threads.h"
 #include "query/timeline/timeline.h"
 #include "query/waits/waits.h"
+#include "tui/grid.h"
 #include "tui/prompt.h"
+#include "views/threads.h"
 
-enum { NAME_COLUMNS = 16, TID_COLUMNS = 8, WIDE = 110 };
+enum {
+    NAME_COLUMNS = 16,
+};
 
 static const struct {
     const char *mark;
@@ -19,7 +22,7 @@ static const struct {
 };
 
 struct threads {
-    struct thread_table table;
+    struct grid grid;
     int64_t from_ns, to_ns;
     size_t buckets;             /* 0 until the first drawing */
     size_t kinds;               /* of values in a bucket: the thread states, or the metric alone */
@@ -28,24 +31,9 @@ struct threads {
     int time_cursor, time_mark; /* buckets, counted from 1; 0 for none */
 };
 
-/* A thread that only ever waited has no CPU time, and belongs on the timeline all the same. */
-static void add_waiting_threads(const struct query *query, struct thread_table *table)
+static thread_id thread_at(const struct view *view, size_t row)
 {
-    const struct profile *profile = query->profile;
-    AUTO_FREE int64_t *totals = memory_new_array(int64_t, profile->threads.count * THREAD_STATE_COUNT);
-    query_thread_state_totals(query, totals);
-    vector_for_each (cost, &table->threads)
-        memset(&totals[(size_t)cost->thread * THREAD_STATE_COUNT], 0, THREAD_STATE_COUNT * sizeof *totals);
-    for (thread_id id = 0; id < profile->threads.count; id++) {
-        bool has_time = false;
-        for (size_t state = 0; state < THREAD_STATE_COUNT; state++)
-            has_time |= totals[(size_t)id * THREAD_STATE_COUNT + state] != 0;
-        if (has_time)
-            vector_push(&table->threads,
-                        (struct thread_cost){.thread = id,
-                                             .thread_count = 1,
-                                             .name = profile_text(profile, profile->threads.items[id].name)});
-    }
+    return ((const struct thread_row *)view_row(&((const struct threads *)view->state)->grid.top, row))->cost.thread;
 }
 
 static void load(struct view *view)
@@ -53,19 +41,16 @@ static void load(struct view *view)
     struct threads *threads = view->state;
     const struct query *query = view->browser->query;
     const struct run *run = &query->profile->run;
-    query_thread_costs(query, &threads->table);
+    grid_init(&threads->grid, report_table(&view->report, &tracks_table));
     threads->kinds = query_has_waits(query) ? THREAD_STATE_COUNT : 1;
-    if (threads->kinds > 1)
-        add_waiting_threads(query, &threads->table);
     threads->from_ns = query->selection.has_from ? query->selection.from_ns : 0;
     threads->to_ns = MIN(query->selection.has_to ? query->selection.to_ns : INT64_MAX, run->end_ns - run->start_ns);
-    list_set_count(&view->list, threads->table.threads.count);
+    list_set_count(&view->list, threads->grid.top.count);
 }
 
 static void unload(struct view *view)
 {
     struct threads *threads = view->state;
-    thread_table_deinit(&threads->table);
     memory_free(threads->values);
     *threads = (struct threads){0};
 }
@@ -130,27 +115,21 @@ static void draw_track(const struct threads *threads, thread_id thread, struct p
     }
 }
 
-static void draw_row(const struct view *view, size_t row, int track_x)
+static void draw_row(const struct view *view, size_t index, int track_x)
 {
     const struct threads *threads = view->state;
-    const struct query *query = view->browser->query;
-    const struct thread_cost *cost = &threads->table.threads.items[row];
-    struct pen pen = {view->list.area.top + (int)(row - view->list.first), 0, track_x, row == view->list.cursor};
-    uint32_t tid = query->profile->threads.items[cost->thread].tid;
-    pen_share(&pen, cost->total, query->total);
-    pen_value(&pen, query->metric, cost->total);
-    if (terminal_width() >= WIDE)
-        pen_printf(&pen, STYLE_FAINT, "%*.0u", TID_COLUMNS, tid);
-    pen_text(&pen, STYLE_PLAIN, " ");
-    pen_cell(&pen, view_text_matches(view, cost->name) ? INK_BOX_MATCH : STYLE_PLAIN,
-             *cost->name ? cost->name : "[no name]", pen_room(&pen), TEXT_CUT_MIDDLE);
-    draw_track(threads, cost->thread, (struct pen){pen.y, track_x, terminal_width()});
+    struct row_ref row = {&threads->grid.top, index};
+    struct pen line = {view->list.area.top + (int)(index - view->list.first), 0, track_x, index == view->list.cursor};
+    pen_repeat(&(struct pen){line.y, 0, track_x, line.is_cursor}, STYLE_PLAIN, " ", track_x);
+    struct pen name = grid_draw_figures(&threads->grid, row, line);
+    grid_draw_name(&threads->grid, view, row, &name);
+    draw_track(threads, thread_at(view, index), (struct pen){line.y, track_x, terminal_width()});
 }
 
-static void draw_titles(const struct threads *threads, struct pen pen, int track_x)
+static void draw_titles(const struct view *view, struct pen pen, int track_x)
 {
-    pen_printf(&pen, INK_COLUMNS, "%*s%*s%*s Thread", SHARE_COLUMNS, "Total", VALUE_COLUMNS, "",
-               pen.end >= WIDE ? TID_COLUMNS : 0, pen.end >= WIDE ? "Id" : "");
+    const struct threads *threads = view->state;
+    grid_draw_titles(&threads->grid, view, pen, 0);
     for (int bucket = 0; bucket + 9 <= (int)threads->buckets; bucket += 12) {
         pen.x = track_x + bucket;
         int64_t time_ns = time_at(threads, bucket);
@@ -162,7 +141,7 @@ static void draw_titles(const struct threads *threads, struct pen pen, int track
 static void draw_legend(const struct view *view, struct pen pen)
 {
     const struct threads *threads = view->state;
-    thread_id thread = threads->table.threads.items[view->list.cursor].thread;
+    thread_id thread = thread_at(view, view->list.cursor);
     double sums[THREAD_STATE_COUNT] = {0}, whole = 0;
     for (size_t i = 0; i < threads->buckets * threads->kinds; i++) {
         if (threads->time_cursor && !is_marked(threads, (int)(i / threads->kinds)))
@@ -172,7 +151,7 @@ static void draw_legend(const struct view *view, struct pen pen)
         whole += value;
     }
     for (size_t state = 0; threads->kinds > 1 && state < THREAD_STATE_COUNT; state++) {
-        if (sums[state] <= 0 && pen.end < WIDE)
+        if (sums[state] <= 0 && pen.end < WINDOW_WIDE)
             continue;
         pen_printf(&pen, looks[state].ink, " %s", looks[state].mark);
         pen_printf(&pen, STYLE_PLAIN, " %s %s", thread_state_name((enum thread_state)state),
@@ -187,15 +166,14 @@ static void draw(struct view *view, struct area area)
 {
     struct threads *threads = view->state;
     const struct query *query = view->browser->query;
-    int width = terminal_width(),
-        track_x = SHARE_COLUMNS + VALUE_COLUMNS + NAME_COLUMNS + (width >= WIDE ? TID_COLUMNS : 0);
+    int width = terminal_width(), track_x = grid_place(&threads->grid, NAME_COLUMNS);
     bool is_timed = (query->metric->flags & METRIC_TIMED) && threads->to_ns > threads->from_ns && width > track_x;
-    track_x = is_timed ? track_x : width;
-    if (threads->buckets != (size_t)(width - track_x))
-        measure(query, threads, (size_t)(width - track_x));
+    track_x = is_timed ? track_x : MAX(grid_place(&threads->grid, 0), width);
+    if (threads->buckets != (size_t)MAX(width - track_x, 0))
+        measure(query, threads, (size_t)MAX(width - track_x, 0));
     if (is_timed && view->list.count && area.height > 2)
         draw_legend(view, pen_at(area.top + --area.height, false));
-    draw_titles(threads, area_take_line(&area), track_x);
+    draw_titles(view, area_take_line(&area), track_x);
     list_place(&view->list, area);
     for (size_t row = view->list.first; row < view->list.end; row++)
         draw_row(view, row, track_x);
@@ -209,15 +187,6 @@ static void select_time(struct view *view)
                                           time_at(threads, MIN(threads->time_mark, threads->time_cursor) - 1),
                                           time_at(threads, MAX(threads->time_mark, threads->time_cursor)));
     browser_select_only(view->browser, "time", range);
-}
-
-static void select_thread(struct view *view)
-{
-    const struct thread_cost *cost = &((const struct threads *)view->state)->table.threads.items[view->list.cursor];
-    uint32_t tid = view->browser->profile->threads.items[cost->thread].tid;
-    AUTO_FREE char *glob = tid ? string_printf("%u", tid) : glob_for_name(cost->name);
-    if (browser_select_only(view->browser, "thread", glob))
-        browser_show_tab(view->browser, &functions_screen);
 }
 
 static bool press(struct view *view, int key)
@@ -234,28 +203,28 @@ static bool press(struct view *view, int key)
     else if (key == PRESSED_ENTER && threads->time_mark)
         select_time(view);
     else if (key == PRESSED_ENTER && view->list.count)
-        select_thread(view);
+        view_narrow(view, &tracks_table, (struct row_ref){&threads->grid.top, view->list.cursor});
     else if (key == 'P')
-        browser_complain(view->browser, prompt_show_view(view->browser, "processes", NULL));
+        browser_show_tab(view->browser, "processes");
     else
         return false;
     return true;
 }
 
-static bool row_matches(const struct view *view, size_t row)
+static bool is_match(const struct view *view, size_t row)
 {
-    return view_text_matches(view, ((const struct threads *)view->state)->table.threads.items[row].name);
+    const struct view_table *table = &((const struct threads *)view->state)->grid.top;
+    return view_text_matches(view, ((const struct thread_row *)view_row(table, row))->cost.name);
 }
 
 static void search(struct view *view, int direction)
 {
-    view_seek(view, direction, row_matches);
+    view_seek(view, direction, is_match);
 }
 
 const struct view_kind threads_screen = {
     "threads",
-    "Threads",
-    "Enter select  ←→ time  Space start a range  P processes  t pools  / search",
+    .hints = "Enter select  ←→ time  Space start a range  P processes  t pools  / search",
     sizeof(struct threads),
     .load = load,
     .unload = unload,

@@ -1,12 +1,11 @@
 /* The call tree, and the callers and callees of some functions. */
+#include "views/trees.h"
 #include "query/trees/costs.h"
 #include "tui/browser.h"
 #include "tui/outline.h"
 #include "tui/tree_search.h"
 
 #define OPEN_AT_FIRST_SHARE 0.1
-
-enum { WIDE = 120, MODULE_COLUMNS = 22 };
 
 struct trees {
     struct outline outline;
@@ -15,6 +14,13 @@ struct trees {
     struct cost cost;
     bool has_started, was_inverted;
 };
+
+static void load(struct view *view, bool is_upward, void (*fill)(struct view *view))
+{
+    struct view_table columns = call_rows_empty(&view->report, is_upward);
+    grid_init(&((struct outline *)view->state)->grid, &columns);
+    outline_load(view, fill);
+}
 
 static void fill_tree(struct view *view)
 {
@@ -26,7 +32,6 @@ static void load_tree(struct view *view)
 {
     struct trees *state = view->state;
     const struct query *query = view->browser->query;
-    const char *sort = view->browser->options->sort;
     if (!state->has_started || state->was_inverted != query->selection.invert) {
         u64_map_clear(&state->outline.choices);
         state->outline.open_share = query->selection.invert ? 0 : OPEN_AT_FIRST_SHARE;
@@ -35,8 +40,8 @@ static void load_tree(struct view *view)
     }
     state->has_started = true;
     state->was_inverted = query->selection.invert;
-    state->trees[0] = view_create_tree(query, query, sort && strcmp(sort, "name") == 0);
-    outline_load(view, fill_tree);
+    state->trees[0] = view_create_tree(query, query, view->sort && strcmp(view->sort, "name") == 0);
+    load(view, query->selection.invert, fill_tree);
 }
 
 static void fill_calls(struct view *view)
@@ -45,7 +50,9 @@ static void fill_calls(struct view *view)
     for (uint32_t side = 0; side < 2 && state->trees[side]->nodes.items[0].child_count; side++) {
         struct call_tree *tree = state->trees[side];
         uint32_t top = tree->nodes.items[0].child_count == 1 ? tree->nodes.items[0].first_child : 0;
-        if (outline_add_heading(&state->outline, side + 1, side, tree->nodes.items[top].has_children, true))
+        struct outline_row heading = {side + 1, .row.heading = side ? "Calls" : "Called by", .parent = OUTLINE_NO_ROW,
+                                      .can_open = tree->nodes.items[top].has_children, .is_open = true};
+        if (outline_add_heading(&state->outline, heading))
             outline_add_children(&state->outline, tree, top);
     }
 }
@@ -62,7 +69,7 @@ static void load_calls(struct view *view)
     if (!state->has_started)
         u64_map_insert(&state->outline.choices, 1)->value = view->list.cursor = 1;
     state->has_started = true;
-    outline_load(view, fill_calls);
+    load(view, false, fill_calls);
 }
 
 static void unload(struct view *view)
@@ -77,57 +84,16 @@ static void unload(struct view *view)
     state->functions = (struct function_set){0};
 }
 
-static void draw_titles(const struct view *view, struct pen pen)
-{
-    bool is_inverted = view->kind == &tree_screen && view->browser->query->selection.invert;
-    pen_right(&pen, INK_COLUMNS, "Total", SHARE_COLUMNS);
-    pen.x += VALUE_COLUMNS + (pen.end >= WIDE ? BAR_COLUMNS : 0);
-    pen_right(&pen, INK_COLUMNS, "Parent", SHARE_COLUMNS);
-    pen_right(&pen, INK_COLUMNS, is_inverted ? "" : "Self", SHARE_COLUMNS);
-    pen_text(&pen, INK_COLUMNS, is_inverted ? "   Function, and its callers below" : "   Function");
-}
-
-static void draw_row(const struct view *view, const struct outline_row *row, struct pen pen)
-{
-    const struct query *query = view->browser->query;
-    bool is_wide = pen.end >= WIDE;
-    if (!row->tree) {
-        pen.x = 3 * SHARE_COLUMNS + VALUE_COLUMNS + (is_wide ? BAR_COLUMNS : 0) + 1;
-        outline_draw_mark(row, &pen);
-        pen_text(&pen, STYLE_STRONG, row->node ? "Calls" : "Called by");
-        pen_text(&pen, STYLE_FAINT, row->can_open ? "" : " nothing");
-        return;
-    }
-    const struct call_node *node = &row->tree->nodes.items[row->node];
-    pen_share(&pen, node->total, query->total);
-    pen_value(&pen, query->metric, node->total);
-    if (is_wide)
-        pen_bar(&pen, node->total, row->tree->nodes.items[0].total);
-    pen_right(&pen, STYLE_FAINT, format_share(node->total, row->tree->nodes.items[node->parent].total, 0).text,
-              SHARE_COLUMNS);
-    pen_share(&pen, row->tree->upward ? 0 : node->self, query->total);
-    struct pen name = {pen.y, pen.x + (view->kind == &calls_screen ? 3 : 1), pen.end - (is_wide ? MODULE_COLUMNS : 0),
-                       pen.is_cursor};
-    outline_draw_node(view, row, &name);
-    pen.x = name.end + 2;
-    pen_text(&pen, STYLE_FAINT, query_function_module(query, node->function));
-}
-
 static void draw_tree(struct view *view, struct area area)
 {
-    const struct trees *state = view->state;
-    draw_titles(view, area_take_line(&area));
-    list_place(&view->list, area);
-    for (size_t row = view->list.first; row < view->list.end; row++)
-        draw_row(view, &state->outline.rows.items[row], list_pen(&view->list, row));
-    view_explain_emptiness(view, area);
+    outline_draw(view, area, 0);
 }
 
 static void draw_calls(struct view *view, struct area area)
 {
     const struct trees *state = view->state;
     view_draw_heading(view, area_take_line(&area), &state->functions, state->cost.total, state->cost.self);
-    draw_tree(view, area);
+    outline_draw(view, area, 2);
 }
 
 static struct subject subject(const struct view *view)
@@ -147,7 +113,7 @@ static void search_tree(struct view *view, int direction)
         outline_reveal(view, tree, found);
 }
 
-static bool row_matches(const struct view *view, size_t row)
+static bool is_match(const struct view *view, size_t row)
 {
     const struct outline_row *at = &((const struct trees *)view->state)->outline.rows.items[row];
     return at->tree && function_set_has(&view->browser->matches, at->tree->nodes.items[at->node].function);
@@ -155,7 +121,7 @@ static bool row_matches(const struct view *view, size_t row)
 
 static void search_calls(struct view *view, int direction)
 {
-    view_seek(view, direction, row_matches);
+    view_seek(view, direction, is_match);
 }
 
 #define TREE_VIEW                                                                                                      \
@@ -164,8 +130,7 @@ static void search_calls(struct view *view, int direction)
 
 const struct view_kind tree_screen = {
     "tree",
-    "Tree",
-    "Enter open  a annotate  f focus  x drop  i invert  / search  E all  C none  r recursion",
+    .hints = "Enter open  a annotate  f focus  x drop  i invert  / search  E all  C none  r recursion",
     TREE_VIEW,
     .load = load_tree,
     .draw = draw_tree,

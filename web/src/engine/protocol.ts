@@ -1,80 +1,80 @@
-/** What the page can ask of the engine (bridge/methods.inc). Values are in the metric's unit, before its scale. */
+/**
+ * What the page can ask of the engine (bridge/methods.inc). Values are in the metric's unit, before its scale.
+ * `npm run types` generates the rows of the views' tables, in tables.d.ts.
+ */
+import type { CallRow, FunctionRow, Metric, Note, Quality, Run, Tables } from './tables';
+
+export type * from './tables';
 
 /** A selecting option as on the command line, without dashes. A flag's value is ''. */
 export type Option = readonly [name: string, value: string];
 
-export const frameKinds = ['user', 'library', 'kernel', 'jit', 'synthetic'] as const;
-export type FrameKind = (typeof frameKinds)[number];
+export type FrameKind = FunctionRow['kind'];
+export const frameKinds = ['user', 'library', 'kernel', 'jit', 'synthetic'] as const satisfies FrameKind[];
 
-export interface Metric {
+/** A view of `sear report` that the profile has something for. */
+export interface ReportView {
   name: string;
-  unit: string;
-  scale: number;
-  timed: boolean;
-  isCpuTime: boolean;
-  estimated: boolean;
-  treeEstimated: boolean;
-  total: number;
-  samples: number;
-}
-
-/** This and Quality are as in `sear report --json`. 0 and '' mean unknown, and times are nanoseconds. */
-export interface Run {
   title: string;
-  command: string;
-  origin: string;
-  host: string;
-  cpu_count: number;
-  elapsed: number;
-  user: number;
-  system: number;
-  peak_memory: number;
-  ending: 'unknown' | 'exited' | 'signalled' | 'detached';
-  status: number;
+  table: keyof Tables;
+  /** In which the functions of its rows have cost; '' for the selected one. */
+  metric: string;
+  isDocument: boolean;
 }
 
-export interface Provenance {
-  kernel: string;
-  architecture: string;
-  /** As for Date. */
-  startedAt: number;
-  labels: [string, string | number][];
-}
-
-export interface Quality {
-  engine: string;
-  event: string;
-  rate_hz: number;
-  kernel: boolean;
-  finished: boolean;
-  complete: number;
-  truncated: number;
-  inferred: number;
-  lost: number;
-  throttled: number;
-  unnamed: number;
-  skipped_lines: number;
-}
-
+/** 0 and '' mean unknown, and times are nanoseconds. */
 export interface Overview {
   run: Run;
-  provenance: Provenance;
   quality: Quality;
-  notes: { kind: 'info' | 'denied' | 'warning'; text: string; advice: string }[];
+  notes: Note[];
   metrics: [Metric, ...Metric[]];
-  defaultMetric: number;
+  views: ReportView[];
   hasWaits: boolean;
   hasHeap: boolean;
   hasCalls: boolean;
 }
 
-export interface ThreadCost {
-  id: number;
-  name: string;
-  pid: number;
-  tid: number;
-  total: number;
+/** These mirror src/views/model: a row with what it is about, and with its cells under the table's columns. */
+export type Datum<Row = unknown> = Row & { subject: { function: number; file: string; line: number } };
+export type Drawn<Row = unknown> = Datum<Row> & {
+  cells: Cell[];
+  narrowing?: Option;
+  outline: { path: string; depth: number; hasChildren: boolean; open: boolean };
+};
+
+export interface Cell {
+  column: number;
+  text: string;
+  style: string;
+  isFigure: boolean;
+  prefix?: string;
+  note?: string;
+  /** From 0 to 1. */
+  bar?: number;
+  /** Of a place. */
+  file?: string;
+  line?: number;
+  /** Of a function. */
+  kind?: FrameKind;
+  inlined?: boolean;
 }
+
+/** One without a title goes with the one before it. `width` is in characters. */
+export interface FittedColumn extends Record<'isFigure' | 'isMain' | 'ascends', boolean> {
+  index: number;
+  title: string;
+  width: number;
+  sort: string;
+}
+
+export interface Block extends Record<'label' | 'text' | 'remark' | 'style' | 'labelStyle', string> {
+  kind: 'gap' | 'title' | 'selection' | 'heading' | 'text' | 'item' | 'command' | 'table';
+  indent: number;
+  rows: number;
+}
+
+/** A table; one that is within a row of it; or one of a document. */
+export type TableSource = { table: keyof Tables; row?: number; within?: string } | { view: string; block: number };
 
 /** One of a selection's call trees. Callers and callees have a `root` function. */
 export type TreeName = { tree: 'top-down' | 'bottom-up' | 'callers' | 'callees'; root?: number; order?: string };
@@ -90,38 +90,16 @@ export interface Place {
   extent: number;
 }
 
-export interface CostRow {
-  function: number;
-  name: string;
-  module: string;
-  kind: FrameKind;
-  inlined: boolean;
-  total: number;
-  self: number;
-  samples: number;
-}
-
-export interface FunctionRow extends CostRow {
-  file: string;
-  line: number;
-}
-
-export interface TreeRow extends CostRow {
-  path: string;
-  parentTotal: number;
-  depth: number;
-  mergedStacks: number;
-  hasChildren: boolean;
-  open: boolean;
-}
-
-/** Some of a table's `count` rows, from `first`. `selected` is an index, or -1. */
-export interface Page<Row> {
-  total: number;
+/** Some of a table's `count` rows, from `first`. `selected` is an index, or -1, and `current` is that row. */
+export interface Page<Row = unknown> {
   count: number;
   first: number;
   selected: number;
-  rows: Row[];
+  columns: FittedColumn[];
+  rows: Drawn<Row>[];
+  current?: Drawn<Row>;
+  sort?: string;
+  remark?: string;
 }
 
 export interface Frame {
@@ -174,7 +152,17 @@ export interface Annotation {
   rows: CodeRow[];
 }
 
-type Rows = { first: number; count: number; fullNames: boolean };
+type Rows = { first: number; count: number; window: number; fullNames: boolean };
+type Reported = { fullNames: boolean; files: string[]; sort?: string };
+/** The row of `function`, `name` or `index` is the selected one. */
+export type Browsing = {
+  sort?: string;
+  reversed?: boolean;
+  search?: string;
+  function?: number;
+  name?: string;
+  index?: number;
+};
 type Search = { search: string; scope?: string };
 type Viewport = { from: number; to: number; width: number; rows: number; fullNames: boolean };
 type None = Record<never, never>;
@@ -184,8 +172,9 @@ export interface Methods {
   overview: [None, Overview];
   /** `arguments` is `words` and the options, quoted for a shell. The word {function} stands for that one's pattern. */
   totals: [{ words: string[]; function?: number }, { total: number; samples: number; arguments: string }];
-  breakdown: [None, { total: number; kinds: Record<FrameKind, number>; modules: { name: string; self: number }[] }];
-  threads: [None, { total: number; threads: ThreadCost[]; processes: ThreadCost[] }];
+  data: [TableSource & Reported & { count?: number }, { whole: number; remark: string; rows: Datum[] }];
+  table: [TableSource & Reported & Rows & Browsing & { open?: string[] }, Page];
+  document: [Reported & { view: string }, { blocks: Block[] }];
   activity: [{ from: number; to: number; buckets: number; tracks: string[] }, { tracks: Record<string, number[]> }];
   /** `part` names a metric, whose value each box then has too. */
   flame: [TreeName & Viewport & Search & { focus: string; part?: string }, PackedBoxes];
@@ -193,10 +182,9 @@ export interface Methods {
   search: [TreeName & Search, { matched: number; total: number; scopeName: string }];
   nextMatch: [TreeName & Search & { path: string; backward: boolean }, Place];
   locate: [TreeName & { path: string; function: number }, Place];
-  treeRows: [TreeName & Rows & { open: string[]; path: string }, Page<TreeRow>];
+  treeRows: [TreeName & Rows & { open: string[]; path: string }, Page<CallRow>];
   hotPath: [TreeName & { path: string }, { path: string; function: number }];
   outline: [TreeName, { open: string[] }];
-  functions: [Rows & { sort: string; reversed?: boolean; search?: string; function?: number }, Page<FunctionRow>];
   frame: [Partial<TreeName> & { function: number; path?: string; actions?: boolean }, Frame];
   annotation: [{ function: number; assembly: boolean }, Annotation];
   folded: [None, { text: string }];

@@ -2,7 +2,8 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useSignal } from '../state/signal';
 import { useViewer } from '../state/viewer';
 import { encodeQuestion } from './engine';
-import { toFailure, type Answer, type Failure, type Method, type Question } from './protocol';
+import { toFailure } from './protocol';
+import type { Answer, Datum, Failure, Method, Option, Question, Tables } from './protocol';
 
 export interface Asked<M extends Method> {
   /** The latest answer. While `pending`, it is that of an earlier question, so that views do not flicker. */
@@ -34,4 +35,17 @@ export function useAnswer<M extends Method>(
   }, [key]);
 
   return question ? { ...settled, pending: settled.key !== key } : { pending: false };
+}
+
+/** The rows of a table as data; all of them, unless `count` is given. Without options, it asks nothing. */
+export function useData<T extends keyof Tables>(
+  table: T,
+  options: readonly Option[] | undefined,
+  { background, ...choice }: { sort?: string; count?: number; background?: boolean } = {},
+) {
+  const { fullNames, setup } = useViewer();
+  const question = options && { options, table, fullNames, files: setup.files, ...choice };
+  return useAnswer('data', question, background).answer as
+    | { whole: number; remark: string; rows: Datum<Tables[T]>[] }
+    | undefined;
 }

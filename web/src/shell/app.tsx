@@ -6,11 +6,11 @@ import { useAnswer } from '../engine/use_answer';
 import { useSignal } from '../state/signal';
 import { deriveViewer, useViewer, ViewerContext, type Session, type Viewer } from '../state/viewer';
 import { Timeline } from '../timeline/timeline';
-import { activeView, viewsFor } from '../views/registry';
+import { activeView, viewsFor, type View } from '../views/registry';
 import { Button, Notice } from '../widgets/controls';
 import { Icon } from '../widgets/icon';
 import { handleKey, isTyping } from '../widgets/keys';
-import { Overlays } from '../widgets/menu';
+import { below, openMenu, Overlays } from '../widgets/menu';
 import { focusSearch, focusView } from '../widgets/search_box';
 import { Header } from './header';
 import { Help } from './help';
@@ -37,18 +37,29 @@ function onGlobalKey(event: KeyboardEvent, { store, state, overview }: Viewer, s
 
 function Rail() {
   const viewer = useViewer();
+  const [views, active] = [viewsFor(viewer.overview), activeView(viewer)];
+  const show = (view: View) => () => viewer.store.configure({ view: view.id });
+  const more = views.filter(view => !view.icon).map(view => ({ label: view.title, run: show(view) }));
   return (
     <nav class="rail" aria-label="Views">
-      {viewsFor(viewer.overview).map((view, index) => (
-        <button
-          aria-current={view === activeView(viewer)}
-          title={`${view.title} (${index + 1})`}
-          onClick={() => viewer.store.configure({ view: view.id })}
-        >
-          <Icon name={view.icon} />
-          {view.title}
-        </button>
-      ))}
+      {views.map(
+        (view, index) =>
+          view.icon && (
+            <button aria-current={view === active} title={`${view.title} (${index + 1})`} onClick={show(view)}>
+              <Icon name={view.icon} />
+              {view.title}
+            </button>
+          ),
+      )}
+      <button
+        aria-current={!active.icon}
+        aria-label="More views"
+        aria-haspopup="menu"
+        onClick={event => openMenu({ title: 'More views', at: below(event.currentTarget), sections: [more] })}
+      >
+        <Icon name="more" />
+        {active.icon ? 'More' : active.title}
+      </button>
     </nav>
   );
 }

@@ -32,7 +32,7 @@ export function Help({ onClose }: { onClose: () => void }) {
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = () => dialog.current?.close();
   const everywhere: [string, string][] = [
-    [`1–${views.length}`, 'Switch views'],
+    [`1–${Math.min(views.length, 9)}`, 'Switch views'],
     ['[ ]', 'Previous and next tab'],
     ['Delete', 'Close the tab'],
     ['F6', 'Go to the timeline, and back'],

@@ -31,9 +31,14 @@ export interface Viewer extends Session {
   format: (value: number) => string;
 }
 
-function findMetric({ metrics, defaultMetric }: Overview, name: string | undefined): Metric {
+function findMetric({ metrics }: Overview, name: string | undefined): Metric {
   const named = metrics.find(metric => metric.name === name);
-  return named ?? metrics.find(metric => name === 'cpu' && metric.isCpuTime) ?? metrics[defaultMetric] ?? metrics[0];
+  return (
+    named ??
+    metrics.find(metric => name === 'cpu' && metric.isCpuTime) ??
+    metrics.find(metric => metric.isDefault) ??
+    metrics[0]
+  );
 }
 
 export function deriveViewer(session: Session, state: State): Viewer {

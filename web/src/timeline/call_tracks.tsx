@@ -1,33 +1,20 @@
 /** How often the most frequent traced calls were made. A click narrows the views to one of them. */
 import type { Option } from '../engine/protocol';
-import { useAnswer } from '../engine/use_answer';
+import { useAnswer, useData } from '../engine/use_answer';
 import { same, without, type Span } from '../state/options';
 import { useViewer } from '../state/viewer';
 import { formatBytes, formatCount, formatDuration, plural } from '../widgets/format';
 import { paintSteps } from './thread_painter';
 import type { Track, TrackPainter, TrackSource } from './tracks';
 
-interface Call {
-  name: string;
-  /** The key of the label that has its name. */
-  label: string;
-  count: number;
-  errors: number;
-  bytes: number;
-  p50: number;
-  p99: number;
-  /** The one that took the most time, or empty. */
-  file: string;
-}
-
 declare module '../engine/protocol' {
   interface Methods {
-    calls: [object, { calls: Call[] }];
-    callRates: [Span & { buckets: number }, { rates: Record<string, number[]> }];
+    callRates: [Span & typeof mostFrequent & { buckets: number }, { rates: Record<string, number[]> }];
   }
 }
 
 const pixelsPerBucket = 3;
+const mostFrequent = { sort: 'count', count: 6 };
 
 const isChoice = ([name, value]: Option) => name === 'where' && /^(sys)?call=/.test(value);
 
@@ -35,7 +22,8 @@ const isChoice = ([name, value]: Option) => name === 'where' && /^(sys)?call=/.t
 function useWholeRun() {
   const { overview, options } = useViewer();
   const whole = without(options, 'time').filter(option => !isChoice(option));
-  return { whole, calls: useAnswer('calls', overview.hasCalls ? { options: whole } : undefined, true).answer?.calls };
+  const calls = useData('traced', overview.hasCalls ? whole : undefined, { ...mostFrequent, background: true });
+  return { whole, calls: calls?.rows };
 }
 
 function useTracks(): Track[] {
@@ -65,7 +53,7 @@ function usePainter(shown: Track[], zoomed: Span | undefined, width: number): Tr
   const { from, to } = zoomed ?? { from: 0, to: 0 };
   const { whole, calls } = useWholeRun();
   const buckets = Math.ceil(width / pixelsPerBucket);
-  const question = shown.length && buckets && to ? { options: whole, from, to, buckets } : undefined;
+  const question = shown.length && buckets && to ? { options: whole, from, to, buckets, ...mostFrequent } : undefined;
   const rates = useAnswer('callRates', question, true).answer?.rates;
   const countsOf = ({ title }: Track) => (rates && Object.hasOwn(rates, title) && rates[title]) || [];
   const paint: TrackPainter = (context, track, size, theme) => {

@@ -1,15 +1,15 @@
 /** The thread list: a track for all threads, for each process and for each thread, which shows its cost over time. */
-import type { Answer, Option, ThreadCost } from '../engine/protocol';
-import { useAnswer } from '../engine/use_answer';
+import type { Option, ProcessRow, ThreadRow } from '../engine/protocol';
+import { useData } from '../engine/use_answer';
 import { asGlob, same, withMetric, without } from '../state/options';
 import { useViewer, type Viewer } from '../state/viewer';
 import { usePainter, type ThreadTrack } from './thread_painter';
 import { showsStates } from './thread_states';
 import type { TrackSource } from './tracks';
 
-export const threadTitle = ({ name }: ThreadCost): string => name || 'unnamed';
+export const threadTitle = ({ name }: { name: string }): string => name || 'unnamed';
 
-const processOption = (process: ThreadCost): Option => ['process', String(process.pid || asGlob(process.name))];
+const processOption = (process: ProcessRow): Option => ['process', String(process.pid || asGlob(process.name))];
 
 /** Threads and processes are chosen apart, since a sample would have to match both. */
 function choose({ store, state: { filters } }: Viewer, option: Option | undefined, extend: boolean): void {
@@ -19,19 +19,26 @@ function choose({ store, state: { filters } }: Viewer, option: Option | undefine
   store.setFilters([...rest, ...kept, ...added]);
 }
 
+function useThreads(options: readonly Option[] | undefined) {
+  const threads = useData('threads', options, { background: true });
+  const processes = useData('processes', options, { background: true })?.rows;
+  return threads && processes && { total: threads.whole, threads: threads.rows, processes };
+}
+
 /** The list and its order ignore the selected threads and time, and so stay put. Threads that only wait are last. */
-function useThreadList(viewer: Viewer): Pick<Answer<'threads'>, 'threads' | 'processes'> | undefined {
+function useThreadList(viewer: Viewer) {
   const options = without(viewer.options, 'thread', 'process', 'time');
-  const working = useAnswer('threads', { options }, true).answer;
-  const waiting = useAnswer(
-    'threads',
-    showsStates(viewer) ? { options: withMetric(options, 'wait') } : undefined,
-    true,
-  ).answer;
-  const union = (list: 'threads' | 'processes', key: 'id' | 'pid') => [
-    ...new Map([...(working?.[list] ?? []), ...(waiting?.[list] ?? [])].map(cost => [cost[key], cost])).values(),
+  const working = useThreads(options);
+  const waiting = useThreads(showsStates(viewer) ? withMetric(options, 'wait') : undefined);
+  const union = <Row>(key: (row: Row) => number, ...lists: (Row[] | undefined)[]) => [
+    ...new Map(lists.flatMap(list => list ?? []).map(row => [key(row), row])).values(),
   ];
-  return working && { threads: union('threads', 'id'), processes: union('processes', 'pid') };
+  return (
+    working && {
+      threads: union(({ id }) => id, working.threads, waiting?.threads),
+      processes: union(({ pid }) => pid, working.processes, waiting?.processes),
+    }
+  );
 }
 
 function useTracks(): ThreadTrack[] {
@@ -43,8 +50,8 @@ function useTracks(): ThreadTrack[] {
   } = viewer;
   const everyThread = without(options, 'thread', 'process');
   const listed = useThreadList(viewer);
-  const inRange = useAnswer('threads', { options: everyThread }, true).answer;
-  const chosen = useAnswer('threads', { options }, true).answer;
+  const inRange = useThreads(everyThread);
+  const chosen = useThreads(options);
   if (!listed || !inRange) return [];
 
   const totals = new Map([
@@ -69,7 +76,7 @@ function useTracks(): ThreadTrack[] {
   });
   const tidUses = new Map<number, number>();
   for (const { tid } of listed.threads) tidUses.set(tid, (tidUses.get(tid) ?? 0) + 1);
-  const threadTrack = (level: number) => (thread: ThreadCost) => {
+  const threadTrack = (level: number) => (thread: ThreadRow) => {
     const pattern = thread.tid && tidUses.get(thread.tid) === 1 ? String(thread.tid) : `#${thread.id}`;
     return track(`thread:${thread.id}`, threadTitle(thread), String(thread.tid || ''), level, ['thread', pattern]);
   };
@@ -77,7 +84,7 @@ function useTracks(): ThreadTrack[] {
   const all = track('all', 'All threads merged', '', 0);
   const threads = listed.threads.filter(thread => thread.id);
   if (listed.processes.length < 2) return [all, ...threads.map(threadTrack(1))];
-  const byProcess = new Map<number, ThreadCost[]>(listed.processes.map(({ pid }) => [pid, []]));
+  const byProcess = new Map<number, ThreadRow[]>(listed.processes.map(({ pid }) => [pid, []]));
   for (const thread of threads) byProcess.get(thread.pid)?.push(thread);
   return [
     all,

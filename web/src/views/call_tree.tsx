@@ -1,16 +1,17 @@
 /** A call tree as a table: for the tree view, back traces and merged callees. */
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { TreeName, TreeRow } from '../engine/protocol';
+import type { CallRow, Drawn, TreeName } from '../engine/protocol';
 import { useAnswer } from '../engine/use_answer';
 import { useViewer, type Viewer } from '../state/viewer';
 import { plural } from '../widgets/format';
 import { Icon } from '../widgets/icon';
 import { attempt } from '../widgets/menu';
-import { Table, useRowWindow, type Column } from '../widgets/table';
-import { costColumns, FrameName } from './cost_cells';
+import { Table, useRowWindow } from '../widgets/table';
 import { frameKeys, openFrameMenu, unfoldRecursion, type FrameRef } from './frame_actions';
+import { toColumns, Twisty } from './table/cells';
 
-const indent = 14;
+type TreeRow = Drawn<CallRow>;
+
 /** Deep in a tree, the rows in view lose the indentation that they share, but for this many levels. */
 const keptLevels = 8;
 
@@ -48,8 +49,6 @@ interface CallTreeProps {
   calls: ReturnType<typeof useOpenCalls>;
   /** The selected call; undefined while it is not known. */
   path: string | undefined;
-  shareOfParent?: boolean;
-  compact?: boolean;
   onSelect: (frame: FrameRef) => void;
 }
 
@@ -67,7 +66,7 @@ function RecursionMark({ viewer, frame, count }: { viewer: Viewer; frame: FrameR
   );
 }
 
-export function CallTree({ label, tree, calls, path, shareOfParent, compact, onSelect }: CallTreeProps) {
+export function CallTree({ label, tree, calls, path, onSelect }: CallTreeProps) {
   const viewer = useViewer();
   const { options, fullNames } = viewer;
   const [window, setWindow] = useRowWindow();
@@ -75,55 +74,46 @@ export function CallTree({ label, tree, calls, path, shareOfParent, compact, onS
   const { answer: page, pending } = useAnswer('treeRows', question);
   useLayoutEffect(() => void (calls.paths && calls.open(parentOf(path ?? ''))), [path, !calls.paths]);
 
-  const frameOf = (row: TreeRow): FrameRef => ({ function: row.function, call: { tree, ...row } });
-  const toggle = (row: TreeRow) => (row.open ? calls.close(row.path) : calls.open(row.path));
-  const openHotPath = async (row: TreeRow) => onSelect(await calls.openHotPath(row.path));
+  const frameOf = (row: TreeRow): FrameRef => ({
+    function: row.subject.function,
+    call: { tree, path: row.outline.path, mergedStacks: row.merged_stacks },
+  });
+  const toggle = (row: TreeRow) => (row.outline.open ? calls.close(row.outline.path) : calls.open(row.outline.path));
+  const openHotPath = async (row: TreeRow) => onSelect(await calls.openHotPath(row.outline.path));
   const selectParent = (row: TreeRow) => {
-    const parent = parentOf(row.path);
+    const parent = parentOf(row.outline.path);
     if (parent) onSelect({ function: Math.max(Number(parent.split('.').at(-1)), 0), call: { tree, path: parent } });
   };
 
   const hiddenLevels = Math.max(0, Math.min(...(page?.rows.map(row => row.depth) ?? [])) - keptLevels);
-  const name: Column<TreeRow> = {
-    title: 'Function',
-    width: 'minmax(0, 1fr)',
-    class: 'frame',
-    cell: row => (
-      <>
-        <span
-          class="twisty"
-          style={{ marginLeft: `min(${(row.depth - hiddenLevels) * indent}px, 100% - 220px)` }}
-          onClick={() => row.hasChildren && toggle(row)}
-          onDblClick={event => event.stopPropagation()}
-        >
-          {row.hasChildren && <Icon name={row.open ? 'down' : 'right'} />}
-        </span>
-        <FrameName row={row} />
-        {row.mergedStacks > 0 && <RecursionMark viewer={viewer} frame={frameOf(row)} count={row.mergedStacks} />}
-      </>
-    ),
-  };
-  const cost = costColumns<TreeRow>(viewer, row => (shareOfParent ? row.parentTotal : (page?.total ?? 0)));
+  const columns = toColumns<CallRow>(page?.columns, (row, name) => (
+    <>
+      <Twisty row={row} levels={row.depth - hiddenLevels} onClick={() => toggle(row)} />
+      {name}
+      {row.merged_stacks > 0 && <RecursionMark viewer={viewer} frame={frameOf(row)} count={row.merged_stacks} />}
+    </>
+  ));
 
   return (
     <Table
       label={label}
       role="treegrid"
-      columns={
-        compact ? [cost.share, cost.total, name] : [cost.share, cost.total, cost.self, cost.samples, name, cost.module]
-      }
+      columns={columns}
       page={page}
       selected={pending || path === undefined ? undefined : page?.selected}
-      rowAttributes={row => ({ 'aria-level': row.depth + 1, 'aria-expanded': row.hasChildren ? row.open : undefined })}
+      rowAttributes={row => ({
+        'aria-level': row.depth + 1,
+        'aria-expanded': row.outline.hasChildren ? row.outline.open : undefined,
+      })}
       keys={row => ({
         ...frameKeys(viewer, frameOf(row)),
-        ArrowRight: () => row.hasChildren && calls.open(row.path),
-        ArrowLeft: () => (row.open ? calls.close(row.path) : selectParent(row)),
+        ArrowRight: () => row.outline.hasChildren && calls.open(row.outline.path),
+        ArrowLeft: () => (row.outline.open ? calls.close(row.outline.path) : selectParent(row)),
         '*': () => attempt(() => openHotPath(row)),
       })}
       onWindow={setWindow}
       onSelect={row => onSelect(frameOf(row))}
-      onActivate={row => row.hasChildren && toggle(row)}
+      onActivate={row => row.outline.hasChildren && toggle(row)}
       onMenu={(row, at) =>
         openFrameMenu(viewer, frameOf(row), at, [
           { label: 'Expand Hot Path', shortcut: '*', run: () => openHotPath(row) },

@@ -1,11 +1,13 @@
 /** What the summary's cards are made of. */
 import type { ComponentChildren } from 'preact';
+import type { Drawn, Tables } from '../engine/protocol';
 import type { Viewer } from '../state/viewer';
 import { formatShare } from '../widgets/format';
 import { handleKey } from '../widgets/keys';
 import { below } from '../widgets/menu';
-import { Bar } from './cost_cells';
-import { frameKeys, openFrameMenu, showFrame, type FrameRef } from './frame_actions';
+import { frameKeys, frameOf, openFrameMenu, showFrame, type FrameRef } from './frame_actions';
+import { CellView, kindOf } from './table/cells';
+import { useTable } from './table/model_table';
 
 export function Card({ title, detail, children }: { title: string; detail?: string; children: ComponentChildren }) {
   return (
@@ -15,17 +17,6 @@ export function Card({ title, detail, children }: { title: string; detail?: stri
       </h3>
       {children}
     </section>
-  );
-}
-
-/** The first three cells of a `.ranked` row. `kind` is a class that sets --kind. */
-export function Amount({ text, ...bar }: { part: number; whole: number; kind?: string; text: string }) {
-  return (
-    <>
-      <Bar {...bar} />
-      <b class="number">{formatShare(bar.part, bar.whole)}</b>
-      <span class="number quiet">{text}</span>
-    </>
   );
 }
 
@@ -58,6 +49,50 @@ export function FrameButton({ viewer, frame, view, class: style = 'ranked', chil
   );
 }
 
+interface RankingProps {
+  viewer: Viewer;
+  table: keyof Tables;
+  /** Where a click shows a row's frame, and in which window if not in this one. */
+  view?: string;
+  target?: Viewer;
+}
+
+const mostRanked = 8;
+
+/** The first rows of a table whose columns are a share, a value, a bar, a name and what else is known. */
+export function Ranking({ viewer, table, view = 'functions', target = viewer }: RankingProps) {
+  const rows = useTable<{ state?: string }>(viewer, { table }).page?.rows.slice(0, mostRanked);
+  const content = (row: Drawn<{ state?: string }>) => {
+    const kind = row.state ? `state-${row.state}` : kindOf(row);
+    const [share, value, bar] = [0, 1, 2].map(column => row.cells.find(cell => cell.column === column));
+    const [name, ...details] = row.cells.filter(cell => !cell.isFigure);
+    return [
+      ...[bar, share, value].map(cell => <CellView {...{ cell, kind }} />),
+      <span class="frame">
+        <CellView cell={name} isName />
+      </span>,
+      <span class="details">
+        {details.map(cell => (
+          <CellView cell={cell} />
+        ))}
+      </span>,
+    ];
+  };
+  return (
+    <>
+      {rows?.map(row =>
+        row.subject.function ? (
+          <FrameButton viewer={target} frame={frameOf(row)} view={view}>
+            {content(row)}
+          </FrameButton>
+        ) : (
+          <div class="ranked">{content(row)}</div>
+        ),
+      )}
+    </>
+  );
+}
+
 interface PartsProps {
   parts: { kind: string; title: string; value: number }[];
   /** By default, values are shown as shares. */
@@ -66,17 +101,16 @@ interface PartsProps {
 
 /** One bar that is divided among the parts, and its legend. */
 export function Parts({ parts, format }: PartsProps) {
-  const shown = parts.filter(({ value }) => value > 0);
-  const total = shown.reduce((sum, { value }) => sum + value, 0);
+  const total = parts.reduce((sum, { value }) => sum + value, 0);
   return (
     <>
       <div class="stacked">
-        {shown.map(({ kind, value }) => (
+        {parts.map(({ kind, value }) => (
           <i class={kind} style={{ flexGrow: value / total }} />
         ))}
       </div>
       <div class="legend">
-        {shown.map(({ kind, title, value }) => (
+        {parts.map(({ kind, title, value }) => (
           <span>
             <i class={`dot ${kind}`} />
             {title} <b>{format?.(value) ?? formatShare(value, total)}</b>

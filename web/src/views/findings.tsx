@@ -1,6 +1,7 @@
 /** What the engine finds wrong, with the way from each finding to its evidence. */
 import { useState } from 'preact/hooks';
-import { useAnswer } from '../engine/use_answer';
+import type { Datum, Finding } from '../engine/protocol';
+import { useData } from '../engine/use_answer';
 import { isWaitMetric, withMetric, without } from '../state/options';
 import { useViewer, withFilters, type Viewer } from '../state/viewer';
 import { Button, Prose } from '../widgets/controls';
@@ -8,35 +9,15 @@ import { plural } from '../widgets/format';
 import { Icon } from '../widgets/icon';
 import { attempt, copyText } from '../widgets/menu';
 import { FrameButton } from './cards';
-import { Location } from './cost_cells';
-import { showFrame } from './frame_actions';
-
-/** As in src/query/findings/findings.h. */
-interface Finding {
-  kind: string;
-  tag: string;
-  function: number;
-  file: string;
-  line: number;
-  metric: string;
-  text: string;
-  evidence: string;
-  advice: string;
-  next: string;
-}
-
-declare module '../engine/protocol' {
-  interface Methods {
-    findings: [{ files: string[] }, { findings: Finding[] }];
-  }
-}
+import { frameOf, showFrame } from './frame_actions';
+import { Location } from './table/cells';
 
 const shownAtFirst = 4;
 /** Beyond this many samples, findings wait until the summary is opened, so that they hold up no other view. */
 const quickSamples = 500_000;
 
-function useFindings({ options, setup }: Viewer, wanted = true): Finding[] {
-  return useAnswer('findings', wanted ? { options, files: setup.files } : undefined, true).answer?.findings ?? [];
+function useFindings({ options }: Viewer, wanted = true): Datum<Finding>[] {
+  return useData('findings', wanted ? options : undefined, { background: true })?.rows ?? [];
 }
 
 /** The window in the metric that the finding is about. */
@@ -50,16 +31,16 @@ function viewerFor(viewer: Viewer, { metric: name }: Finding): Viewer {
 
 const sentence = (text: string): string => text && `${text}. `;
 
-function FindingRow({ finding }: { finding: Finding }) {
-  const { kind, tag, text, evidence, advice, next } = finding;
+function FindingRow({ finding }: { finding: Datum<Finding> }) {
+  const { kind, tag, headline, evidence, advice, next } = finding;
   const viewer = useViewer();
   const about = viewerFor(viewer, finding);
-  const frame = { function: finding.function, position: finding.file ? finding : undefined };
+  const frame = frameOf(finding);
   return (
     <li class="finding" data-kind={kind}>
       <span class="kind">{tag}</span>
       <div>
-        <h4>{text}</h4>
+        <h4>{headline}</h4>
         <p>
           {sentence(evidence)}
           <span class="quiet">
@@ -70,10 +51,8 @@ function FindingRow({ finding }: { finding: Finding }) {
           {kind === 'lock' && viewer.overview.hasWaits && (
             <Button label="Show the locks" onClick={() => viewer.store.configure({ view: 'locks' })} />
           )}
-          {finding.function > 0 && (
-            <Button label="Show in the graph" onClick={() => showFrame(about, frame, 'flame')} />
-          )}
-          {finding.function > 0 && finding.file && (
+          {frame.function > 0 && <Button label="Show in the graph" onClick={() => showFrame(about, frame, 'flame')} />}
+          {frame.function > 0 && finding.file && (
             <FrameButton viewer={about} frame={frame} view="source" class="button">
               <Location {...finding} />
             </FrameButton>
@@ -124,7 +103,11 @@ export function FindingsBadge() {
   const findings = useFindings(viewer, samples <= quickSamples && viewer.overview.quality.finished);
   if (!findings[0]) return null;
   return (
-    <button class="badge found" title={findings[0].text} onClick={() => viewer.store.configure({ view: 'summary' })}>
+    <button
+      class="badge found"
+      title={findings[0].headline}
+      onClick={() => viewer.store.configure({ view: 'summary' })}
+    >
       <Icon name="hot" />
       {plural(findings.length, 'finding')}
     </button>

@@ -1,5 +1,5 @@
 /** What can be done with a frame, in any view. */
-import type { Frame, TreeName } from '../engine/protocol';
+import type { Datum, Frame, TreeName } from '../engine/protocol';
 import { transformTitles, without } from '../state/options';
 import { Signal } from '../state/signal';
 import type { Viewer } from '../state/viewer';
@@ -18,6 +18,13 @@ export interface FrameRef {
   /** The names from the root to it, if it is in a stack that no tree has. */
   stack?: string[];
 }
+
+/** What a table's row is about. */
+export const frameOf = ({ subject, stack }: Datum & { stack?: string[] }): FrameRef => ({
+  function: subject.function,
+  position: subject.file ? subject : undefined,
+  stack,
+});
 
 /** Set when the user asks to be shown the selected frame. A view that has to move for that clears it. */
 export const revealWanted = new Signal(false);

@@ -14,9 +14,9 @@ const tolerated = 0.02;
 const known = (facts: (Fact | false | 0 | '')[]): Fact[] => facts.filter((fact): fact is Fact => !!fact && !!fact.text);
 const joined = (...parts: (string | false | 0)[]): string => parts.filter(Boolean).join(', ');
 
-export function qualityFacts({ quality, metrics, defaultMetric }: Overview, metric: Metric): Fact[] {
+export function qualityFacts({ quality, metrics }: Overview, metric: Metric): Fact[] {
   const walked = quality.complete + quality.truncated;
-  const samples = walked || (metrics[defaultMetric]?.samples ?? 0);
+  const samples = walked || (metrics.find(({ isDefault }) => isDefault)?.samples ?? 0);
   const fault = (title: string, count: number, text: string) =>
     count && { title, text, troubling: count > tolerated * samples };
   const whole = `${formatShare(quality.complete, walked)} whole stacks`;
@@ -47,7 +47,7 @@ export function qualityFacts({ quality, metrics, defaultMetric }: Overview, metr
   ]);
 }
 
-export function runFacts({ run, provenance }: Overview): Fact[] {
+export function runFacts({ run }: Overview): Fact[] {
   const endings = {
     unknown: '',
     exited: `Exit status ${run.status}`,
@@ -62,12 +62,12 @@ export function runFacts({ run, provenance }: Overview): Fact[] {
       title: 'Machine',
       text: joined(
         run.host,
-        provenance.architecture,
+        run.architecture,
         run.cpu_count && plural(run.cpu_count, 'core'),
-        provenance.kernel && `Linux ${provenance.kernel}`,
+        run.kernel && `Linux ${run.kernel}`,
       ),
     },
-    provenance.startedAt && { title: 'Started', text: new Date(provenance.startedAt).toLocaleString() },
-    ...provenance.labels.map(([title, value]) => ({ title, text: String(value) })),
+    run.sinceEpoch && { title: 'Started', text: new Date(run.sinceEpoch / 1e6).toLocaleString() },
+    ...run.labels.map(({ name, value }) => ({ title: name, text: value })),
   ]);
 }

@@ -1,4 +1,4 @@
-/** The views. A new one is a `View` and an entry in `views`. */
+/** The views. Each of `sear report` is here by itself; one with code of its own is a `View` and an entry in `views`. */
 import type { FunctionComponent } from 'preact';
 import type { Overview } from '../engine/protocol';
 import type { Viewer } from '../state/viewer';
@@ -8,6 +8,7 @@ import { flameView } from './flame/flame_view';
 import { functionsView } from './functions_view';
 import { sourceView } from './source/source_view';
 import { summaryView } from './summary_view';
+import { plainView } from './table/report_view';
 import { treeView } from './tree_view';
 import { locksView } from './waits/locks_view';
 import { zonesView } from './zones/zones_view';
@@ -16,7 +17,8 @@ export interface View {
   /** Its name in the URL. */
   id: string;
   title: string;
-  icon: IconName;
+  /** Without one, it is in the menu at the end of the rail. */
+  icon?: IconName;
   Component: FunctionComponent;
   /** Whether this profile has anything for it; by default, yes. */
   suits?: (overview: Overview) => boolean;
@@ -36,7 +38,8 @@ export interface View {
 
 export function viewsFor(overview: Overview): View[] {
   const views = [diffView, summaryView, flameView, treeView, functionsView, sourceView, locksView, zonesView];
-  return views.filter(view => view.suits?.(overview) ?? true);
+  const others = overview.views.filter(({ name }) => !views.some(({ id }) => id === name));
+  return [...views.filter(view => view.suits?.(overview) ?? true), ...others.map(plainView)];
 }
 
 export function activeView({ overview, setting, setup }: Viewer): View {

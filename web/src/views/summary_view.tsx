@@ -1,17 +1,15 @@
 import type { FunctionComponent } from 'preact';
-import { frameKinds, type Option } from '../engine/protocol';
-import { useAnswer } from '../engine/use_answer';
-import { withOption } from '../state/options';
-import { useViewer } from '../state/viewer';
+import type { FrameKind } from '../engine/protocol';
+import { useAnswer, useData } from '../engine/use_answer';
+import { withMetric } from '../state/options';
+import { inMetric, useViewer, withFilters } from '../state/viewer';
 import { Prose } from '../widgets/controls';
 import { formatBytes, formatDuration, formatShare, kindTitles, plural } from '../widgets/format';
 import { Icon } from '../widgets/icon';
-import { Amount, Card, FrameButton, Parts } from './cards';
-import { FrameName, Location } from './cost_cells';
+import { Card, Parts, Ranking } from './cards';
 import { Findings } from './findings';
 import { qualityFacts, runFacts, type Fact } from './recording_facts';
 import type { View } from './registry';
-import { WaitCards } from './waits/wait_cards';
 
 function Figures() {
   const {
@@ -53,54 +51,54 @@ function Figures() {
   );
 }
 
-function Ranking({ title, detail, options }: { title: string; detail: string; options: readonly Option[] }) {
-  const viewer = useViewer();
-  const page = useAnswer('functions', {
-    options,
-    first: 0,
-    count: 8,
-    sort: 'self',
-    fullNames: viewer.fullNames,
-  }).answer;
+function OwnCode() {
   return (
-    <Card title={title} detail={detail}>
-      {page?.rows
-        .filter(row => row.self)
-        .map(row => (
-          <FrameButton viewer={viewer} frame={row} view="functions">
-            <Amount part={row.self} whole={page.total} kind={row.kind} text={viewer.format(row.self)} />
-            <span class="frame">
-              <FrameName row={{ ...row, inlined: false }} />
-            </span>
-            {row.kind === 'user' && row.file ? <Location {...row} /> : <span class="quiet clip">{row.module}</span>}
-          </FrameButton>
-        ))}
+    <Card title="In your code" detail="with library cost counted in its caller">
+      <Ranking viewer={useViewer()} table="own_code" />
     </Card>
   );
 }
 
-function OwnCode() {
-  const options = withOption(useViewer().options, 'hide-library', true);
-  return <Ranking title="In your code" detail="with library cost counted in its caller" options={options} />;
+function Leaves() {
+  return (
+    <Card title="Hottest functions" detail="by their own cost">
+      <Ranking viewer={useViewer()} table="hottest" />
+    </Card>
+  );
 }
 
-function Leaves() {
-  return <Ranking title="Hottest functions" detail="by their own cost" options={useViewer().options} />;
+/** Idle waits have a card of their own, so that they do not bury the rest. */
+function Waits() {
+  const viewer = useViewer();
+  const all = inMetric(viewer, 'wait');
+  const busy = withFilters(viewer, withMetric(viewer.state.filters, 'wait', true));
+  const options = viewer.overview.hasWaits ? all.options : undefined;
+  const [classes, idle] = [useData('wait_classes', options), useData('idle', options, { count: 1 })];
+  const parts = classes?.rows.map(({ state, name, wait }) => ({ kind: `state-${state}`, title: name, value: wait }));
+  return (
+    <>
+      {classes && !!parts?.length && (
+        <Card title="Waiting" detail={`${formatDuration(classes.whole)} over all threads ${classes.remark}`}>
+          <Parts parts={parts} format={formatDuration} />
+          <Ranking viewer={all} table="waiting" view="flame" target={busy} />
+        </Card>
+      )}
+      {!!idle?.rows.length && (
+        <Card title="Idle" detail="threads that had nothing to do">
+          <Ranking viewer={all} table="idle" view="flame" />
+        </Card>
+      )}
+    </>
+  );
 }
 
 function Modules() {
-  const { options, format } = useViewer();
-  const { total = 0, kinds, modules = [] } = useAnswer('breakdown', { options }).answer ?? {};
-  const parts = frameKinds.map(kind => ({ kind, title: kindTitles[kind], value: kinds?.[kind] ?? 0 }));
+  const viewer = useViewer();
+  const kinds = useData('code_kinds', viewer.options)?.rows ?? [];
   return (
     <Card title="By module">
-      <Parts parts={parts} />
-      {modules.map(({ name, self }) => (
-        <div class="ranked">
-          <Amount part={self} whole={total} text={format(self)} />
-          <span class="clip">{name || '[no module]'}</span>
-        </div>
-      ))}
+      <Parts parts={kinds.map(({ name, value }) => ({ kind: name, title: kindTitles[name as FrameKind], value }))} />
+      <Ranking viewer={viewer} table="top_modules" />
     </Card>
   );
 }
@@ -142,7 +140,7 @@ function Recording() {
 }
 
 /** In order. One with nothing to say renders nothing. */
-const sections: FunctionComponent[] = [Figures, Findings, OwnCode, Leaves, WaitCards, Modules, Recording];
+const sections: FunctionComponent[] = [Figures, Findings, OwnCode, Leaves, Waits, Modules, Recording];
 
 export const summaryView: View = {
   id: 'summary',

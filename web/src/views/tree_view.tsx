@@ -9,7 +9,7 @@ import { selectFrame } from './frame_actions';
 import type { View } from './registry';
 
 function Toolbar({ onHotPath, onCollapse }: { onHotPath: () => void; onCollapse: () => void }) {
-  const { store, tab, tree, setting } = useViewer();
+  const { store, tab, tree } = useViewer();
   return (
     <div class="toolbar">
       <Choices
@@ -20,15 +20,6 @@ function Toolbar({ onHotPath, onCollapse }: { onHotPath: () => void; onCollapse:
           { value: 'bottom-up', label: 'Bottom-up' },
         ]}
         onChange={value => store.setOptions(withOption(tab.options, 'invert', value === 'bottom-up'))}
-      />
-      <Choices
-        label="Share"
-        value={setting('share')}
-        choices={[
-          { value: '', label: '% of total' },
-          { value: 'parent', label: '% of parent' },
-        ]}
-        onChange={share => store.configure({ share })}
       />
       <Button
         label="Expand hot path"
@@ -60,12 +51,7 @@ function TreeView() {
   return (
     <>
       <Toolbar onHotPath={() => attempt(onHotPath)} onCollapse={onCollapse} />
-      <CallTree
-        label="Call tree"
-        {...{ tree, calls, path }}
-        shareOfParent={viewer.setting('share') === 'parent'}
-        onSelect={frame => selectFrame(viewer, frame)}
-      />
+      <CallTree label="Call tree" {...{ tree, calls, path }} onSelect={frame => selectFrame(viewer, frame)} />
     </>
   );
 }

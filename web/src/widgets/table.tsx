@@ -23,12 +23,18 @@ export interface Column<Row> {
 export interface RowWindow {
   first: number;
   count: number;
+  /** The table's width, in characters. */
+  window: number;
 }
 
-/** The rows to fetch for a table: give the setter to it as `onWindow`. */
-export const useRowWindow = () => useState<RowWindow>({ first: 0, count: 4 * block });
+/** In pixels: that of a digit, with a little to spare. */
+export const characterWidth = 7.6;
 
-interface TableProps<Row> {
+/** The rows to fetch for a table: give the setter to it as `onWindow`. */
+export const useRowWindow = () =>
+  useState<RowWindow>({ first: 0, count: 4 * block, window: Math.floor(innerWidth / characterWidth) });
+
+export interface TableProps<Row> {
   label: string;
   role?: 'grid' | 'treegrid';
   columns: Column<Row>[];
@@ -80,7 +86,7 @@ export function Table<Row>(props: TableProps<Row>) {
   const { columns, page, selected, onSelect, onMenu } = props;
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
-  const { height } = useSize(scroller);
+  const { width, height } = useSize(scroller);
   const [topRow, setTopRow] = useState(0);
   // The cursor moves at once. `owed` means that its row has yet to arrive, and so has not been reported.
   const [cursor, setCursor] = useState({ index: -1, owed: false });
@@ -91,7 +97,8 @@ export function Table<Row>(props: TableProps<Row>) {
   const visible = Math.ceil(height / rowHeight);
   const first = Math.max(0, (Math.floor(topRow / block) - 1) * block);
   const wanted = (Math.ceil(visible / block) + 3) * block;
-  useLayoutEffect(() => props.onWindow?.({ first, count: wanted }), [first, wanted]);
+  const window = Math.floor((width || innerWidth) / characterWidth);
+  useLayoutEffect(() => props.onWindow?.({ first, count: wanted, window }), [first, wanted, window]);
 
   useLayoutEffect(() => {
     if (selected !== undefined && !cursor.owed) setCursor({ index: selected, owed: false });

@@ -4,7 +4,7 @@ import { useAnswer } from '../../engine/use_answer';
 import { useViewer } from '../../state/viewer';
 import { baseName } from '../../widgets/format';
 import { Table, useRowWindow, type Column } from '../../widgets/table';
-import { FrameName } from '../cost_cells';
+import { FrameName } from '../table/cells';
 import { highlight } from '../source/highlight';
 import { comparedFunction, selectCompared, selectionOf, type Change, type Compared, type Line } from './protocol';
 

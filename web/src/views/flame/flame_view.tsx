@@ -1,5 +1,5 @@
 import { useRef } from 'preact/hooks';
-import { useAnswer } from '../../engine/use_answer';
+import { useData } from '../../engine/use_answer';
 import { has, withMetric, withOption } from '../../state/options';
 import { noPlace } from '../../state/store';
 import { useViewer } from '../../state/viewer';
@@ -16,7 +16,7 @@ import { useGraph, type Graph } from './use_graph';
 /** Time order shows one thread at a time. */
 function ThreadChoice({ graph }: { graph: Graph }) {
   const { store, options } = useViewer();
-  const threads = useAnswer('threads', { options }).answer?.threads ?? [];
+  const threads = useData('threads', options)?.rows ?? [];
   if (threads.length < 2) return null;
   return (
     <Select

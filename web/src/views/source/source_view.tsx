@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Annotation } from '../../engine/protocol';
-import { useAnswer } from '../../engine/use_answer';
+import { useAnswer, useData } from '../../engine/use_answer';
 import { withOption } from '../../state/options';
 import { useViewer } from '../../state/viewer';
 import { Choices, Notice, Select } from '../../widgets/controls';
@@ -18,22 +18,21 @@ function FunctionChoice() {
     fullNames,
     selected: { function: id },
   } = viewer;
-  const costliestRows = { fullNames, sort: 'self', first: 0, count: 40 };
-  const rows = useAnswer('functions', { options, ...costliestRows }).answer?.rows;
+  const costliestRows = { sort: 'self', count: 40 };
+  const rows = useData('functions', options, costliestRows)?.rows;
   const frame = useAnswer('frame', { options, function: id }).answer;
-  const own = useAnswer('functions', { options: withOption(options, 'hide-library', true), ...costliestRows }).answer
-    ?.rows;
+  const own = useData('functions', withOption(options, 'hide-library', true), costliestRows)?.rows;
   const ownFirst = [...(own ?? []).filter(row => row.kind === 'user' && row.self), ...(rows ?? [])];
   const functions = [
-    ...new Map(ownFirst.filter(row => row.kind !== 'synthetic').map(row => [row.function, row])).values(),
+    ...new Map(ownFirst.filter(row => row.kind !== 'synthetic').map(row => [row.subject.function, row])).values(),
   ];
   useLayoutEffect(() => {
     const first = functions.find(row => row.kind === 'user' && row.file) ?? functions[0];
-    if (!id && own && first) selectFrame(viewer, first);
+    if (!id && own && first) selectFrame(viewer, { function: first.subject.function });
   }, [rows, own, id]);
 
-  const choices = functions.map(row => ({ value: String(row.function), label: row.name }));
-  if (frame?.function && !functions.some(row => row.function === frame.function)) {
+  const choices = functions.map(row => ({ value: String(row.subject.function), label: row.name }));
+  if (frame?.function && !functions.some(row => row.subject.function === frame.function)) {
     choices.unshift({ value: String(frame.function), label: fullNames ? frame.name : frame.shortName });
   }
   const onChange = (value: string) => showFrame(viewer, { function: Number(value) }, 'source');

@@ -1,5 +1,6 @@
 /** One zone's lengths over the run, which for frames is the frame-time graph, and its histogram. */
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Instance, ZoneRow } from '../../engine/protocol';
 import { useAnswer } from '../../engine/use_answer';
 import { useViewer } from '../../state/viewer';
 import { formatDuration, formatMoment, plural } from '../../widgets/format';
@@ -7,10 +8,10 @@ import { clamp, followDrag, prepareCanvas, useSize, useTheme, type Point } from 
 import { Tip } from '../../widgets/tip';
 import { zoneColor } from './colors';
 import { zoneTitle, type Navigation } from './navigation';
-import { frameZone, type ChosenZone, type Instance } from './protocol';
+import { frameZone } from './protocol';
 
 interface GraphProps {
-  zone: ChosenZone | undefined;
+  zone: ZoneRow | undefined;
   navigation: Navigation;
 }
 
@@ -98,7 +99,7 @@ export function SeriesGraph({ zone, navigation }: GraphProps) {
 const barCount = 48;
 
 /** Both axes are logarithmic, so that one slow instance shows beside a million quick ones. */
-export function Histogram({ zone, navigation }: GraphProps & { zone: ChosenZone }) {
+export function Histogram({ zone, navigation }: GraphProps & { zone: ZoneRow }) {
   const { options } = useViewer();
   const bins = useAnswer('zoneHistogram', { options, zone: zone.name, bins: barCount }, true).answer?.bins ?? [];
   const tallest = Math.log1p(Math.max(...bins.map(({ count }) => count), 1));

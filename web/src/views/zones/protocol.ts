@@ -1,4 +1,5 @@
 /** What bridge/zones.c and bridge/zone_timeline.c answer. Times are nanoseconds from the start of the run. */
+import type { Instance } from '../../engine/protocol';
 import type { Span } from '../../state/options';
 
 export const frameZone = '[frame]';
@@ -10,30 +11,14 @@ export interface InstanceKey {
   duration: number;
 }
 
-export interface Instance extends InstanceKey {
-  text: string;
-}
-
 export interface InstanceDetail extends Instance {
   name: string;
   file: string;
   line: number;
   endingThread: number;
   endingThreadName: string;
-  unfinished: boolean;
   cpu?: number;
   wait?: number;
-}
-
-export interface ZoneRow extends Record<'count' | 'total' | 'self' | 'p50' | 'p99' | 'max' | 'cpu' | 'wait', number> {
-  name: string;
-  file: string;
-  line: number;
-  slowest: Instance[];
-}
-
-export interface ChosenZone extends ZoneRow {
-  index: number;
 }
 
 /** Of lengths, or of time. */
@@ -87,10 +72,6 @@ declare module '../../engine/protocol' {
     hasZones: boolean;
   }
   interface Methods {
-    zones: [
-      { first: number; count: number; sort: string; zone: string },
-      { first: number; count: number; estimated: boolean; rows: ZoneRow[]; chosen?: ChosenZone },
-    ];
     zoneHistogram: [{ zone: string; bins: number }, { bins: Bin[] }];
     zoneSeries: Methods['zoneHistogram'];
     zoneInstance: [InstanceKey, { instance?: InstanceDetail }];

@@ -1,50 +1,30 @@
 import { useState } from 'preact/hooks';
+import type { ZoneRow } from '../../engine/protocol';
 import { useAnswer } from '../../engine/use_answer';
 import { useViewer } from '../../state/viewer';
 import { StateLegend } from '../../timeline/thread_states';
 import { Button } from '../../widgets/controls';
-import { formatCount, formatDuration, formatLocation, formatShare } from '../../widgets/format';
+import { formatDuration } from '../../widgets/format';
 import { Splitter } from '../../widgets/splitter';
-import { Table, useRowWindow, type Column } from '../../widgets/table';
 import { zoomed } from '../../widgets/zoom';
 import type { View } from '../registry';
+import { ModelTable, useTable } from '../table/model_table';
+import { reportCommand } from '../table/report_view';
 import { zoneColor } from './colors';
 import { Histogram, SeriesGraph } from './graphs';
 import { explainInstance, explainZone, sameInstance, useNavigation, zoneTitle, type Navigation } from './navigation';
-import { frameZone, type ChosenZone, type ZoneRow } from './protocol';
+import { frameZone } from './protocol';
 import { ZoneTimeline } from './timeline';
 import { useInstance } from './tooltips';
 
-const figure = (title: string, sort: string, cell: (row: ZoneRow) => string): Column<ZoneRow> => ({
-  title,
-  sort,
-  cell,
-  width: sort === 'count' ? 'minmax(76px, 88px)' : 'minmax(66px, 72px)',
-  class: 'number',
-});
-
-const columns = (estimated: boolean): Column<ZoneRow>[] => [
-  {
-    title: 'Zone',
-    width: 'minmax(110px, 1fr)',
-    class: 'frame',
-    sort: 'name',
-    cell: ({ name, file, line }) => (
-      <>
-        <i class="dot" style={{ '--kind': `var(--${zoneColor(name)})` }} />
-        <bdi class="name clip" title={formatLocation(file, line)}>
-          {zoneTitle(name)}
-        </bdi>
-      </>
-    ),
-  },
-  figure('Count', 'count', row => formatCount(row.count)),
-  figure('Total', 'total', row => formatDuration(row.total)),
-  figure('Self', 'self', row => (row.name === frameZone ? '' : formatDuration(row.self))),
-  figure(estimated ? '≈ Wait' : 'Wait', 'wait', ({ cpu, wait }) => formatShare(wait, cpu + wait)),
-  ...(['p50', 'p99'] as const).map(key => figure(key, key, row => formatDuration(row[key]))),
-  figure('Max', 'max', row => formatDuration(row.max)),
-];
+const nameOf = ({ name }: ZoneRow) => (
+  <>
+    <i class="dot" style={{ '--kind': `var(--${zoneColor(name)})` }} />
+    <bdi class="name clip" title={name}>
+      {zoneTitle(name)}
+    </bdi>
+  </>
+);
 
 function Toolbar({ navigation }: { navigation: Navigation }) {
   const viewer = useViewer();
@@ -88,7 +68,7 @@ function Toolbar({ navigation }: { navigation: Navigation }) {
   );
 }
 
-function Detail({ zone, navigation }: { zone: ChosenZone; navigation: Navigation }) {
+function Detail({ zone, navigation }: { zone: ZoneRow; navigation: Navigation }) {
   const viewer = useViewer();
   return (
     <section class="pane zone-detail" aria-label="Chosen zone">
@@ -120,19 +100,15 @@ function Detail({ zone, navigation }: { zone: ChosenZone; navigation: Navigation
 }
 
 function ZonesView() {
-  const { store, options, setting } = useViewer();
+  const viewer = useViewer();
+  const { store, options, setting } = viewer;
   const navigation = useNavigation();
-  const [window, setWindow] = useRowWindow();
   const [height, setHeight] = useState<number>();
   const tracks = useAnswer('zoneTracks', { options }).answer;
   tracks?.names.forEach(zoneColor);
-  const sort = setting('zone-sort') || 'total';
-  const page = useAnswer(
-    'zones',
-    tracks && { options, ...window, sort, zone: setting('zone') || tracks.usualZone },
-    true,
-  ).answer;
-  const zone = page?.chosen;
+  const choices = { prefix: 'zone-', name: setting('zone') || tracks?.usualZone, background: true };
+  const table = useTable<ZoneRow>(viewer, tracks && { table: 'zones' }, choices);
+  const zone = table.page?.current;
   return (
     <>
       <div class="pane zones" style={{ flex: height === undefined ? '3 1 0' : `0 1 ${height}px` }}>
@@ -143,16 +119,14 @@ function ZonesView() {
       <Splitter label="Height of the timeline of zones" axis="y" onResize={setHeight} />
       <div class="panes" style={{ flex: '2 1 0' }}>
         <div class="pane">
-          <Table
+          <ModelTable
             label="Zones"
-            columns={columns(!!page?.estimated)}
-            page={page}
-            selected={page && (zone?.index ?? -1)}
-            sorted={{ key: sort, ascending: sort === 'name', onSort: key => store.configure({ 'zone-sort': key }) }}
-            onWindow={setWindow}
+            {...{ table, nameOf }}
+            selected={table.page?.selected}
             onSelect={({ name }) => store.configure({ zone: name }, 'adjust')}
             onActivate={({ slowest: [instance] }) => instance && navigation.goTo(instance)}
           />
+          {table.page?.remark && table.page.count > 0 && <p class="quiet remark">{table.page.remark}</p>}
         </div>
         {zone && <Detail {...{ zone, navigation }} />}
       </div>
@@ -168,14 +142,7 @@ export const zonesView: View = {
   suits: overview => overview.hasZones,
   hasOwnTimeline: true,
   hasNoFrames: true,
-  command: ({ setup, setting }) => [
-    'report',
-    ...setup.files,
-    '--view',
-    'zones',
-    '--sort',
-    setting('zone-sort') || 'total',
-  ],
+  command: reportCommand('zones', 'zone-', 'total'),
   keys: [
     ['+ − 0', 'Zoom in, out, and to the whole run; Ctrl with the wheel zooms too'],
     ['← →', 'Pan; so does dragging'],

@@ -1,0 +1,7 @@
+/* The tables of cost. Their rows are `struct cost`. */
+#pragma once
+
+#include "query/trees/costs.h"
+#include "views/model/report.h"
+
+extern const struct table_type functions_table, modules_table;
