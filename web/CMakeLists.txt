@@ -34,7 +34,7 @@ foreach(source IN LISTS wasm_sources)
   set(object objects/${object})
   # The module is in every page, so code outside the hot loops is built for size.
   set(level)
-  if(name MATCHES "^(web/bridge|src/views|src/render|src/query/findings)/|/(error|candidates|selection|command_line)\\.c$")
+  if(name MATCHES "^(web/bridge|src/views|src/render|src/query/causes|src/query/findings)/|/(error|candidates|selection|command_line)\\.c$")
     set(level -Oz)
   endif()
   # It must run in this folder: CMake reads a depfile's relative paths, which ccache writes, from here.

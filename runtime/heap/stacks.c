@@ -122,7 +122,7 @@ static inline bool try_lane(struct heap_lane *lane)
 
 static __attribute__((noinline)) struct heap_lane *seek_lane(void)
 {
-    struct patience patience = {0};
+    struct writer_backoff backoff = {0};
     do {
         for (struct heap_lane *lane = lanes; lane < lanes + HEAP_LANES; lane++) {
             if (try_lane(lane))
@@ -130,7 +130,7 @@ static __attribute__((noinline)) struct heap_lane *seek_lane(void)
             if (!__atomic_load_n(&lane->room, __ATOMIC_RELAXED) && !__atomic_load_n(&lane->holder, __ATOMIC_RELAXED))
                 break;
         }
-    } while (writer_wait(&patience));
+    } while (writer_wait(&backoff));
     return NULL;
 }
 

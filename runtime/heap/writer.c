@@ -1,10 +1,10 @@
 #include "runtime/heap/writer.h"
 
-/* Patience is counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder.
+/* The timeout is counted in naps, so that the time for which Ctrl-Z stops both sides is not held against the recorder.
  * They grow long, or a thousand threads that wait would leave it no CPU. */
 #define FIRST_NAP_NS (250 * NS_PER_US)
 #define LONGEST_NAP_NS (128 * NS_PER_MS)
-#define PATIENCE_NS (2 * NS_PER_SECOND)
+#define TIMEOUT_NS (2 * NS_PER_SECOND)
 
 /* Less than it takes to end one process and start the next, and enough that threads seldom write their shared note. */
 #define NOTE_LEAD_NS (20 * NS_PER_US)
@@ -26,24 +26,24 @@ static void nap(int64_t nap_ns)
         continue;
 }
 
-bool writer_wait(struct patience *patience)
+bool writer_wait(struct writer_backoff *backoff)
 {
-    /* A recorder that has outlasted one thread's patience is not waited for again until it has moved on. */
+    /* A recorder for which one thread has timed out is not waited for again until it has moved on. */
     static uint64_t stalled_at = UINT64_MAX;
     uint64_t progress = __atomic_load_n(&heap_view.pool->progress, __ATOMIC_RELAXED);
-    if (progress != patience->progress)
-        patience->waited_ns = 0;
-    patience->progress = progress;
-    if (patience->waited_ns > PATIENCE_NS || runtime_state_of(&heap_view.pool->header) == RUNTIME_STOPPED)
+    if (progress != backoff->progress)
+        backoff->waited_ns = 0;
+    backoff->progress = progress;
+    if (backoff->waited_ns > TIMEOUT_NS || runtime_state_of(&heap_view.pool->header) == RUNTIME_STOPPED)
         __atomic_store_n(&stalled_at, progress, __ATOMIC_RELAXED);
     if (progress == __atomic_load_n(&stalled_at, __ATOMIC_RELAXED)) {
         __atomic_store_n(&heap_view.pool->is_stalled, 1, __ATOMIC_RELAXED);
         writer_count_drop();
         return false;
     }
-    patience->nap_ns = MIN(MAX(2 * patience->nap_ns, FIRST_NAP_NS), LONGEST_NAP_NS);
-    patience->waited_ns += patience->nap_ns;
-    nap(patience->nap_ns);
+    backoff->nap_ns = MIN(MAX(2 * backoff->nap_ns, FIRST_NAP_NS), LONGEST_NAP_NS);
+    backoff->waited_ns += backoff->nap_ns;
+    nap(backoff->nap_ns);
     return true;
 }
 

@@ -11,13 +11,13 @@
 extern __thread uint32_t writer_channel; /* the one that the thread took last */
 
 /* All zeros at the start of a wait. */
-struct patience {
+struct writer_backoff {
     uint64_t progress;
     int64_t waited_ns, nap_ns;
 };
 
 /* Waits a little. False, and a record counts as dropped, once that is no use. */
-bool writer_wait(struct patience *patience);
+bool writer_wait(struct writer_backoff *backoff);
 
 void writer_count_drop(void);
 void writer_introduce_thread(struct channel_writer *writer, uint64_t thread);
@@ -50,8 +50,8 @@ static inline __attribute__((always_inline)) bool writer_try(uint64_t thread, ui
 static inline __attribute__((always_inline)) bool writer_write(uint64_t thread, uint64_t head, const uint64_t *words,
                                                                size_t count)
 {
-    for (struct patience patience = {0}; !writer_try(thread, head, words, count);)
-        if (!writer_wait(&patience))
+    for (struct writer_backoff backoff = {0}; !writer_try(thread, head, words, count);)
+        if (!writer_wait(&backoff))
             return false;
     return true;
 }

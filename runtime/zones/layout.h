@@ -1,5 +1,5 @@
 /* The memory that libsear shares with the recorder: a header, and then a ring for each slot. The first ring holds a
- * `struct zone_commons`, and each other a thread's `struct zone_ring`.
+ * `struct zone_globals`, and each other a thread's `struct zone_ring`.
  *
  * Programs carry their own copy of libsear, perhaps an old one: add to this layout, and move nothing. */
 #pragma once
@@ -17,7 +17,7 @@ enum {
     ZONE_MAX_THREADS = 8192,
     ZONE_HEADER_SIZE = 2 << 20,
     ZONE_RING_SIZE = 16 << 20,
-    ZONE_COMMONS_SLOT = 0,
+    ZONE_GLOBALS_SLOT = 0,
     ZONE_MAX_TEXT_SIZE = 1024,
     ZONE_BLOCK_WORDS = 8192,
     ZONE_BLOCK_COUNT = 255,
@@ -60,7 +60,7 @@ struct zone_site {
     uint16_t name_size, file_size;
 };
 
-struct zone_commons {
+struct zone_globals {
     uint32_t counts_cycles; /* else ticks are nanoseconds of CLOCK_MONOTONIC */
     uint32_t is_linked;     /* some process has the library */
     uint32_t streams;       /* how many threads have written so far */
@@ -83,7 +83,7 @@ struct zone_ring {
     _Alignas(4096) uint64_t blocks[ZONE_BLOCK_COUNT][ZONE_BLOCK_WORDS];
 };
 
-_Static_assert(sizeof(struct zone_commons) <= ZONE_RING_SIZE && sizeof(struct zone_ring) <= ZONE_RING_SIZE,
+_Static_assert(sizeof(struct zone_globals) <= ZONE_RING_SIZE && sizeof(struct zone_ring) <= ZONE_RING_SIZE,
                "each takes the place of a ring");
 
 /* How much of a ring to map in order to reach the block `place`. Most threads never need more than their first few. */

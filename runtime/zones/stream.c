@@ -5,7 +5,7 @@
 enum { BLOCKS_KEPT_FOR_ENDS = 2 };
 
 struct zone_header *zone_header;
-struct zone_commons *globals;
+struct zone_globals *globals;
 bool counts_cycles;
 uint64_t first_own_stream;
 __thread struct stream stream;
@@ -88,8 +88,8 @@ bool stream_set_up(void)
 {
     if (shared_file_find(&file, ZONES_VARIABLE, zone_ring_offset(ZONE_MAX_THREADS)))
         zone_header = shared_file_map_header(&file, sizeof *zone_header, ZONE_VERSION);
-    struct zone_commons *shared =
-        zone_header ? shared_file_map(&file, zone_ring_offset(ZONE_COMMONS_SLOT), sizeof *shared) : NULL;
+    struct zone_globals *shared =
+        zone_header ? shared_file_map(&file, zone_ring_offset(ZONE_GLOBALS_SLOT), sizeof *shared) : NULL;
     if (!shared || pthread_key_create(&end_key, close_stream) != 0)
         return false;
     globals = shared;

@@ -7,7 +7,7 @@
 
 /* NULL where no recorder is watching. */
 extern struct zone_header *zone_header;
-extern struct zone_commons *globals;
+extern struct zone_globals *globals;
 extern bool counts_cycles;
 
 /* The streams below it belong to ancestors of this process, or to strangers. */

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/live_view.h"
-#include "options/console.h"
-#include "options/progress_line.h"
+#include "console/console.h"
+#include "console/progress_line.h"
 #include "process/mpi_rank.h"
 #include "record/sources.h"
 

@@ -2,12 +2,12 @@
  * starts it as `sear-http COMMAND OPTIONS...`. */
 #include <signal.h>
 
+#include "console/console.h"
 #include "http/agent/agent.h"
 #include "http/client/commands.h"
 #include "http/common/http_client.h"
 #include "http/server/serve.h"
 #include "http/viewer/viewer.h"
-#include "options/console.h"
 #include "options/services/settings.h"
 
 #ifdef SEAR_WITH_SERVER

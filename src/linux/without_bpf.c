@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "linux/bpf/kernel_names.h"
-#include "linux/permissions/permissions_machine.h"
+#include "linux/permissions/machine.h"
 
 int machine_probe_bpf(void)
 {

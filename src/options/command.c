@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "options/console.h"
+#include "console/console.h"
 #include "options/help.h"
 
 static int out_of_memory_status = EXIT_FAILED;

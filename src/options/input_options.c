@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "console/console.h"
+#include "console/progress_line.h"
 #include "formats/importer.h"
-#include "options/console.h"
-#include "options/progress_line.h"
 
 const struct option_spec input_options[] = {
     {"from", 0, "FORMAT", "read the input as this format, whatever it looks like", option_store_string,

@@ -10,7 +10,7 @@
 #include "linux/bpf/kernel_names.h"
 #include "linux/launch/signals.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/core/retention.h"
 #include "record/core/run_facts.h"
 #include "record/sources.h"
@@ -18,7 +18,7 @@
 /* Samples are cheaper in large batches, while the unwinder's tables are in the CPU's caches. The collector asks for an
  * earlier delivery when it needs one. */
 struct pace {
-    int64_t delivery_ns, settle_ns, flush_ns;
+    int64_t delivery_ns, reconcile_ns, flush_ns;
 };
 
 static const struct pace usual_pace = {100 * NS_PER_MS, 150 * NS_PER_MS, 400 * NS_PER_MS};
@@ -33,7 +33,7 @@ enum { KEPT_ROWS_LIMIT = 200000 };
 
 /* When each thing is next due. */
 struct deadlines {
-    int64_t settle_ns, flush_ns, update_ns, resume_ns, end_ns;
+    int64_t reconcile_ns, flush_ns, update_ns, resume_ns, end_ns;
     struct pace pace;
 };
 
@@ -72,8 +72,8 @@ struct recorder *recorder_create(const struct record_options *options)
     };
     recording->tracker = tracker_create(recording->profile, &tracking);
     recording->collector = collector_create();
-    recording->ledger = cpu_ledger_create(recording->profile);
-    recording->sink = (struct sink){&recording->target, recording->tracker, recording->ledger};
+    recording->accounting = cpu_accounting_create(recording->profile);
+    recording->sink = (struct sink){&recording->target, recording->tracker, recording->accounting};
     launch_init(&recording->launch);
     cpu_set_init(&recording->cpus, SYSFS_ROOT);
     return recorder;
@@ -93,7 +93,7 @@ void recorder_destroy(struct recorder *recorder)
     stop_sources(recorder);
     collector_destroy(recording->collector);
     sink_deinit(&recording->sink);
-    cpu_ledger_destroy(recording->ledger);
+    cpu_accounting_destroy(recording->accounting);
     tracker_destroy(recording->tracker);
     kernel_names_deinit(&recorder->kernel_names);
     profile_destroy(recording->profile);
@@ -164,13 +164,13 @@ static int64_t deliver(struct recorder *recorder)
     return time_ns;
 }
 
-static void settle(struct recorder *recorder, enum settlement settlement)
+static void reconcile(struct recorder *recorder, enum reconcile_mode mode)
 {
-    cpu_ledger_read_clocks(recorder->recording.ledger, settlement);
-    cpu_ledger_settle(recorder->recording.ledger, settlement, deliver(recorder));
+    cpu_accounting_read_clocks(recorder->recording.accounting, mode);
+    cpu_accounting_reconcile(recorder->recording.accounting, mode, deliver(recorder));
 }
 
-/* Hands over all events so far, and settles the CPU time. */
+/* Hands over all events so far, and reconciles the CPU time. */
 static void set_paused(struct recorder *recorder, bool paused)
 {
     struct recording *recording = &recorder->recording;
@@ -179,11 +179,11 @@ static void set_paused(struct recorder *recorder, bool paused)
 
     if (paused) {
         SOURCES_CALL(&recorder->sources, set_paused, true);
-        settle(recorder, SETTLE_FULLY);
+        reconcile(recorder, RECONCILE_FULLY);
     } else {
         /* Threads that were born a moment ago must be known, for their clocks to be read. */
         deliver(recorder);
-        settle(recorder, SETTLE_PAUSE);
+        reconcile(recorder, RECONCILE_PAUSE);
         SOURCES_CALL(&recorder->sources, set_paused, false);
         recorder->facts.has_sampled = true;
     }
@@ -270,7 +270,7 @@ static struct deadlines first_deadlines(const struct recorder *recorder, const s
                    !recorder->recording.sink.subscribers.count;
     struct pace pace = is_slow ? slow_pace : usual_pace;
     return (struct deadlines){
-        .settle_ns = start_ns + pace.settle_ns,
+        .reconcile_ns = start_ns + pace.reconcile_ns,
         .flush_ns = start_ns + pace.flush_ns,
         .update_ns = observer ? start_ns : INT64_MAX,
         .resume_ns = resume_ns,
@@ -299,16 +299,16 @@ static struct error *run_loop(struct recorder *recorder, const struct recorder_o
         SOURCES_CALL(&recorder->sources, answer_pause_request);
         recorder->facts.has_paused |= recording->paused;
 
-        /* Samples become rows at a settlement, and the observer must have them all. */
+        /* Samples become rows at a reconciliation, and the observer must have them all. */
         bool updates = observer && (is_due(&due.update_ns, now_ns, observer->interval_ns) || has_input);
-        if (!is_due(&due.settle_ns, now_ns, due.pace.settle_ns) && !updates)
+        if (!is_due(&due.reconcile_ns, now_ns, due.pace.reconcile_ns) && !updates)
             deliver(recorder);
         else if (target_has_ended(&recording->target))
             return NULL;
         else if (recording->paused)
-            cpu_ledger_settle(recording->ledger, SETTLE_PAUSE, deliver(recorder));
+            cpu_accounting_reconcile(recording->accounting, RECONCILE_PAUSE, deliver(recorder));
         else
-            settle(recorder, SETTLE_RUNNING);
+            reconcile(recorder, RECONCILE_RUNNING);
 
         if (is_due(&due.flush_ns, now_ns, due.pace.flush_ns))
             TRY(flush(recorder));
@@ -339,7 +339,7 @@ struct error *recorder_run(struct recorder *recorder, const struct recorder_obse
     /* The command is reaped only after this, so that its clock can still be read. */
     run_facts_update(&recorder->facts, recording, clock_now_ns());
     set_paused(recorder, true);
-    cpu_ledger_settle(recording->ledger, SETTLE_PAUSE, collector_deliver(recording->collector));
+    cpu_accounting_reconcile(recording->accounting, RECONCILE_PAUSE, collector_deliver(recording->collector));
     if (launch_has_exited(&recording->launch))
         launch_wait(&recording->launch);
     tracker_collect_names(recording->tracker);

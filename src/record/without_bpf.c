@@ -32,7 +32,7 @@ void wait_probe_await(UNUSED struct wait_probe *probe)
 }
 
 struct error *wait_probe_attach(UNUSED struct wait_probe *probe, UNUSED struct recording *recording,
-                                UNUSED struct wait_ledger *ledger)
+                                UNUSED struct wait_accounting *accounting)
 {
     return NULL;
 }

@@ -31,14 +31,14 @@ static void get_function(UNUSED const struct view_table *table, const void *row,
     cell->function = function_of(((const struct stack_row *)row)->stack.place);
 }
 
-static const struct view_column name_columns[] = {{CELL_FUNCTION, "", NULL, FIELD(wait_frame, function)}};
-static const struct row_type name_rows = ROW_TYPE("FrameName", wait_frame, name_columns);
+static const struct view_column name_columns[] = {{CELL_FUNCTION, "", NULL, FIELD(query_frame, function)}};
+static const struct row_type name_rows = ROW_TYPE("FrameName", query_frame, name_columns);
 
 /* From the root. */
 static void get_names(const struct view_table *table, const void *item, struct view_cell *cell)
 {
     const struct stack_row *row = item;
-    CLEANUP(vector_deinit) wait_frames frames = {0};
+    CLEANUP(vector_deinit) frame_vector frames = {0};
     query_wait_frames(table->report->query, row->stack.stack, &frames);
     size_t count = MIN(frames.count, row->depth);
     while (!table->report->is_data && row->depth == SIZE_MAX && count &&
@@ -63,11 +63,11 @@ static const struct row_type frame_rows = ROW_TYPE("StackFrame", stack_row, fram
 static void get_frames(const struct view_table *table, const void *row, struct view_cell *cell)
 {
     stack_id stack = ((const struct stack_row *)row)->stack.stack;
-    CLEANUP(vector_deinit) wait_frames frames = {0};
+    CLEANUP(vector_deinit) frame_vector frames = {0};
     query_wait_frames(table->report->query, stack, &frames);
     CLEANUP(vector_deinit) stack_rows rows = {0};
     for (size_t depth = frames.count; depth; depth--) {
-        const struct wait_frame *frame = &frames.items[depth - 1];
+        const struct query_frame *frame = &frames.items[depth - 1];
         vector_push(&rows, (struct stack_row){{stack, {frame->function, frame->file, frame->line}}, depth});
     }
     cell->table = view_table_fill(report_new_table(table->report, &frame_rows), rows.items, rows.count);
@@ -291,7 +291,7 @@ static void append_place(const struct report *report, struct wait_place place, s
 /* The callers of the place, innermost first. Those in libraries say little, unless there are no others. */
 static void add_callers(struct report *report, const struct lock_stack *stack, uint32_t indent)
 {
-    CLEANUP(vector_deinit) wait_frames frames = {0};
+    CLEANUP(vector_deinit) frame_vector frames = {0};
     query_wait_frames(report->query, stack->stack, &frames);
     size_t depth = frames.count;
     while (depth && frames.items[--depth].function != function_of(stack->place))

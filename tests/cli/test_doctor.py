@@ -1,4 +1,4 @@
-"""`sear doctor` on this machine as it is. tests/record/permissions_test.c and tests/vm cover other settings."""
+"""`sear doctor` on this machine as it is. tests/linux/permissions_test.c and tests/vm cover other settings."""
 
 import re
 

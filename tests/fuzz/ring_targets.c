@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "fuzz/targets.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/engines/timer/engine.h"
 #include "record/runtime/preload.h"
 #include "runtime/preload/layout.h"
@@ -94,19 +94,19 @@ static void record_rings(const struct ring_kind *kind, struct slice bytes)
                                   .profile = profile,
                                   .collector = collector_create(),
                                   .tracker = tracker_create(profile, &(struct tracker_options){0}),
-                                  .ledger = cpu_ledger_create(profile)};
-    recording.sink = (struct sink){&recording.target, recording.tracker, recording.ledger};
+                                  .accounting = cpu_accounting_create(profile)};
+    recording.sink = (struct sink){&recording.target, recording.tracker, recording.accounting};
     launch_init(&recording.launch);
     void *state = NULL;
     REQUIRE(!kind->source->create(&recording, &state) && !kind->source->attach(state));
     play_command(kind, &recording, state, bytes);
     profile->run.end_ns = collector_deliver(recording.collector);
-    cpu_ledger_settle(recording.ledger, SETTLE_FULLY, profile->run.end_ns);
+    cpu_accounting_reconcile(recording.accounting, RECONCILE_FULLY, profile->run.end_ns);
     kind->source->finish(state);
     tracker_finish_names(recording.tracker);
     collector_destroy(recording.collector);
     kind->source->destroy(state);
-    cpu_ledger_destroy(recording.ledger);
+    cpu_accounting_destroy(recording.accounting);
     tracker_destroy(recording.tracker);
     launch_deinit(&recording.launch);
     profile_finish(profile);
@@ -126,12 +126,12 @@ void fuzz_heap_ring(struct slice bytes)
 /* Two pieces come first: the start of the table of sites, and their bytes. */
 static void prepare_zones(char *memory, struct cursor *input)
 {
-    struct zone_commons *commons = (void *)(memory + zone_ring_offset(ZONE_COMMONS_SLOT));
+    struct zone_globals *globals = (void *)(memory + zone_ring_offset(ZONE_GLOBALS_SLOT));
     struct slice table = fuzz_take_piece(input), sites = fuzz_take_piece(input);
-    memcpy(commons->sites, table.data, table.size);
-    memcpy(commons->site_bytes, sites.data, sites.size);
-    commons->sites_size = (uint32_t)sites.size;
-    commons->streams = THREADS;
+    memcpy(globals->sites, table.data, table.size);
+    memcpy(globals->site_bytes, sites.data, sites.size);
+    globals->sites_size = (uint32_t)sites.size;
+    globals->streams = THREADS;
     for (uint32_t thread = 0; thread < THREADS; thread++) {
         struct zone_ring *ring = (void *)(memory + zone_ring_offset(FIRST_SLOT + thread));
         ring->stream = thread + 1;

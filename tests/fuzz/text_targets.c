@@ -71,7 +71,7 @@ void fuzz_flamegraph(struct slice bytes)
                                       .frame_height_px = 16};
     struct flamegraph graph = {.style = style,
                                .count_name = "samples",
-                               .total = tree.nodes.items[0].total,
+                               .total = tree.counts.items[0].total,
                                .factor = 1,
                                .negate = flags & 8,
                                .palette = &palette,

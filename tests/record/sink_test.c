@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/engines/perf/engine.h"
 #include "support/check.h"
 
@@ -32,8 +32,8 @@ static uint32_t record(struct heard *heard, bool wants_switches)
                                   .profile = profile,
                                   .collector = collector_create(),
                                   .tracker = tracker_create(profile, &(struct tracker_options){0}),
-                                  .ledger = cpu_ledger_create(profile)};
-    recording.sink = (struct sink){&recording.target, recording.tracker, recording.ledger};
+                                  .accounting = cpu_accounting_create(profile)};
+    recording.sink = (struct sink){&recording.target, recording.tracker, recording.accounting};
     vector_push(&recording.sink.subscribers, {heard, take_sample, take_thread_event, wants_switches});
     launch_init(&recording.launch);
     cpu_set_init(&recording.cpus, SYSFS_ROOT);
@@ -54,7 +54,7 @@ static uint32_t record(struct heard *heard, bool wants_switches)
     collector_destroy(recording.collector);
     perf_engine.destroy(engine);
     sink_deinit(&recording.sink);
-    cpu_ledger_destroy(recording.ledger);
+    cpu_accounting_destroy(recording.accounting);
     tracker_destroy(recording.tracker);
     launch_deinit(&recording.launch);
     target_deinit(&recording.target);

@@ -31,8 +31,8 @@ int64_t box_writer_add(struct box_writer *writer, struct box box, const char *na
         vector_push(&writer->names, name);
         entry->value = writer->names.count;
     }
-    double fields[] = {(double)box.parent, (double)box.step, (double)entry->value - 1, box.start,
-                       box.width,          box.flags,        box.merged_stacks,        (double)box.part};
+    double fields[] = {(double)box.parent, (double)box.step,  (double)entry->value - 1, box.start, box.width,
+                       box.flags,          box.merged_stacks, (double)box.part,         box.excess};
     /* Nearly all are whole, and integers are much faster to write. */
     for (size_t i = 0; i < ARRAY_COUNT(fields); i++) {
         if (fabs(fields[i]) < 0x1p63 && fields[i] == trunc(fields[i]))

@@ -16,7 +16,8 @@ struct box {
     int64_t step;   /* as in node_path.h */
     double start, width;
     uint32_t flags, merged_stacks;
-    int64_t part; /* the call's value in a second metric, such as `wait` within `wall` */
+    int64_t part;  /* the call's value in a second metric, such as `wait` within `wall` */
+    double excess; /* of its value over its width, which differ only among negative values */
 };
 
 /* What the page shows of a graph: "from" and "to" as fractions of it, "width" in pixels, and "rows". */

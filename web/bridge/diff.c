@@ -3,6 +3,7 @@
 #include "methods.h"
 #include "query/names/portable_regex.h"
 #include "render/diff/parts.h"
+#include "views/flame.h"
 
 /* Each is an element of the page. */
 enum { MAX_BOXES = 6000, MAX_WIDTH = 16384, LEAST_BOX_PIXELS = 2 };
@@ -98,7 +99,7 @@ static uint32_t follow_path(struct diff_tree *tree, struct slice path)
 }
 
 static void write_box(struct json *json, const struct diff_tree *tree, const struct request *request,
-                      struct diff_box box)
+                      struct flame_box box)
 {
     const struct diff_node *node = &tree->nodes.items[box.node];
     json_begin_object(json, NULL);
@@ -122,16 +123,14 @@ struct error *answer_diff_flame(struct result *result, const struct request *req
     const char *side = request_text(request, "widths");
     enum diff_side widths = strcmp(side, "base") == 0 ? DIFF_BASE : strcmp(side, "new") == 0 ? DIFF_NEW : DIFF_SIDES;
     uint32_t top = follow_path(tree, slice_from_string(request_text(request, "focus")));
-    CLEANUP(vector_deinit) diff_boxes boxes = {0};
-    diff_tree_lay_out(tree, top, widths, (double)LEAST_BOX_PIXELS / MAX(request_count(request, "width", MAX_WIDTH), 1),
-                      &boxes);
-    json_bool(json, "cut", boxes.count > MAX_BOXES);
-    boxes.count = MIN(boxes.count, MAX_BOXES);
+    double least_width = (double)LEAST_BOX_PIXELS / MAX(request_count(request, "width", MAX_WIDTH), 1);
+    CLEANUP(flame_graph_deinit) struct flame_graph graph = {0};
+    flame_lay_out_diff(&graph, tree, widths, &(struct flame_view){.zoom = top, .width = 1, .least_width = least_width});
+    size_t limit = tree->nodes.items[top].depth + MAX_BOXES;
+    json_bool(json, "cut", graph.boxes.count > limit);
     json_begin_array(json, "boxes");
-    for (uint32_t above = top; above;)
-        write_box(json, tree, request, (struct diff_box){above = tree->nodes.items[above].parent, 0, 1});
-    vector_for_each (box, &boxes)
-        write_box(json, tree, request, *box);
+    for (size_t i = 0; i < MIN(graph.boxes.count, limit); i++)
+        write_box(json, tree, request, graph.boxes.items[i]);
     json_end_array(json);
     return NULL;
 }

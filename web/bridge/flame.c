@@ -32,6 +32,7 @@ static void write_graph(struct box_writer *writer, const struct flame_graph *gra
             .flags = node->kind | (node->inlined ? BOX_INLINED : 0) | (each->matched ? BOX_MATCHED : 0),
             .merged_stacks = node->merged_stacks,
             .part = each->part,
+            .excess = (double)node->total - each->width,
         };
         box_writer_add(writer, box, call_tree_name(tree, each->node, full_names));
     }

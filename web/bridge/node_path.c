@@ -53,13 +53,3 @@ void node_path_write(struct json *json, const char *key, const struct call_tree 
     }
     buffer_append_char(json->out, '"');
 }
-
-int64_t node_start(const struct call_tree *tree, uint32_t node)
-{
-    const struct call_node *nodes = tree->nodes.items;
-    int64_t start = 0;
-    for (; node; node = nodes[node].parent)
-        for (uint32_t sibling = nodes[nodes[node].parent].first_child; sibling < node; sibling++)
-            start += node_width(&nodes[sibling]);
-    return start;
-}

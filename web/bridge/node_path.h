@@ -18,12 +18,3 @@ void node_path_nodes(const struct call_tree *tree, uint32_t node, u32_vector *no
 
 struct json;
 void node_path_write(struct json *json, const char *key, const struct call_tree *tree, uint32_t node);
-
-/* The node's width in a flame graph. Values below zero have none. */
-static inline int64_t node_width(const struct call_node *node)
-{
-    return MAX(node->total, 0);
-}
-
-/* Where the node's box starts in a flame graph. */
-int64_t node_start(const struct call_tree *tree, uint32_t node);

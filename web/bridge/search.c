@@ -1,6 +1,7 @@
 /* Finding calls in a tree: a search's matches, and the call that stands for a function. */
 #include "methods.h"
 #include "node_path.h"
+#include "views/flame.h"
 
 struct error *answer_search(struct result *result, const struct request *request, struct json *json)
 {
@@ -15,16 +16,17 @@ struct error *answer_search(struct result *result, const struct request *request
     return NULL;
 }
 
-static void write_place(struct json *json, const struct call_tree *tree, uint32_t id)
+static void write_place(struct json *json, struct call_tree *tree, uint32_t id)
 {
     const struct call_node *node = &tree->nodes.items[id];
     json_bool(json, "found", id);
     node_path_write(json, "path", tree, id);
     json_integer(json, "function", node->function);
     json_integer(json, "depth", node->depth);
-    json_integer(json, "start", node_start(tree, id));
-    json_integer(json, "width", node_width(node));
-    json_integer(json, "extent", node_width(&tree->nodes.items[0]));
+    struct flame_box box = flame_locate_call(tree, id);
+    json_number(json, "start", box.start);
+    json_number(json, "width", box.width);
+    json_number(json, "extent", flame_locate_call(tree, 0).width);
 }
 
 static bool is_match(const struct call_tree *tree, uint32_t id, const struct function_set *matches)

@@ -138,3 +138,9 @@ check('a search finds a frame too narrow to draw, 10,000 calls deep', async wind
   await window.press('Escape', '3');
   assert.equal((await window.selectedRow('Call tree')).level, 10_001);
 });
+
+check('a call that a negative value has narrowed keeps its own value in the tooltip', async window => {
+  await window.open(pageFromFolded('signed', ['main;grew 6', 'main;also 2', 'main;fell -5', 'other 7']));
+  assert.equal(await window.frameAt(0.8, 2), 'grew');
+  assert.deepEqual(await window.page.locator('.tooltip dd').allTextContents(), ['6', '200.0%', '60.0%']);
+});

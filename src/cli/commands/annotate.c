@@ -1,11 +1,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "options/code_options.h"
+#include "cli/code_options.h"
+#include "cli/selection_options.h"
+#include "console/console.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/selection_options.h"
 #include "render/annotation.h"
 
 enum { DEFAULT_CONTEXT = -2, CONTEXT_ROWS = 5, SHORT_LISTING_ROWS = 80 };

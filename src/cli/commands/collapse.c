@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "console/console.h"
+#include "console/progress_line.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/progress_line.h"
 #include "tools/collapse/collapse.h"
 
 /* What Perl's die() gives. */

@@ -4,7 +4,7 @@
 
 #include "base/shell.h"
 #include "cli/command_table.h"
-#include "options/console.h"
+#include "console/console.h"
 
 typedef VECTOR(const struct option_spec *) option_list;
 

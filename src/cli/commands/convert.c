@@ -1,11 +1,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/selection_options.h"
+#include "console/progress_line.h"
 #include "formats/export/exporter.h"
 #include "options/command.h"
 #include "options/input_options.h"
-#include "options/progress_line.h"
-#include "options/selection_options.h"
 
 struct convert_settings {
     const char *output, *format;

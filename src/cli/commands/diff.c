@@ -5,10 +5,10 @@
 #include "base/file.h"
 #include "cli/diff_recording.h"
 #include "cli/record_options.h"
+#include "cli/selection_options.h"
+#include "console/console.h"
 #include "formats/io/html_export.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/selection_options.h"
 #include "render/diff.h"
 
 enum { NAMES_SHORT, NAMES_FULL };

@@ -6,9 +6,9 @@
 #include "binary/elf/go_table.h"
 #include "binary/search/debug_search.h"
 #include "binary/symbols/symbolizer.h"
-#include "linux/permissions/permissions_check.h"
+#include "console/console.h"
+#include "linux/permissions/check.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "render/text.h"
 
 enum { TITLE_WIDTH = 18, FINDING_COLUMN = 7 + TITLE_WIDTH + 1, DETAIL_COLUMN = 9, LABEL_WIDTH = 21 };

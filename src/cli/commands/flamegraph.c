@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "console/console.h"
+#include "console/progress_line.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/progress_line.h"
 #include "tools/flamegraph/draw.h"
 
 /* As flamegraph.pl exits: with Perl's status for dying, and with 2 where there is nothing to draw. */
@@ -158,7 +158,7 @@ static struct error *draw(struct invocation *invocation, struct flamegraph *grap
                                .marks_wakers = strcmp(settings->colors, "chain") == 0};
     folded_tree_init(&tree);
     AUTO_FREE char *unit = read_files(invocation, &tree);
-    double total = tree.nodes.items[0].total;
+    double total = tree.counts.items[0].total;
     if (total <= 0)
         return report_no_stacks(invocation, graph->style);
     if (settings->total && settings->total < total)

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "cli/editors/editor.h"
+#include "console/console.h"
 #include "linux/launch/launch.h"
 #include "options/command.h"
-#include "options/console.h"
 
 enum { MAX_PROJECT_FILE_SIZE = 16 << 20 };
 

@@ -2,7 +2,7 @@
 
 #include "base/number_format.h"
 #include "cli/record_options.h"
-#include "options/console.h"
+#include "console/console.h"
 #include "render/text.h"
 
 struct record_settings {

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "options/code_options.h"
+#include "cli/code_options.h"
+#include "cli/selection_options.h"
+#include "console/console.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/selection_options.h"
 #include "query/traced/calls.h"
 #include "render/report.h"
 #include "tui/tui.h"

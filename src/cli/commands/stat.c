@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/shell.h"
 #include "cli/record_options.h"
-#include "options/console.h"
+#include "console/console.h"
 #include "tools/stat/output.h"
 
 #define DEFAULT_EVENTS                                                                                                 \

@@ -8,11 +8,11 @@
 #include "base/number_format.h"
 #include "binary/symbols/name_profile.h"
 #include "binary/symbols/symbolizer.h"
+#include "console/console.h"
+#include "console/progress_line.h"
 #include "formats/io/sear_file.h"
 #include "options/command.h"
-#include "options/console.h"
 #include "options/input_options.h"
-#include "options/progress_line.h"
 #include "profile/builder.h"
 #include "render/text.h"
 

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/record_options.h"
-#include "options/console.h"
+#include "cli/selection_options.h"
+#include "console/console.h"
 #include "options/input_options.h"
-#include "options/selection_options.h"
 
 struct settings {
     struct record_options record;

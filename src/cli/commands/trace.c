@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/record_options.h"
-#include "options/console.h"
+#include "console/console.h"
 #include "options/input_options.h"
 #include "query/traced/calls.h"
 #include "record/core/trace_options.h"

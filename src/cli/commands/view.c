@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "cli/http_helper.h"
+#include "cli/selection_options.h"
 #include "formats/io/html_export.h"
 #include "options/command.h"
 #include "options/input_options.h"
-#include "options/selection_options.h"
 #include "query/select/query.h"
 
 struct view_settings {

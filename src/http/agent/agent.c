@@ -13,13 +13,13 @@
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/own_folder.h"
+#include "console/console.h"
 #include "http/agent/assignment.h"
 #include "http/agent/target.h"
 #include "http/client/api.h"
 #include "http/common/durable_file.h"
 #include "http/common/names.h"
 #include "http/common/timestamp.h"
-#include "options/console.h"
 #include "render/text.h"
 
 /* Beyond a run's duration, for naming what it sampled. */

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "console/console.h"
 #include "http/common/timestamp.h"
-#include "options/console.h"
 #include "render/table.h"
 
 static struct formatted ago(int64_t time_ms)

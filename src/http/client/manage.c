@@ -1,11 +1,11 @@
 /* The commands that make, list and remove tokens, agents and schedules. */
 #include <unistd.h>
 
+#include "console/console.h"
 #include "http/client/api.h"
 #include "http/client/commands.h"
 #include "http/client/listing.h"
 #include "http/common/names.h"
-#include "options/console.h"
 #include "render/json.h"
 #include "render/text.h"
 

@@ -1,13 +1,13 @@
 /* `sear upload` */
 #include <unistd.h>
 
+#include "console/console.h"
 #include "formats/io/sear_file.h"
 #include "http/client/api.h"
 #include "http/client/commands.h"
 #include "http/common/names.h"
 #include "http/common/secret.h"
 #include "http/common/timestamp.h"
-#include "options/console.h"
 #include "options/input_options.h"
 #include "profile/builder.h"
 #include "render/text.h"

@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "console/console.h"
 #include "http/common/http_client.h"
 #include "http/server/api/application.h"
 #include "http/server/core/background.h"
 #include "http/server/maintenance/maintenance.h"
 #include "http/server/store/tokens.h"
-#include "options/console.h"
 
 enum { FAILURES_PER_SECOND = 20, LEAST_BODY_BUDGET = 64 << 20 };
 

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "console/console.h"
 #include "console/web_browser.h"
 #include "http/viewer/page_server.h"
-#include "options/console.h"
 
 struct viewer_settings {
     int64_t page_fd;

@@ -1,6 +1,6 @@
 #include "linux/permissions/permissions.h"
 
-#include "linux/permissions/permissions_check.h"
+#include "linux/permissions/check.h"
 
 static struct permission_check check_here(enum permission_topic topic, enum place *place)
 {

@@ -198,31 +198,3 @@ void diff_tree_path(const struct diff_tree *tree, uint32_t node, u32_vector *pat
     for (; node; node = tree->nodes.items[node].parent)
         path->items[tree->nodes.items[node].depth - 1] = node;
 }
-
-/* A negative value has no width. */
-static double node_width(const struct diff_node *node, enum diff_side widths)
-{
-    const double *value = node->total.value;
-    return fmax(widths == DIFF_SIDES ? value[DIFF_BASE] + value[DIFF_NEW] : value[widths], 0);
-}
-
-void diff_tree_lay_out(struct diff_tree *tree, uint32_t top, enum diff_side widths, double least_width,
-                       diff_boxes *boxes)
-{
-    boxes->count = 0;
-    vector_push(boxes, {top, 0, 1});
-    for (size_t next = 0; next < boxes->count; next++) {
-        struct diff_box parent = boxes->items[next];
-        const struct diff_node *node = diff_tree_expand(tree, parent.node);
-        const struct diff_node *children = tree->nodes.items + node->first_child;
-        double sum = 0, start = parent.start;
-        for (uint32_t i = 0; i < node->child_count; i++)
-            sum += node_width(&children[i], widths);
-        for (uint32_t i = 0; sum > 0 && i < node->child_count; i++) {
-            double width = parent.width * node_width(&children[i], widths) / fmax(sum, node_width(node, widths));
-            if (width >= least_width)
-                vector_push(boxes, {node->first_child + i, start, width});
-            start += width;
-        }
-    }
-}

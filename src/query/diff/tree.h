@@ -39,16 +39,3 @@ void diff_tree_lone_calls(struct diff_tree *tree, u32_vector *nodes);
 
 /* Replaces `path` with the node's ancestors below the root, outermost first, and the node. */
 void diff_tree_path(const struct diff_tree *tree, uint32_t node, u32_vector *path);
-
-/* A box of a flame graph. `start` and `width` are shares of the graph's width. */
-struct diff_box {
-    uint32_t node;
-    double start, width;
-};
-
-typedef VECTOR(struct diff_box) diff_boxes;
-
-/* Lays out `top` at full width, and what is below it and at least `least_width` wide; parents before their children.
- * Widths are those of a side, or for DIFF_SIDES the mean of both, so that removed and added code both show. */
-void diff_tree_lay_out(struct diff_tree *tree, uint32_t top, enum diff_side widths, double least_width,
-                       diff_boxes *boxes);

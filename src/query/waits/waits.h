@@ -74,6 +74,3 @@ void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_
 
 /* The same without THREAD_RUNNING. It is quick for a query of `wait`. */
 void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values);
-
-#define wait_frames frame_vector
-#define wait_frame query_frame

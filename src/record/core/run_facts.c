@@ -8,7 +8,7 @@
 #include "linux/procfs/procfs.h"
 #include "process/mpi_rank.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 
 #define WRAPPER_NS (50 * NS_PER_MS)
 #define ALLOWANCE_INTERVAL_NS (2 * NS_PER_SECOND)
@@ -197,8 +197,8 @@ void run_facts_finish(const struct run_facts *facts, const struct recording *rec
 
     /* Perf events end before a process frees its memory, and at the exec of a setuid program. */
     if (profile->run.ending != RUN_DETACHED && !facts->has_paused)
-        cpu_ledger_make_up(recording->ledger, (uint32_t)recording->launch.pid,
-                           profile->run.user_ns + profile->run.system_ns);
+        cpu_accounting_charge_remainder(recording->accounting, (uint32_t)recording->launch.pid,
+                                        profile->run.user_ns + profile->run.system_ns);
 
     const struct metric *cpu = profile_find_metric(profile, "cpu"), *shown = profile_default_metric(profile);
     if (!cpu || shown->total_samples)

@@ -1,6 +1,6 @@
 #include "record/core/sink.h"
 
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 
 void sink_deinit(struct sink *sink)
 {
@@ -22,11 +22,11 @@ static void start_clock(struct sink *sink, const struct thread_event *event)
     if (!target_is_processes(sink->target))
         return;
     if (event->type == THREAD_FOUND)
-        cpu_ledger_adopt(sink->ledger, at.pid, at.tid, tracker_thread(sink->tracker, at));
+        cpu_accounting_attach_thread(sink->accounting, at.pid, at.tid, tracker_thread(sink->tracker, at));
     else if (event->type == THREAD_START || event->is_new)
-        cpu_ledger_follow(sink->ledger, at.pid, at.tid, tracker_thread(sink->tracker, at));
+        cpu_accounting_start_thread(sink->accounting, at.pid, at.tid, tracker_thread(sink->tracker, at));
     else if (event->type == THREAD_EXEC)
-        cpu_ledger_exec(sink->ledger, at.pid, tracker_thread(sink->tracker, at));
+        cpu_accounting_exec(sink->accounting, at.pid, tracker_thread(sink->tracker, at));
 }
 
 void sink_add_thread_event(struct sink *sink, const struct thread_event *event)
@@ -39,7 +39,7 @@ void sink_add_thread_event(struct sink *sink, const struct thread_event *event)
     } else if (event->type == THREAD_EXEC) {
         tracker_exec(sink->tracker, at, event->name);
     } else if (event->type == THREAD_EXIT) {
-        cpu_ledger_close(sink->ledger, at.tid, at.time_ns, event->cpu_ns);
+        cpu_accounting_end_thread(sink->accounting, at.tid, at.time_ns, event->cpu_ns);
     }
 
     vector_for_each (subscriber, &sink->subscribers)
@@ -68,9 +68,9 @@ struct tracked_stack sink_add_sample(struct sink *sink, struct task_moment at, c
         if (subscriber->take_sample)
             subscriber->take_sample(subscriber->context, at, found.stack);
     if (meaning.kind == SAMPLE_IS_CPU_TIME)
-        cpu_ledger_add_time(sink->ledger, row);
+        cpu_accounting_add_time(sink->accounting, row);
     else
-        cpu_ledger_add_cycles(sink->ledger, row);
+        cpu_accounting_add_cycles(sink->accounting, row);
     return found;
 }
 

@@ -56,7 +56,7 @@ struct switch_reader {
 struct sink {
     const struct target *target;
     struct tracker *tracker;
-    struct cpu_ledger *ledger;
+    struct cpu_accounting *accounting;
 
     VECTOR(struct subscriber) subscribers; /* sources add themselves as they are created */
     struct switch_reader switch_reader;    /* set before the engine is created, which sizes its rings by it */

@@ -18,7 +18,7 @@ struct recording {
     struct profile *profile;
     struct tracker *tracker;
     struct collector *collector;
-    struct cpu_ledger *ledger; /* record/core/cpu_ledger.h: the engine opens it */
+    struct cpu_accounting *accounting; /* record/core/cpu_accounting.h: the engine opens it */
     struct sink sink;
     bool paused;
 };

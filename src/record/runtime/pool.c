@@ -95,7 +95,7 @@ static void free_if_orphaned(const struct pool_reader *reader)
         pool_abandon_channel(reader->pool, reader->channel);
 }
 
-bool pool_reader_look(struct pool_reader *reader)
+bool pool_reader_refresh(struct pool_reader *reader)
 {
     free_if_orphaned(reader);
     uint64_t committed = __atomic_load_n(&reader->channel->committed, __ATOMIC_ACQUIRE);

@@ -38,7 +38,7 @@ struct pool_reader {
 
 /* Brings all that is committed into sight, and frees the channel if its holder has died. False if it is damaged, and
  * some was skipped. */
-bool pool_reader_look(struct pool_reader *reader);
+bool pool_reader_refresh(struct pool_reader *reader);
 
 /* Drops all that is in sight. */
 void pool_reader_skip(struct pool_reader *reader);

@@ -17,7 +17,7 @@ static double list_children(void *context, const struct flame_box *parent, flame
 {
     struct folded_tree *tree = context;
     const struct name_node *nodes = tree->stacks.nodes.items;
-    const struct folded_counts *counts = tree->nodes.items;
+    const struct folded_counts *counts = tree->counts.items;
     size_t first = children->count;
     for (uint32_t id = nodes[parent->node].first_child; id; id = nodes[id].next_sibling)
         vector_push(children, {id, .start = counts[id].start, .width = counts[id].total});
@@ -58,7 +58,7 @@ static void append_count(struct buffer *out, double count)
 
 static double change_of(const struct flamegraph *graph, const struct folded_tree *tree, uint32_t node)
 {
-    const struct folded_counts *counts = &tree->nodes.items[node];
+    const struct folded_counts *counts = &tree->counts.items[node];
     return graph->negate ? counts->self_before - counts->self : counts->self - counts->self_before;
 }
 
@@ -85,7 +85,7 @@ static void write_tooltip(const struct flamegraph *graph, const struct folded_tr
 static double largest_change(const struct flamegraph *graph, const struct folded_tree *tree)
 {
     double largest = 1;
-    for (uint32_t id = 0; tree->differential && id < tree->nodes.count; id++)
+    for (uint32_t id = 0; tree->differential && id < tree->counts.count; id++)
         largest = fmax(largest, fabs(change_of(graph, tree, id)));
     return largest;
 }

@@ -7,13 +7,13 @@
 void folded_tree_init(struct folded_tree *tree)
 {
     name_tree_init(&tree->stacks);
-    vector_resize(&tree->nodes, 1);
+    vector_resize(&tree->counts, 1);
 }
 
 void folded_tree_deinit(struct folded_tree *tree)
 {
     name_tree_deinit(&tree->stacks);
-    vector_deinit(&tree->nodes);
+    vector_deinit(&tree->counts);
     buffer_deinit(&tree->previous);
     buffer_deinit(&tree->rewritten);
     buffer_deinit(&tree->marked);
@@ -106,8 +106,8 @@ static uint32_t child_named(struct folded_tree *tree, uint32_t parent, struct sl
     string_id name = string_table_intern(&tree->stacks.names, text);
     uint32_t id = tree->in_order ? name_tree_add_child(&tree->stacks, parent, name)
                                  : name_tree_child(&tree->stacks, parent, name);
-    if (id == tree->nodes.count)
-        vector_push(&tree->nodes, {.start = tree->nodes.items[0].total});
+    if (id == tree->counts.count)
+        vector_push(&tree->counts, {.start = tree->counts.items[0].total});
     return id;
 }
 
@@ -142,16 +142,16 @@ bool folded_tree_add(struct folded_tree *tree, struct slice line)
     if (tree->marks_wakers)
         line = mark_wakers(line, &tree->marked);
     uint32_t leaf = node_of(tree, line);
-    tree->nodes.items[leaf].self += count;
-    tree->nodes.items[leaf].self_before += before;
-    tree->nodes.items[0].total += count;
+    tree->counts.items[leaf].self += count;
+    tree->counts.items[leaf].self_before += before;
+    tree->counts.items[0].total += count;
     return true;
 }
 
 void folded_tree_finish(struct folded_tree *tree)
 {
-    struct folded_counts *counts = tree->nodes.items;
-    for (size_t id = tree->nodes.count - 1; id > 0; id--) {
+    struct folded_counts *counts = tree->counts.items;
+    for (size_t id = tree->counts.count - 1; id > 0; id--) {
         uint32_t parent = tree->stacks.nodes.items[id].parent;
         counts[id].total += counts[id].self;
         if (parent)
@@ -161,7 +161,7 @@ void folded_tree_finish(struct folded_tree *tree)
 
 static struct error *read_lines(struct folded_tree *tree, struct input *input, struct load_warnings *warnings)
 {
-    if (tree->nodes.count == 1)
+    if (tree->counts.count == 1)
         tree->differential = folded_is_differential(slice_take(input_peek(input, DETECT_BYTES), DETECT_MORE_BYTES));
     CLEANUP(import_deinit) struct import import;
     const struct load_options options = {0};

@@ -20,7 +20,7 @@ struct folded_tree {
     bool marks_wakers; /* frames after "--" get the suffix _[w] */
 
     struct name_tree stacks;
-    VECTOR(struct folded_counts) nodes; /* by node */
+    VECTOR(struct folded_counts) counts; /* by node */
 
     /* Private. */
     struct buffer previous, rewritten, marked;

@@ -1,7 +1,7 @@
 /* The summary's tables of the costliest code. */
 #include <math.h>
 
-#include "query/findings/causes.h"
+#include "query/causes/causes.h"
 #include "views/costs.h"
 #include "views/ranks.h"
 #include "views/summary/sections.h"

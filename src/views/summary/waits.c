@@ -2,7 +2,7 @@
 #include "query/waits/waits.h"
 
 #include "base/u64_map.h"
-#include "query/findings/causes.h"
+#include "query/causes/causes.h"
 #include "views/findings.h"
 #include "views/summary/sections.h"
 

@@ -1,8 +1,8 @@
 #include "http/server/api/application.h"
 
 #include "base/clock.h"
+#include "console/console.h"
 #include "http/server/api/request.h"
-#include "options/console.h"
 
 enum { JSON_BODY_LIMIT = 256 << 10 };
 

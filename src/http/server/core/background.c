@@ -4,11 +4,11 @@
 #include <semaphore.h>
 
 #include "base/thread.h"
+#include "console/console.h"
 #include "http/common/timestamp.h"
 #include "http/server/core/changes.h"
 #include "http/server/store/retention.h"
 #include "http/server/tasks/roll_up.h"
-#include "options/console.h"
 
 enum { MINUTE_MS = 60 * 1000, LONGEST_BACKOFF_MS = 60 * MINUTE_MS };
 

@@ -1,12 +1,12 @@
 #include "http/server/core/changes.h"
 
+#include "console/console.h"
 #include "http/common/http_client.h"
 #include "http/common/json_text.h"
 #include "http/common/names.h"
 #include "http/server/core/background.h"
 #include "http/server/store/profiles.h"
 #include "http/server/tasks/compare.h"
-#include "options/console.h"
 
 enum {
     ATTEMPT_LIMIT = 36, /* about a day */

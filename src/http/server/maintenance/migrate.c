@@ -7,10 +7,10 @@
 #include "base/hash.h"
 #include "base/number_format.h"
 #include "base/thread.h"
+#include "console/console.h"
 #include "http/server/maintenance/maintenance.h"
 #include "http/server/store/audit.h"
 #include "http/server/store/facts.h"
-#include "options/console.h"
 
 enum { THREAD_COUNT = 8, PROGRESS_STEP = 10000, BATCH_VALUES = 4000 };
 

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "base/number_format.h"
+#include "console/console.h"
 #include "http/server/maintenance/maintenance.h"
 #include "http/server/store/audit.h"
-#include "options/console.h"
 
 /* A stray's name is anyone's. */
 static void append_keys(struct buffer *out, const char *heading, const blob_list *blobs)

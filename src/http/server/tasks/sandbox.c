@@ -24,8 +24,8 @@
 #include "base/number_format.h"
 #include "base/vector.h"
 #include "binary/disasm/instruction_decoder.h"
+#include "console/console.h"
 #include "http/server/sql/database.h"
-#include "options/console.h"
 
 #ifdef __x86_64__
 #define OWN_ARCHITECTURE AUDIT_ARCH_X86_64

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "linux/permissions/permissions_machine.h"
+#include "linux/permissions/machine.h"
 
 int machine_probe_bpf(void)
 {

@@ -6,7 +6,7 @@
 #include "base/number_format.h"
 #include "linux/permissions/permissions.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/engines/perf/bpf_mode.h"
 #include "record/engines/perf/sample_feed.h"
 #include "record/engines/perf/sampled_events.h"
@@ -134,7 +134,7 @@ static void open_metrics(struct perf_sampler *sampler)
         event_is_clock(&cpu_event->attributes) ? SAMPLE_IS_CPU_TIME : SAMPLE_IS_CPU_CYCLES;
     bool sees_every_period =
         event_is_clock(&cpu_event->attributes) && cpu_event->attributes.freq && !cpu_event->attributes.exclude_kernel;
-    struct cpu_ledger_options options = {
+    struct cpu_accounting_options options = {
         .period_ns = NS_PER_SECOND / sampler->budget.rate_hz,
         .charge_unsampled = target_is_processes(&recording->target),
         .user_mode_only = cpu_event->attributes.exclude_kernel && !event_is_clock(&cpu_event->attributes),
@@ -143,7 +143,7 @@ static void open_metrics(struct perf_sampler *sampler)
         .read_time_so_far = read_time_so_far,
         .context = &sampler->attachment,
     };
-    cpu_ledger_open(recording->ledger, &options);
+    cpu_accounting_open(recording->accounting, &options);
 
     profile->quality.event = profile_intern_string(profile, cpu_event->name);
     profile->quality.rate_hz = (uint32_t)sampler->budget.rate_hz;
@@ -251,14 +251,14 @@ static void tick(void *state, UNUSED int64_t time_ns)
     sampler->reported_lost = lost;
     quality->throttled = sampler->samples.throttled;
     if (quality->lost || quality->throttled || __atomic_load_n(&sampler->samples.ring_was_full, __ATOMIC_RELAXED))
-        cpu_ledger_note_loss(sampler->recording->ledger);
+        cpu_accounting_note_loss(sampler->recording->accounting);
 }
 
 /* The threads of a command can trade their events instead. */
 static void note_switch_cost(const struct perf_sampler *sampler)
 {
     const struct recording *recording = sampler->recording;
-    int64_t switches = (int64_t)cpu_ledger_count_runs(recording->ledger);
+    int64_t switches = (int64_t)cpu_accounting_count_runs(recording->accounting);
     int64_t cpu_ns = profile_find_metric(recording->profile, "cpu")->total, each_ns = 0;
     if (recording->target.kind != TARGET_PROCESSES || switches < NOTABLE_SWITCHES ||
         cpu_ns / switches > NS_PER_SECOND / NOTABLE_SWITCHES ||

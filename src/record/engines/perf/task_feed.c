@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/engines/perf/sampled_events.h"
 
 /* Pids are not removed one by one, since samples may follow an exit. */
@@ -129,7 +129,7 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
     cursor_u64(&counters);
     int64_t enabled_ns = (int64_t)cursor_u64(&counters);
     if (!counters.failed)
-        cpu_ledger_close(tasks->recording->ledger, record->at.tid, record->at.time_ns, enabled_ns);
+        cpu_accounting_end_thread(tasks->recording->accounting, record->at.tid, record->at.time_ns, enabled_ns);
 }
 
 static void handle(void *context, struct slice bytes, int64_t time_ns)
@@ -205,11 +205,11 @@ struct error *task_feed_start(struct task_feed *tasks)
     int64_t now_ns = clock_now_ns();
     vector_for_each (pid, &recording->target.pids) {
         if (tasks->awaits_exec) {
-            cpu_ledger_follow(recording->ledger, *pid, *pid, 0);
+            cpu_accounting_start_thread(recording->accounting, *pid, *pid, 0);
         } else {
             TRY(error_wrap(tracker_read_process(recording->tracker, *pid, now_ns), "cannot attach to process %u",
                            *pid));
-            cpu_ledger_adopt_process(recording->ledger, *pid);
+            cpu_accounting_attach_process(recording->accounting, *pid);
         }
         mark_known(tasks, *pid);
     }

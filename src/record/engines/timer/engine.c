@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "record/engines/timer/records.h"
 
 enum {
@@ -139,9 +139,10 @@ static struct error *attach(void *state)
     struct quality *quality = &recording->profile->quality;
     quality->event = profile_intern_string(recording->profile, "cpu-timer");
     quality->rate_hz = (uint32_t)MIN(engine->rate_hz, USUAL_TICK_HZ);
-    cpu_ledger_open(recording->ledger,
-                    &(struct cpu_ledger_options){NS_PER_SECOND / quality->rate_hz, .charge_unsampled = true});
-    cpu_ledger_adopt(recording->ledger, (uint32_t)recording->launch.pid, (uint32_t)recording->launch.pid, 0);
+    cpu_accounting_open(recording->accounting,
+                        &(struct cpu_accounting_options){NS_PER_SECOND / quality->rate_hz, .charge_unsampled = true});
+    cpu_accounting_attach_thread(recording->accounting, (uint32_t)recording->launch.pid,
+                                 (uint32_t)recording->launch.pid, 0);
     engine->records = timer_records_create(&engine->memory, recording->collector, take_record, engine);
     return NULL;
 }

@@ -92,7 +92,7 @@ static void read_channels(struct timer_records *records, struct collector *colle
 {
     const struct pool_reader *end = records->readers + pool_used_channels(pool_of(records->memory));
     for (struct pool_reader *reader = records->readers; reader < end; reader++) {
-        if (pool_reader_look(reader) && (!pool_reader_left(reader) || read_records(records, collector, reader)))
+        if (pool_reader_refresh(reader) && (!pool_reader_left(reader) || read_records(records, collector, reader)))
             continue;
         count_lost(records, 1);
         pool_reader_skip(reader);

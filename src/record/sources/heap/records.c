@@ -53,7 +53,7 @@ struct channel_reader {
 struct heap_records {
     struct pool *pool;
     struct tracker *tracker;
-    struct heap_ledger *accounting;
+    struct heap_accounting *accounting;
     struct heap_tally tally;
     struct time_queue order;   /* the readers that have a record */
     struct time_queue endings; /* the processes that are gone, by the time of their last record */
@@ -67,7 +67,7 @@ struct heap_records {
     struct channel_reader readers[POOL_CHANNELS];
 };
 
-struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *accounting)
+struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_accounting *accounting)
 {
     struct heap_records *records = memory_new(struct heap_records);
     records->pool = pool;
@@ -111,7 +111,7 @@ struct heap_tally heap_records_tally(const struct heap_records *records)
 static void end_program(struct heap_records *records, struct heap_process *process, enum heap_ending ending,
                         int64_t time_ns)
 {
-    heap_ledger_end_process(records->accounting, &process->blocks, ending, time_ns);
+    heap_accounting_end_process(records->accounting, &process->blocks, ending, time_ns);
     clear_program(process);
     for (struct channel_reader *reader = records->readers; reader < records->readers + POOL_CHANNELS; reader++)
         if (reader->process == process)
@@ -149,7 +149,7 @@ static void poll_channels(struct heap_records *records)
 {
     const struct channel_reader *end = records->readers + pool_used_channels(records->pool);
     for (struct channel_reader *reader = records->readers; reader < end; reader++)
-        records->tally.lost += !pool_reader_look(&reader->channel);
+        records->tally.lost += !pool_reader_refresh(&reader->channel);
     records->latest_ns = clock_now_ns();
     for (struct channel_reader *reader = records->readers; reader < end; reader++)
         if (!reader->is_queued)
@@ -239,10 +239,11 @@ static inline bool take_allocation(struct heap_records *records, struct channel_
     struct known_stack *known = &process->lanes.items[lane].items[number];
     if (UNLIKELY(known->thread != reader->thread))
         *known = (struct known_stack){known->stack, reader->thread,
-                                      heap_ledger_site(records->accounting, reader->thread, known->stack)};
+                                      heap_accounting_site(records->accounting, reader->thread, known->stack)};
     if (!known->site)
         return false;
-    heap_ledger_allocate(records->accounting, &process->blocks, address, word - number + known->site, reader->time_ns);
+    heap_accounting_allocate(records->accounting, &process->blocks, address, word - number + known->site,
+                             reader->time_ns);
     records->tally.allocations++;
     return true;
 }
@@ -262,7 +263,7 @@ static inline void take_free(struct heap_records *records, const struct channel_
                              uint64_t address, bool is_temporary)
 {
     heap_block block =
-        heap_ledger_free(records->accounting, &reader->process->blocks, address, is_temporary, reader->time_ns);
+        heap_accounting_free(records->accounting, &reader->process->blocks, address, is_temporary, reader->time_ns);
     if (kind == HEAP_FREE_BY_REALLOC)
         *latest_realloc(reader) = (struct undoable_free){address, block, is_temporary};
 }
@@ -271,8 +272,8 @@ static void take_back_free(struct heap_records *records, const struct channel_re
 {
     struct undoable_free *undone = latest_realloc(reader);
     if (undone->block)
-        heap_ledger_restore(records->accounting, &reader->process->blocks, undone->address, undone->block,
-                            undone->was_temporary, reader->time_ns);
+        heap_accounting_restore(records->accounting, &reader->process->blocks, undone->address, undone->block,
+                                undone->was_temporary, reader->time_ns);
     undone->block = 0;
 }
 

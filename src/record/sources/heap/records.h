@@ -4,12 +4,13 @@
 
 #include "process/tracker.h"
 #include "record/runtime/pool.h"
-#include "record/sources/heap/ledger.h"
+#include "record/sources/heap/accounting.h"
 
 struct heap_records;
 
 /* All three must outlast it. */
-struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker, struct heap_ledger *accounting);
+struct heap_records *heap_records_create(struct pool *pool, struct tracker *tracker,
+                                         struct heap_accounting *accounting);
 void heap_records_destroy(struct heap_records *records);
 
 /* Handles every record up to `time_ns`, which has passed. */

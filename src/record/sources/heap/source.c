@@ -12,7 +12,7 @@ enum { URGENT_CELLS = (512 << 10) / POOL_CELL_SIZE };
 
 struct heap {
     struct recording *recording;
-    struct heap_ledger *ledger;
+    struct heap_accounting *accounting;
     struct heap_records *records;
     struct feed feed;
     int64_t next_write_ns;
@@ -28,7 +28,7 @@ static void destroy(void *state)
 {
     struct heap *heap = state;
     heap_records_destroy(heap->records);
-    heap_ledger_destroy(heap->ledger);
+    heap_accounting_destroy(heap->accounting);
     runtime_memory_deinit(&heap->memory);
     memory_free(heap);
 }
@@ -77,8 +77,8 @@ static struct error *attach(void *state)
 {
     struct heap *heap = state;
     struct recording *recording = heap->recording;
-    heap->ledger = heap_ledger_create(recording->profile, bytes_per_sample(recording->options));
-    heap->records = heap_records_create(pool_of(&heap->memory), recording->tracker, heap->ledger);
+    heap->accounting = heap_accounting_create(recording->profile, bytes_per_sample(recording->options));
+    heap->records = heap_records_create(pool_of(&heap->memory), recording->tracker, heap->accounting);
     heap->feed = (struct feed){.drain = watch_pool, .context = heap, .catch_up = catch_up};
     collector_add_feed(recording->collector, &heap->feed);
     runtime_memory_start_timer(&heap->memory, recording->collector,
@@ -89,7 +89,7 @@ static struct error *attach(void *state)
 
 static void write_figures(struct heap *heap)
 {
-    heap_ledger_write(heap->ledger);
+    heap_accounting_write(heap->accounting);
     if (heap_records_tally(heap->records).lost)
         profile_add_note(heap->recording->profile, NOTE_WARNING,
                          "Some allocations or frees were lost, so live-bytes and peak-bytes are unreliable.",

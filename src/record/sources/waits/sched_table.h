@@ -12,7 +12,7 @@
 
 #include "base/u64_map.h"
 #include "linux/perf_event/ring_merge.h"
-#include "record/sources/waits/look.h"
+#include "record/sources/waits/snapshot.h"
 
 enum sched_state {
     STATE_UNKNOWN,

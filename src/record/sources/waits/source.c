@@ -7,14 +7,14 @@
 #include "base/file.h"
 #include "linux/permissions/permissions.h"
 #include "profile/builder.h"
-#include "record/sources/waits/ledger.h"
+#include "record/sources/waits/accounting.h"
+#include "record/sources/waits/monitor.h"
 #include "record/sources/waits/wait_probe.h"
-#include "record/sources/waits/watch.h"
 
 struct waits {
     struct recording *recording;
-    struct wait_ledger *ledger;
-    struct watch *watch;
+    struct wait_accounting *accounting;
+    struct wait_monitor *monitor;
     struct wait_probe *probe; /* or NULL */
     bool has_switches;        /* from perf events; else the threads are polled */
     bool adopts_orphans;
@@ -29,7 +29,7 @@ static bool is_wanted(const struct recording *recording)
 static void take_event(void *context, const struct wait_event *event, struct slice extra)
 {
     struct waits *waits = context;
-    wait_ledger_take(waits->ledger, event, extra);
+    wait_accounting_take(waits->accounting, event, extra);
 }
 
 /* Yama lets us read our descendants only, and a daemon stays one if it is left to us rather than to init. */
@@ -61,49 +61,50 @@ static void take_switch_rings(void *context, const struct perf_rings *rings, con
     struct waits *waits = context;
     struct recording *recording = waits->recording;
     waits->has_switches = true;
-    waits->ledger = wait_ledger_create(recording->profile, recording->tracker, false);
-    struct error *error = waits->probe ? wait_probe_attach(waits->probe, recording, waits->ledger) : NULL;
+    waits->accounting = wait_accounting_create(recording->profile, recording->tracker, false);
+    struct error *error = waits->probe ? wait_probe_attach(waits->probe, recording, waits->accounting) : NULL;
     if (error) {
         AUTO_FREE char *text = string_printf("Waits have no wakers (%s).", error->message);
         profile_add_note(recording->profile, NOTE_INFO, text, error->advice);
         error_destroy(error);
         drop_probe(waits);
     }
-    watch_read_rings(waits->watch, rings, !waits->probe || !wait_probe_samples_stacks(waits->probe));
+    wait_monitor_read_rings(waits->monitor, rings, !waits->probe || !wait_probe_samples_stacks(waits->probe));
 
     /* A command counts from its exec. */
     if (recording->target.kind == TARGET_COMMAND)
-        wait_ledger_await_command(waits->ledger);
+        wait_accounting_await_command(waits->accounting);
     for (size_t i = 0; i < count; i++)
-        watch_adopt(waits->watch, (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()});
+        wait_monitor_attach_thread(waits->monitor,
+                                   (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()});
 }
 
 static void take_thread_event(void *context, const struct thread_event *event)
 {
     struct waits *waits = context;
     if (event->type == THREAD_WOKEN)
-        wait_ledger_add_wakeup(waits->ledger, event->at, event->cause);
+        wait_accounting_add_wakeup(waits->accounting, event->at, event->cause);
 
     /* The rings of switches have told of these already. */
     if (waits->has_switches)
         return;
     if (event->type == THREAD_START || event->type == THREAD_EXEC)
-        watch_follow(waits->watch, event->at, event->type == THREAD_EXEC);
+        wait_monitor_follow(waits->monitor, event->at, event->type == THREAD_EXEC);
     else if (event->type == THREAD_EXIT)
-        watch_forget(waits->watch, event->at);
+        wait_monitor_forget(waits->monitor, event->at);
 }
 
 static void take_sample(void *context, struct task_moment at, stack_id stack)
 {
     struct waits *waits = context;
-    wait_ledger_note_sample(waits->ledger, at, stack);
+    wait_accounting_note_sample(waits->accounting, at, stack);
 }
 
 static struct error *before_engine(struct recording *recording, void **state)
 {
     struct waits *waits = *state = memory_new(struct waits);
     waits->recording = recording;
-    recording->sink.switch_reader = (struct switch_reader){waits, watch_switch_attributes(), take_switch_rings};
+    recording->sink.switch_reader = (struct switch_reader){waits, wait_monitor_switch_attributes(), take_switch_rings};
     if (recording->engine->uses_bpf)
         waits->probe = wait_probe_create(recording->cpus.online.count);
     return NULL;
@@ -116,7 +117,7 @@ static struct error *create(struct recording *recording, void **state)
         drop_probe(waits);
     if (waits->probe)
         wait_probe_await(waits->probe);
-    waits->watch = watch_create(take_event, waits, recording->paused);
+    waits->monitor = wait_monitor_create(take_event, waits, recording->paused);
     waits->adopts_orphans = adopt_orphans(recording);
     vector_push(&recording->sink.subscribers, {waits, take_sample, take_thread_event});
     return NULL;
@@ -127,10 +128,10 @@ static void destroy(void *state)
     struct waits *waits = state;
     if (waits->adopts_orphans)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
-    if (waits->watch)
-        watch_destroy(waits->watch);
-    if (waits->ledger)
-        wait_ledger_destroy(waits->ledger);
+    if (waits->monitor)
+        wait_monitor_destroy(waits->monitor);
+    if (waits->accounting)
+        wait_accounting_destroy(waits->accounting);
     drop_probe(waits);
     memory_free(waits);
 }
@@ -140,15 +141,15 @@ static struct error *attach(void *state)
     struct waits *waits = state;
     struct recording *recording = waits->recording;
     if (!waits->has_switches)
-        waits->ledger = wait_ledger_create(recording->profile, recording->tracker, true);
-    watch_itemize_when(waits->watch, recording->sink.wants_detail);
-    return watch_start(waits->watch, recording->collector);
+        waits->accounting = wait_accounting_create(recording->profile, recording->tracker, true);
+    wait_monitor_detail_when(waits->monitor, recording->sink.wants_detail);
+    return wait_monitor_start(waits->monitor, recording->collector);
 }
 
 static void set_paused(void *state, bool paused)
 {
     struct waits *waits = state;
-    watch_set_paused(waits->watch, paused);
+    wait_monitor_set_paused(waits->monitor, paused);
     if (waits->probe)
         wait_probe_set_paused(waits->probe, paused);
 }
@@ -160,8 +161,8 @@ static void tick(void *state, int64_t time_ns)
         reap_orphans(waits->recording);
     if (waits->probe)
         wait_probe_tick(waits->probe, time_ns);
-    wait_ledger_slice(waits->ledger, MIN(time_ns, watch_reported_until(waits->watch)));
-    wait_ledger_flush(waits->ledger);
+    wait_accounting_slice(waits->accounting, MIN(time_ns, wait_monitor_reported_until(waits->monitor)));
+    wait_accounting_flush(waits->accounting);
 }
 
 static void finish(void *state)
@@ -169,9 +170,9 @@ static void finish(void *state)
     struct waits *waits = state;
     struct profile *profile = waits->recording->profile;
     tracker_finish_names(waits->recording->tracker);
-    wait_ledger_flush(waits->ledger);
+    wait_accounting_flush(waits->accounting);
 
-    struct watch_troubles troubles = watch_troubles(waits->watch);
+    struct wait_monitor_troubles troubles = wait_monitor_troubles(waits->monitor);
     if (troubles.was_denied) {
         AUTO_FREE char *fix = permission_quick_fix(PERMISSION_ATTACH);
         profile_add_note(profile, NOTE_DENIED,

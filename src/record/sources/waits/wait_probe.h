@@ -4,7 +4,7 @@
 #pragma once
 
 #include "record/core/source.h"
-#include "record/sources/waits/ledger.h"
+#include "record/sources/waits/accounting.h"
 
 struct wait_probe;
 
@@ -15,8 +15,8 @@ void wait_probe_await(struct wait_probe *probe);
 
 /* Attaches to the target's processes and their offspring, and adds its feeds to the collector. Wake-ups go to the sink.
  * A failure to load shows here. */
-struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording, struct wait_ledger *ledger)
-    MUST_CHECK;
+struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording,
+                                struct wait_accounting *accounting) MUST_CHECK;
 
 void wait_probe_destroy(struct wait_probe *probe); /* accepts NULL */
 

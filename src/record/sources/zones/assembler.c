@@ -59,7 +59,7 @@ struct zone_fault {
 
 struct zone_assembler {
     struct profile *profile;
-    const struct zone_commons *commons;
+    const struct zone_globals *globals;
     struct zone_clock *clock;
     span_kind_id *kind_of_site; /* both are made when first needed */
     string_id *counter_of_site;
@@ -75,11 +75,11 @@ struct zone_assembler {
     bool has_lost_names, has_lost_texts;
 };
 
-struct zone_assembler *zone_assembler_create(struct profile *profile, const struct zone_commons *commons,
+struct zone_assembler *zone_assembler_create(struct profile *profile, const struct zone_globals *globals,
                                              struct zone_clock *clock)
 {
     struct zone_assembler *assembler = memory_new(struct zone_assembler);
-    *assembler = (struct zone_assembler){profile, commons, clock};
+    *assembler = (struct zone_assembler){profile, globals, clock};
     return assembler;
 }
 
@@ -244,7 +244,7 @@ static bool end_on_other_stack(struct zone_assembler *assembler, struct remote_e
     return true;
 }
 
-void zone_assembler_settle(struct zone_assembler *assembler)
+void zone_assembler_pair_remote_ends(struct zone_assembler *assembler)
 {
     size_t kept = 0;
     vector_for_each (end, &assembler->remote_ends) {
@@ -272,9 +272,9 @@ void zone_stream_note_gap(struct zone_stream *stream)
 static struct span_kind read_site(struct zone_assembler *assembler, uint32_t site)
 {
     struct profile *profile = assembler->profile;
-    const struct zone_commons *commons = assembler->commons;
-    struct cursor bytes = cursor_over(commons->site_bytes, ZONE_SITES_SIZE);
-    cursor_seek(&bytes, (uint32_t)__atomic_load_n(&commons->sites[site], __ATOMIC_ACQUIRE) - sizeof(struct zone_site));
+    const struct zone_globals *globals = assembler->globals;
+    struct cursor bytes = cursor_over(globals->site_bytes, ZONE_SITES_SIZE);
+    cursor_seek(&bytes, (uint32_t)__atomic_load_n(&globals->sites[site], __ATOMIC_ACQUIRE) - sizeof(struct zone_site));
     uint32_t line = cursor_u32(&bytes);
     size_t name_size = cursor_u16(&bytes), file_size = cursor_u16(&bytes);
     struct slice shared = cursor_slice(&bytes, name_size + file_size);
@@ -468,7 +468,7 @@ static void warn(struct profile *profile, struct zone_fault fault, const char *n
 void zone_assembler_finish(struct zone_assembler *assembler, int64_t time_ns, struct zone_losses losses)
 {
     struct profile *profile = assembler->profile;
-    zone_assembler_settle(assembler);
+    zone_assembler_pair_remote_ends(assembler);
     u64_map_for_each (entry, &assembler->streams)
         make_orphans(entry->pointer, 0, time_ns);
     uint64_t damaged = assembler->damaged + losses.damaged;

@@ -8,8 +8,8 @@
 
 struct zone_assembler;
 
-/* `commons` and `clock` must outlast it. */
-struct zone_assembler *zone_assembler_create(struct profile *profile, const struct zone_commons *commons,
+/* `globals` and `clock` must outlast it. */
+struct zone_assembler *zone_assembler_create(struct profile *profile, const struct zone_globals *globals,
                                              struct zone_clock *clock);
 void zone_assembler_destroy(struct zone_assembler *assembler);
 
@@ -34,7 +34,7 @@ void zone_assembler_note_gap(struct zone_assembler *assembler, int64_t time_ns);
 void zone_stream_note_gap(struct zone_stream *stream);
 
 /* Call it after each delivery: pairs the zones that ended on another thread. */
-void zone_assembler_settle(struct zone_assembler *assembler);
+void zone_assembler_pair_remote_ends(struct zone_assembler *assembler);
 
 /* Ends the zones that are still open, and adds a note on each thing that went wrong. */
 void zone_assembler_finish(struct zone_assembler *assembler, int64_t time_ns, struct zone_losses losses);

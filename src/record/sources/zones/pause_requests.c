@@ -17,7 +17,7 @@ static void wake_all(uint32_t *futex)
 static void *listen_for_requests(void *argument)
 {
     struct pause_requests *requests = argument;
-    uint32_t *count = &requests->commons->pause_requests;
+    uint32_t *count = &requests->globals->pause_requests;
     for (uint32_t seen = 0; !__atomic_load_n(&requests->stops, __ATOMIC_ACQUIRE);) {
         syscall(SYS_futex, count, FUTEX_WAIT, seen, &(struct timespec){.tv_sec = 1});
         uint32_t now = __atomic_load_n(count, __ATOMIC_ACQUIRE);
@@ -36,11 +36,11 @@ static void start_listening(struct pause_requests *requests)
 
 void pause_requests_take(struct pause_requests *requests, bool *paused)
 {
-    uint32_t count = __atomic_load_n(&requests->commons->pause_requests, __ATOMIC_ACQUIRE);
+    uint32_t count = __atomic_load_n(&requests->globals->pause_requests, __ATOMIC_ACQUIRE);
     if (count == requests->taken)
         return;
     requests->taken = count;
-    *paused = __atomic_load_n(&requests->commons->wishes_pause, __ATOMIC_RELAXED);
+    *paused = __atomic_load_n(&requests->globals->wishes_pause, __ATOMIC_RELAXED);
     if (!requests->is_listening)
         start_listening(requests);
 }
@@ -49,17 +49,17 @@ void pause_requests_answer(struct pause_requests *requests)
 {
     if (requests->answered == requests->taken)
         return;
-    __atomic_store_n(&requests->commons->pause_answers, requests->answered = requests->taken, __ATOMIC_RELEASE);
-    wake_all(&requests->commons->pause_answers);
+    __atomic_store_n(&requests->globals->pause_answers, requests->answered = requests->taken, __ATOMIC_RELEASE);
+    wake_all(&requests->globals->pause_answers);
 }
 
 void pause_requests_deinit(struct pause_requests *requests)
 {
-    if (!requests->commons)
+    if (!requests->globals)
         return;
     __atomic_store_n(&requests->stops, true, __ATOMIC_RELEASE);
-    requests->taken = __atomic_add_fetch(&requests->commons->pause_requests, 1, __ATOMIC_RELEASE);
-    wake_all(&requests->commons->pause_requests);
+    requests->taken = __atomic_add_fetch(&requests->globals->pause_requests, 1, __ATOMIC_RELEASE);
+    wake_all(&requests->globals->pause_requests);
     pause_requests_answer(requests);
     if (requests->is_listening)
         pthread_join(requests->listener, NULL);

@@ -9,7 +9,7 @@
 
 /* Start with the first two fields. */
 struct pause_requests {
-    struct zone_commons *commons;
+    struct zone_globals *globals;
     const struct collector *collector; /* its ready descriptor wakes the recording thread */
 
     uint32_t taken, answered;

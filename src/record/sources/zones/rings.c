@@ -24,8 +24,8 @@ struct draining {
 struct error *zone_rings_share(struct zone_rings *rings)
 {
     TRY(runtime_memory_init(&rings->memory, ZONE_VERSION, zone_ring_offset(ZONE_MAX_THREADS),
-                            zone_ring_offset(ZONE_COMMONS_SLOT) + sizeof(struct zone_commons)));
-    zone_rings_header(rings)->slots[ZONE_COMMONS_SLOT].owner = UINT64_MAX;
+                            zone_ring_offset(ZONE_GLOBALS_SLOT) + sizeof(struct zone_globals)));
+    zone_rings_header(rings)->slots[ZONE_GLOBALS_SLOT].owner = UINT64_MAX;
     return NULL;
 }
 
@@ -145,7 +145,7 @@ static void release_ring(const struct draining *draining)
 /* Most programs have no zones, and are not worth waking up for. A delivery notices one that comes later. */
 static void review_timer(struct zone_rings *rings)
 {
-    bool is_needless = !__atomic_load_n(&zone_rings_commons(rings)->is_linked, __ATOMIC_RELAXED) &&
+    bool is_needless = !__atomic_load_n(&zone_rings_globals(rings)->is_linked, __ATOMIC_RELAXED) &&
                        clock_now_ns() - rings->start_ns > LOADING_NS;
     if (is_needless != rings->is_timer_off)
         runtime_memory_set_timer(&rings->memory, is_needless ? 0 : DRAIN_INTERVAL_NS);
@@ -165,7 +165,7 @@ static void drain(void *context, struct collector *collector)
         uint32_t index = (first % used + turn) % used;
         struct zone_slot *slot = &zone_rings_header(rings)->slots[index];
         uint64_t owner = __atomic_load_n(&slot->owner, __ATOMIC_ACQUIRE);
-        if (!owner || index == ZONE_COMMONS_SLOT)
+        if (!owner || index == ZONE_GLOBALS_SLOT)
             continue;
         bool is_last =
             __atomic_load_n(&slot->is_done, __ATOMIC_ACQUIRE) ||

@@ -48,9 +48,9 @@ static inline struct zone_header *zone_rings_header(const struct zone_rings *rin
     return (struct zone_header *)rings->memory.header;
 }
 
-static inline struct zone_commons *zone_rings_commons(const struct zone_rings *rings)
+static inline struct zone_globals *zone_rings_globals(const struct zone_rings *rings)
 {
-    return (struct zone_commons *)((char *)rings->memory.header + zone_ring_offset(ZONE_COMMONS_SLOT));
+    return (struct zone_globals *)((char *)rings->memory.header + zone_ring_offset(ZONE_GLOBALS_SLOT));
 }
 
 void zone_rings_start(struct zone_rings *rings, struct collector *collector);

@@ -7,7 +7,7 @@
 
 struct zone_source {
     struct recording *recording;
-    struct zone_commons *commons;
+    struct zone_globals *globals;
     struct zone_clock clock;
     struct zone_assembler *assembler;
     struct pause_requests pauses;
@@ -59,13 +59,13 @@ static struct error *create(struct recording *recording, void **state)
     struct zone_source *zones = *state = memory_new(struct zone_source);
     TRY(error_wrap(zone_rings_share(&zones->rings), "Zones are not recorded"));
     zones->recording = recording;
-    zones->commons = zone_rings_commons(&zones->rings);
-    recording->sink.wants_detail = &zones->commons->streams;
+    zones->globals = zone_rings_globals(&zones->rings);
+    recording->sink.wants_detail = &zones->globals->streams;
     zone_clock_init(&zones->clock);
     zones->rings.handler = take_batch;
     zones->rings.context = zones;
-    zones->commons->counts_cycles = zones->rings.counts_cycles = zones->clock.counts_cycles;
-    zones->assembler = zone_assembler_create(recording->profile, zones->commons, &zones->clock);
+    zones->globals->counts_cycles = zones->rings.counts_cycles = zones->clock.counts_cycles;
+    zones->assembler = zone_assembler_create(recording->profile, zones->globals, &zones->clock);
     runtime_memory_hand_over(&zones->rings.memory, &recording->launch, ZONES_VARIABLE);
     set_paused(zones, recording->paused);
     return NULL;
@@ -74,7 +74,7 @@ static struct error *create(struct recording *recording, void **state)
 static struct error *attach(void *state)
 {
     struct zone_source *zones = state;
-    zones->pauses = (struct pause_requests){zones->commons, zones->recording->collector};
+    zones->pauses = (struct pause_requests){zones->globals, zones->recording->collector};
     zone_rings_start(&zones->rings, zones->recording->collector);
     return NULL;
 }
@@ -91,7 +91,7 @@ static void answer_pause_request(void *state)
 
 static void tick(void *state, UNUSED int64_t time_ns)
 {
-    zone_assembler_settle(((struct zone_source *)state)->assembler);
+    zone_assembler_pair_remote_ends(((struct zone_source *)state)->assembler);
 }
 
 static void finish(void *state)

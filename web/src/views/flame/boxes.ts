@@ -10,6 +10,8 @@ export interface Box {
   /** These two are in the metric's unit; in time order, in nanoseconds. */
   start: number;
   width: number;
+  /** The same as the width, except where negative values made that larger or smaller. */
+  value: number;
   depth: number;
   kind: FrameKind;
   inlined: boolean;
@@ -30,21 +32,24 @@ type Fields = [
   flags: number,
   merged: number,
   part: number,
+  excess: number,
 ];
-const fieldCount = 8;
+const fieldCount = 9;
 
 export class Boxes {
   /** By depth, from left to right. */
   readonly rows: Box[][] = [];
   /** The root's width. */
   readonly extent: number;
+  /** The root's value. */
+  readonly total: number;
   /** What the engine was asked to cover. */
   readonly span: Span;
 
   constructor(readonly packed: PackedBoxes) {
     const all: Box[] = [];
     for (let at = 0; at < packed.boxes.length; at += fieldCount) {
-      const [index, step, name, start, width, flags, mergedStacks, part] = packed.boxes.slice(
+      const [index, step, name, start, width, flags, mergedStacks, part, excess] = packed.boxes.slice(
         at,
         at + fieldCount,
       ) as Fields;
@@ -54,6 +59,7 @@ export class Boxes {
         step,
         start,
         width,
+        value: Math.round(width + excess),
         mergedStacks,
         part,
         name: packed.names[name] ?? '',
@@ -68,6 +74,7 @@ export class Boxes {
     }
     for (const row of this.rows) row.sort((a, b) => a.start - b.start);
     this.extent = all[0]?.width || 1;
+    this.total = all[0]?.value ?? 0;
     this.span =
       packed.from < packed.to ? { from: packed.from / this.extent, to: packed.to / this.extent } : { from: 0, to: 1 };
   }

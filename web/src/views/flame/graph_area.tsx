@@ -148,7 +148,7 @@ export function GraphArea({ graph, scroller }: { graph: Graph; scroller: RefObje
         {selected?.name}
       </span>
       {boxes && explained && pointer && (
-        <Tooltip box={explained} extent={boxes.extent} at={pointer === 'keyboard' ? pointOn(explained) : pointer} />
+        <Tooltip box={explained} total={boxes.total} at={pointer === 'keyboard' ? pointOn(explained) : pointer} />
       )}
     </div>
   );

@@ -6,8 +6,8 @@ import { Tip } from '../../widgets/tip';
 import type { Box } from './boxes';
 import { inTimeOrder, isWallClock } from './settings';
 
-/** `extent` is the root's width. */
-export function Tooltip({ box, extent, at }: { box: Box; extent: number; at: Point }) {
+/** `total` is the root's value. */
+export function Tooltip({ box, total, at }: { box: Box; total: number; at: Point }) {
   const viewer = useViewer();
   const { answer } = useAnswer('frame', box.step > 0 ? { options: viewer.options, function: box.step } : undefined);
   const frame = answer?.function === box.step ? answer : undefined;
@@ -29,13 +29,13 @@ export function Tooltip({ box, extent, at }: { box: Box; extent: number; at: Poi
       <dl>
         <div>
           <dt>{timed ? 'duration' : viewer.metric.name}</dt>
-          <dd>{(timed ? formatDuration : viewer.format)(box.width)}</dd>
+          <dd>{(timed ? formatDuration : viewer.format)(box.value)}</dd>
         </div>
         {isWallClock(viewer) && (
           <>
             <div>
               <dt>on the CPU</dt>
-              <dd>{viewer.format(box.width - box.part)}</dd>
+              <dd>{viewer.format(box.value - box.part)}</dd>
             </div>
             <div>
               <dt>waiting</dt>
@@ -46,12 +46,12 @@ export function Tooltip({ box, extent, at }: { box: Box; extent: number; at: Poi
         {box.parent && (
           <div>
             <dt>of parent</dt>
-            <dd>{formatShare(box.width, box.parent.width)}</dd>
+            <dd>{formatShare(box.value, box.parent.value)}</dd>
           </div>
         )}
         <div>
           <dt>of total</dt>
-          <dd>{formatShare(box.width, extent)}</dd>
+          <dd>{formatShare(box.value, total)}</dd>
         </div>
       </dl>
     </Tip>

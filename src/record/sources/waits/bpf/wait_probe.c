@@ -10,7 +10,7 @@
 #include "linux/bpf/stack_ring.h"
 #include "record/sources/waits/bpf/wait_probe_layout.h"
 #include "record/sources/waits/calls.h"
-#include "record/sources/waits/look.h"
+#include "record/sources/waits/snapshot.h"
 
 extern const char wait_probe_bpf[];
 extern const size_t wait_probe_bpf_size;
@@ -27,7 +27,7 @@ struct wait_probe {
     struct error *load_error;
 
     struct recording *recording;
-    struct wait_ledger *ledger;
+    struct wait_accounting *accounting;
     struct bpf_object *object;
     VECTOR(struct bpf_link *) links;
     struct stack_ring stacks;
@@ -65,7 +65,7 @@ static enum file_kind find_file(struct wait_probe *probe, const struct ring_samp
                                                                            : FILE_KIND_SOCKET;
     }
     uint64_t inode = 0;
-    enum file_kind kind = look_at_file(taken->tid, fd, &probe->path, &inode);
+    enum file_kind kind = read_file_kind(taken->tid, fd, &probe->path, &inode);
     if (kind && inode == details[DETAIL_INODE])
         return kind;
     probe->path.size = 0;
@@ -82,7 +82,7 @@ static void take_stack(void *context, const struct ring_sample *taken, const str
     probe->sample_count++;
     if (taken->event_id == SAMPLE_OF_RELEASE) {
         struct task_moment woken = {(uint32_t)taken->details[0], (uint32_t)taken->details[1], at.time_ns};
-        wait_ledger_add_release(probe->ledger, woken, at, sample);
+        wait_accounting_add_release(probe->accounting, woken, at, sample);
         return;
     }
     struct sampled_wait wait = {at, (int64_t)taken->details[DETAIL_LENGTH], (int64_t)taken->period};
@@ -94,7 +94,7 @@ static void take_stack(void *context, const struct ring_sample *taken, const str
     if (waiting_call_of(&wait.call).has_fd)
         wait.call.file_kind = find_file(probe, taken, (int)wait.call.arguments[0]);
     wait.path = buffer_slice(&probe->path);
-    wait_ledger_add_sampled(probe->ledger, &wait, sample);
+    wait_accounting_add_sampled(probe->accounting, &wait, sample);
 }
 
 static int queue_wakeup(void *context, void *data, UNUSED size_t size)
@@ -128,7 +128,7 @@ static void publish_settings(struct wait_probe *probe)
     uint32_t first = 0;
     struct wait_settings settings = {probe->is_paused ? 0 : (uint64_t)probe->period_ns};
     bpf_map_update_elem(bpf_object__find_map_fd_by_name(probe->object, "wait_settings"), &first, &settings, BPF_ANY);
-    wait_ledger_set_sampling(probe->ledger, probe->samples_stacks ? probe->period_ns : 0);
+    wait_accounting_set_sampling(probe->accounting, probe->samples_stacks ? probe->period_ns : 0);
 }
 
 static struct error *attach_programs(struct wait_probe *probe)
@@ -188,7 +188,8 @@ void wait_probe_await(struct wait_probe *probe)
     probe->is_loading = false;
 }
 
-struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording, struct wait_ledger *ledger)
+struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording,
+                                struct wait_accounting *accounting)
 {
     struct error *error = probe->load_error;
     probe->load_error = NULL;
@@ -197,7 +198,7 @@ struct error *wait_probe_attach(struct wait_probe *probe, struct recording *reco
         bpf_map_update_elem(bpf_object__find_map_fd_by_name(probe->object, "probed_processes"), pid, pid, BPF_ANY);
     TRY(attach_programs(probe));
 
-    probe->ledger = ledger;
+    probe->accounting = accounting;
     probe->recording = recording;
     wait_probe_set_paused(probe, recording->paused);
     stack_ring_start(&probe->stacks, recording->collector);

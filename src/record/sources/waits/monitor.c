@@ -1,4 +1,4 @@
-#include "record/sources/waits/watch.h"
+#include "record/sources/waits/monitor.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -27,7 +27,7 @@ enum { QUICK_TICK_PERCENT = 5 };
 /* A snapshot stands for the time since the last tick. After a stall, one wait would take the stacks of hundreds. */
 #define LONGEST_TICK_NS (20 * NS_PER_MS)
 
-struct watch {
+struct wait_monitor {
     /* The recording thread's. The descriptors stay as they are while the monitor's thread runs. */
     wait_event_handler *handler;
     void *context;
@@ -47,7 +47,7 @@ struct watch {
 /* It reads the switches first, so that a delivery has the end of every wait that ended before it. */
 static void drain(void *context, struct collector *collector)
 {
-    struct watch *monitor = context;
+    struct wait_monitor *monitor = context;
 
     /* The collector's own thread has samples to move, and must not wait for the lock. */
     if (collector_horizon(collector) == INT64_MIN)
@@ -59,14 +59,14 @@ static void drain(void *context, struct collector *collector)
 
 static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
 {
-    struct watch *monitor = context;
+    struct wait_monitor *monitor = context;
     monitor->handler(monitor->context, (const void *)bytes.data, slice_skip(bytes, sizeof(struct wait_event)));
 }
 
-struct watch *watch_create(wait_event_handler *handler, void *context, bool paused)
+struct wait_monitor *wait_monitor_create(wait_event_handler *handler, void *context, bool paused)
 {
-    struct watch *monitor = memory_new(struct watch);
-    *monitor = (struct watch){handler, context, {drain, handle, monitor}, .epoll_fd = -1, .stop_fd = -1};
+    struct wait_monitor *monitor = memory_new(struct wait_monitor);
+    *monitor = (struct wait_monitor){handler, context, {drain, handle, monitor}, .epoll_fd = -1, .stop_fd = -1};
     sched_table_init(&monitor->table, paused);
     monitor->sampler = (struct stack_sampler){&monitor->table, &monitor->owners};
     monitor->poller = (struct schedstat_poller){&monitor->table, &monitor->owners};
@@ -74,7 +74,7 @@ struct watch *watch_create(wait_event_handler *handler, void *context, bool paus
     return monitor;
 }
 
-void watch_destroy(struct watch *monitor)
+void wait_monitor_destroy(struct wait_monitor *monitor)
 {
     if (monitor->is_running) {
         eventfd_write(monitor->stop_fd, 1);
@@ -106,7 +106,7 @@ static void ask_for_short_slices(void)
 }
 
 /* A ring that fills up is emptied meanwhile, but does not move the tick: that would favour some waits. */
-static bool sleep_until(struct watch *monitor, int64_t due_ns)
+static bool sleep_until(struct wait_monitor *monitor, int64_t due_ns)
 {
     for (int64_t left_ns; (left_ns = due_ns - clock_now_ns()) > 0;) {
         struct pollfd watched = {monitor->epoll_fd, POLLIN};
@@ -122,7 +122,7 @@ static bool sleep_until(struct watch *monitor, int64_t due_ns)
     return true;
 }
 
-static int64_t choose_tick(struct watch *monitor, int64_t elapsed_ns)
+static int64_t choose_tick(struct wait_monitor *monitor, int64_t elapsed_ns)
 {
     struct sched_table *table = &monitor->table;
     if (!table->switches.rings)
@@ -140,7 +140,7 @@ static int64_t choose_tick(struct watch *monitor, int64_t elapsed_ns)
 
 static void *run(void *argument)
 {
-    struct watch *monitor = argument;
+    struct wait_monitor *monitor = argument;
     ask_for_short_slices();
     int64_t last_ns = clock_now_ns(), reviewed_ns = last_ns, tick_ns = QUICK_TICK_NS;
     uint64_t draws = 0;
@@ -162,13 +162,13 @@ static void *run(void *argument)
     return NULL;
 }
 
-static bool listen_to(const struct watch *monitor, int fd)
+static bool listen_to(const struct wait_monitor *monitor, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = fd};
     return epoll_ctl(monitor->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-struct error *watch_start(struct watch *monitor, struct collector *collector)
+struct error *wait_monitor_start(struct wait_monitor *monitor, struct collector *collector)
 {
     monitor->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     monitor->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -187,7 +187,7 @@ struct error *watch_start(struct watch *monitor, struct collector *collector)
     return NULL;
 }
 
-struct perf_event_attr watch_switch_attributes(void)
+struct perf_event_attr wait_monitor_switch_attributes(void)
 {
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.context_switch = attributes.task = attributes.comm = attributes.comm_exec = 1;
@@ -196,50 +196,50 @@ struct perf_event_attr watch_switch_attributes(void)
     return attributes;
 }
 
-void watch_read_rings(struct watch *monitor, const struct perf_rings *rings, bool samples_short_waits)
+void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings, bool samples_short_waits)
 {
     monitor->table.switches.rings = rings;
     monitor->sampler.samples_short_waits = samples_short_waits;
 }
 
-void watch_adopt(struct watch *monitor, struct task_moment thread)
+void wait_monitor_attach_thread(struct wait_monitor *monitor, struct task_moment thread)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
     if (!sched_table_find(&monitor->table, thread.tid))
         sched_table_add(&monitor->table, thread, STATE_UNKNOWN);
 }
 
-void watch_follow(struct watch *monitor, struct task_moment thread, bool is_exec)
+void wait_monitor_follow(struct wait_monitor *monitor, struct task_moment thread, bool is_exec)
 {
     schedstat_poller_follow(&monitor->poller, thread, is_exec);
 }
 
-void watch_forget(struct watch *monitor, struct task_moment thread)
+void wait_monitor_forget(struct wait_monitor *monitor, struct task_moment thread)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
     sched_table_remove(&monitor->table, thread.tid, thread.time_ns);
 }
 
-void watch_itemize_when(struct watch *monitor, const uint32_t *wants_detail)
+void wait_monitor_detail_when(struct wait_monitor *monitor, const uint32_t *wants_detail)
 {
     monitor->table.sums.wants_detail = wants_detail;
 }
 
-void watch_set_paused(struct watch *monitor, bool paused)
+void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
     sched_table_split_waits(&monitor->table, sched_table_catch_up(&monitor->table), !monitor->table.switches.rings);
     monitor->table.is_paused = paused;
 }
 
-int64_t watch_reported_until(struct watch *monitor)
+int64_t wait_monitor_reported_until(struct wait_monitor *monitor)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
     return wait_event_queue_first_time(&monitor->table.events);
 }
 
-struct watch_troubles watch_troubles(struct watch *monitor)
+struct wait_monitor_troubles wait_monitor_troubles(struct wait_monitor *monitor)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
-    return (struct watch_troubles){monitor->table.was_denied, monitor->table.has_lost_records};
+    return (struct wait_monitor_troubles){monitor->table.was_denied, monitor->table.has_lost_records};
 }

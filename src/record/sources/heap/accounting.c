@@ -1,4 +1,4 @@
-#include "record/sources/heap/ledger.h"
+#include "record/sources/heap/accounting.h"
 
 #include <math.h>
 
@@ -37,7 +37,7 @@ struct heap_level {
     int64_t time_ns, held;
 };
 
-struct heap_ledger {
+struct heap_accounting {
     struct profile *profile;
     double bytes_per_sample;
     struct metric *bytes, *count, *temporaries, *peak, *live;
@@ -53,16 +53,16 @@ struct heap_ledger {
     int64_t start_ns, next_value_ns, next_rows_ns;
 };
 
-static struct metric *add_metric(struct heap_ledger *heap, const char *name, const char *unit, uint32_t flags)
+static struct metric *add_metric(struct heap_accounting *heap, const char *name, const char *unit, uint32_t flags)
 {
     return profile_intern_metric(heap->profile, slice_from_string(name), slice_from_string(unit),
                                  flags | (heap->bytes_per_sample > 0 ? METRIC_ESTIMATED : 0));
 }
 
-struct heap_ledger *heap_ledger_create(struct profile *profile, uint64_t bytes_per_sample)
+struct heap_accounting *heap_accounting_create(struct profile *profile, uint64_t bytes_per_sample)
 {
-    struct heap_ledger *heap = memory_new(struct heap_ledger);
-    *heap = (struct heap_ledger){profile, (double)bytes_per_sample};
+    struct heap_accounting *heap = memory_new(struct heap_accounting);
+    *heap = (struct heap_accounting){profile, (double)bytes_per_sample};
     heap->bytes = add_metric(heap, METRIC_ALLOC_BYTES, UNIT_BYTES, METRIC_TIMED);
     heap->peak = add_metric(heap, METRIC_PEAK_BYTES, UNIT_BYTES, 0);
     heap->live = add_metric(heap, METRIC_LIVE_BYTES, UNIT_BYTES, 0);
@@ -73,7 +73,7 @@ struct heap_ledger *heap_ledger_create(struct profile *profile, uint64_t bytes_p
     return heap;
 }
 
-void heap_ledger_destroy(struct heap_ledger *heap)
+void heap_accounting_destroy(struct heap_accounting *heap)
 {
     if (!heap)
         return;
@@ -84,7 +84,7 @@ void heap_ledger_destroy(struct heap_ledger *heap)
     memory_free(heap);
 }
 
-uint32_t heap_ledger_site(struct heap_ledger *heap, thread_id thread, stack_id stack)
+uint32_t heap_accounting_site(struct heap_accounting *heap, thread_id thread, stack_id stack)
 {
     struct u64_entry *known = u64_map_insert(&heap->site_ids, pack_ids(thread, stack));
     if (!known->value && heap->sites.count < SITE_LIMIT) {
@@ -101,7 +101,7 @@ static void add_row(struct metric *metric, const struct heap_site *site, int64_t
         error_destroy(metric_append(metric, (struct row){site->time_ns, site->thread, site->stack, value, samples}));
 }
 
-static void write_peak(struct heap_ledger *heap)
+static void write_peak(struct heap_accounting *heap)
 {
     size_t kept = 0;
     vector_for_each (id, &heap->awaiting_peak) {
@@ -117,7 +117,7 @@ static void write_peak(struct heap_ledger *heap)
     heap->written_peak_number = heap->peak_number;
 }
 
-static void write_rows(struct heap_ledger *heap)
+static void write_rows(struct heap_accounting *heap)
 {
     vector_for_each (id, &heap->changed) {
         struct heap_site *site = &heap->sites.items[*id];
@@ -138,7 +138,7 @@ static void write_rows(struct heap_ledger *heap)
         write_peak(heap);
 }
 
-static void write_value(struct heap_ledger *heap, struct heap_level level)
+static void write_value(struct heap_accounting *heap, struct heap_level level)
 {
     if (level.held != heap->written_held)
         vector_push(&heap->profile->counter_values,
@@ -146,7 +146,7 @@ static void write_value(struct heap_ledger *heap, struct heap_level level)
     heap->written_held = level.held;
 }
 
-static void write_values(struct heap_ledger *heap)
+static void write_values(struct heap_accounting *heap)
 {
     if (heap->highest.held > heap->written_held)
         write_value(heap, heap->highest);
@@ -154,13 +154,13 @@ static void write_values(struct heap_ledger *heap)
     heap->highest = heap->now;
 }
 
-void heap_ledger_write(struct heap_ledger *heap)
+void heap_accounting_write(struct heap_accounting *heap)
 {
     write_values(heap);
     write_rows(heap);
 }
 
-static __attribute__((noinline)) void pass_time(struct heap_ledger *heap, int64_t time_ns)
+static __attribute__((noinline)) void pass_time(struct heap_accounting *heap, int64_t time_ns)
 {
     if (!heap->start_ns)
         heap->start_ns = time_ns;
@@ -178,7 +178,7 @@ struct block_weight {
 };
 
 /* The library gives a block of N bytes N + 1 chances, so that empty ones are counted too. */
-static inline struct block_weight weigh(const struct heap_ledger *heap, heap_block block)
+static inline struct block_weight weigh(const struct heap_accounting *heap, heap_block block)
 {
     int64_t size = (int64_t)(block >> HEAP_STACK_BITS);
     if (heap->bytes_per_sample <= 0)
@@ -187,7 +187,8 @@ static inline struct block_weight weigh(const struct heap_ledger *heap, heap_blo
     return (struct block_weight){llround((double)size * blocks), llround(ONE_BLOCK * blocks)};
 }
 
-static inline struct heap_site *change_held(struct heap_ledger *heap, heap_block block, int64_t bytes, int64_t time_ns)
+static inline struct heap_site *change_held(struct heap_accounting *heap, heap_block block, int64_t bytes,
+                                            int64_t time_ns)
 {
     if (UNLIKELY(time_ns >= heap->next_value_ns))
         pass_time(heap, time_ns);
@@ -212,7 +213,8 @@ static inline struct heap_site *change_held(struct heap_ledger *heap, heap_block
     return site;
 }
 
-static inline struct heap_site *change_live(struct heap_ledger *heap, heap_block block, int64_t bytes, int64_t time_ns)
+static inline struct heap_site *change_live(struct heap_accounting *heap, heap_block block, int64_t bytes,
+                                            int64_t time_ns)
 {
     struct heap_site *site = change_held(heap, block, bytes, time_ns);
     site->live += bytes;
@@ -220,7 +222,7 @@ static inline struct heap_site *change_live(struct heap_ledger *heap, heap_block
 }
 
 /* A block that is still at the address was freed in a way that we did not see. */
-static inline struct heap_site *hold(struct heap_ledger *heap, struct u64_map *blocks, uint64_t address,
+static inline struct heap_site *hold(struct heap_accounting *heap, struct u64_map *blocks, uint64_t address,
                                      heap_block block, int64_t bytes, int64_t time_ns)
 {
     struct u64_entry *entry = u64_map_insert(blocks, address);
@@ -231,13 +233,13 @@ static inline struct heap_site *hold(struct heap_ledger *heap, struct u64_map *b
 }
 
 /* No real program gets here, but damaged records can. */
-static bool is_near_overflow(const struct heap_ledger *heap, const struct heap_site *site)
+static bool is_near_overflow(const struct heap_accounting *heap, const struct heap_site *site)
 {
     return (heap->now.held | site->bytes | site->live | site->count) > INT64_MAX / 4;
 }
 
-void heap_ledger_allocate(struct heap_ledger *heap, struct u64_map *blocks, uint64_t address, heap_block block,
-                          int64_t time_ns)
+void heap_accounting_allocate(struct heap_accounting *heap, struct u64_map *blocks, uint64_t address, heap_block block,
+                              int64_t time_ns)
 {
     if (UNLIKELY(is_near_overflow(heap, &heap->sites.items[block % SITE_LIMIT])))
         return;
@@ -248,8 +250,8 @@ void heap_ledger_allocate(struct heap_ledger *heap, struct u64_map *blocks, uint
     site->samples++;
 }
 
-heap_block heap_ledger_free(struct heap_ledger *heap, struct u64_map *blocks, uint64_t address, bool is_temporary,
-                            int64_t time_ns)
+heap_block heap_accounting_free(struct heap_accounting *heap, struct u64_map *blocks, uint64_t address,
+                                bool is_temporary, int64_t time_ns)
 {
     const struct u64_entry *entry = u64_map_find(blocks, address);
     if (!entry)
@@ -263,14 +265,15 @@ heap_block heap_ledger_free(struct heap_ledger *heap, struct u64_map *blocks, ui
     return block;
 }
 
-void heap_ledger_restore(struct heap_ledger *heap, struct u64_map *blocks, uint64_t address, heap_block block,
-                         bool was_temporary, int64_t time_ns)
+void heap_accounting_restore(struct heap_accounting *heap, struct u64_map *blocks, uint64_t address, heap_block block,
+                             bool was_temporary, int64_t time_ns)
 {
     struct block_weight weight = weigh(heap, block);
     hold(heap, blocks, address, block, weight.bytes, time_ns)->temporaries -= was_temporary ? weight.count : 0;
 }
 
-void heap_ledger_end_process(struct heap_ledger *heap, struct u64_map *blocks, enum heap_ending ending, int64_t time_ns)
+void heap_accounting_end_process(struct heap_accounting *heap, struct u64_map *blocks, enum heap_ending ending,
+                                 int64_t time_ns)
 {
     u64_map_for_each (entry, blocks) {
         int64_t bytes = weigh(heap, entry->value).bytes;

@@ -1,8 +1,8 @@
 /* A verdict on one topic, and the commands that mend it. */
 #pragma once
 
+#include "linux/permissions/machine.h"
 #include "linux/permissions/permissions.h"
-#include "linux/permissions/permissions_machine.h"
 
 enum { MAX_REMEDY_PARTS = 2 };
 

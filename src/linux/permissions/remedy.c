@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/shell.h"
-#include "linux/permissions/permissions_check.h"
+#include "linux/permissions/check.h"
 
 static void append_settings(const struct remedy *remedy, struct buffer *out)
 {

@@ -1,4 +1,4 @@
-#include "linux/permissions/permissions_machine.h"
+#include "linux/permissions/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "options/selection_options.h"
+#include "cli/selection_options.h"
 
 static struct error *store(const struct option_spec *option, const char *value, void *selection)
 {

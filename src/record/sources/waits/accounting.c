@@ -7,7 +7,7 @@
  * a sample of the waits it has the stacks of both threads. These arrive by other rings, with the time of the wake-up,
  * and also for waits that are only summed. So they are kept in the thread's account, and count for the wait that ends
  * next only if that time lies within it. */
-#include "record/sources/waits/ledger.h"
+#include "record/sources/waits/accounting.h"
 
 #include <sys/syscall.h>
 
@@ -50,7 +50,7 @@ struct wait_account {
     stack_id cpu_sample_stack;
 };
 
-struct wait_ledger {
+struct wait_accounting {
     struct profile *profile;
     struct tracker *tracker;
     struct row_queue rows;
@@ -62,10 +62,10 @@ struct wait_ledger {
     struct task_moment mappings_read; /* the last time, without switch records */
 };
 
-struct wait_ledger *wait_ledger_create(struct profile *profile, struct tracker *tracker, bool is_estimated)
+struct wait_accounting *wait_accounting_create(struct profile *profile, struct tracker *tracker, bool is_estimated)
 {
-    struct wait_ledger *waits = memory_new(struct wait_ledger);
-    *waits = (struct wait_ledger){profile, tracker, .is_estimated = is_estimated};
+    struct wait_accounting *waits = memory_new(struct wait_accounting);
+    *waits = (struct wait_accounting){profile, tracker, .is_estimated = is_estimated};
     row_queue_init(&waits->rows, profile, is_estimated ? METRIC_ESTIMATED : 0);
     return waits;
 }
@@ -76,7 +76,7 @@ static void destroy_account(struct wait_account *account)
     memory_free(account);
 }
 
-void wait_ledger_destroy(struct wait_ledger *waits)
+void wait_accounting_destroy(struct wait_accounting *waits)
 {
     u64_map_for_each (entry, &waits->accounts)
         destroy_account(entry->pointer);
@@ -86,18 +86,18 @@ void wait_ledger_destroy(struct wait_ledger *waits)
 }
 
 /* NULL if it has none. */
-static struct wait_account *find_account(const struct wait_ledger *waits, uint32_t tid)
+static struct wait_account *find_account(const struct wait_accounting *waits, uint32_t tid)
 {
     const struct u64_entry *entry = u64_map_find(&waits->accounts, tid);
     return entry ? entry->pointer : NULL;
 }
 
-static int64_t *handover_time(struct wait_ledger *waits, const struct wait_cause *cause)
+static int64_t *handover_time(struct wait_accounting *waits, const struct wait_cause *cause)
 {
     return &waits->handovers_ns[hash_u64(cause->call.arguments[0]) % ARRAY_COUNT(waits->handovers_ns)];
 }
 
-static struct wait_account *account_of(struct wait_ledger *waits, uint32_t tid)
+static struct wait_account *account_of(struct wait_accounting *waits, uint32_t tid)
 {
     struct u64_entry *entry = u64_map_insert(&waits->accounts, tid);
     if (!entry->pointer)
@@ -106,14 +106,14 @@ static struct wait_account *account_of(struct wait_ledger *waits, uint32_t tid)
 }
 
 /* For time of which only the length is known. */
-static struct pending_wait wait_under(struct wait_ledger *waits, stack_id parent, const char *frame, struct row row)
+static struct pending_wait wait_under(struct wait_accounting *waits, stack_id parent, const char *frame, struct row row)
 {
     stack_id stack =
         profile_intern_stack(waits->profile, parent, profile_intern_synthetic_frame(waits->profile, frame));
     return (struct pending_wait){row, .cause = {stack, {SYSCALL_NONE}}};
 }
 
-static void write_preempted(struct wait_ledger *waits, stack_id parent, struct row row)
+static void write_preempted(struct wait_accounting *waits, stack_id parent, struct row row)
 {
     if (row.value <= 0)
         return;
@@ -122,7 +122,7 @@ static void write_preempted(struct wait_ledger *waits, stack_id parent, struct r
     row_queue_add(&waits->rows, &wait);
 }
 
-static void write_unseen(struct wait_ledger *waits, struct wait_account *account, struct row row)
+static void write_unseen(struct wait_accounting *waits, struct wait_account *account, struct row row)
 {
     if (row.value <= 0)
         return;
@@ -131,7 +131,7 @@ static void write_unseen(struct wait_ledger *waits, struct wait_account *account
 }
 
 /* The timer engine learns a process's mappings with its samples, and one that only waits has none. */
-static stack_id find_stack(struct wait_ledger *waits, struct task_moment at, const struct sample *sample)
+static stack_id find_stack(struct wait_accounting *waits, struct task_moment at, const struct sample *sample)
 {
     struct tracked_stack found = tracker_stack(waits->tracker, at, sample);
     struct task_moment last = waits->mappings_read;
@@ -143,8 +143,8 @@ static stack_id find_stack(struct wait_ledger *waits, struct task_moment at, con
     return tracker_stack(waits->tracker, at, sample).stack;
 }
 
-static struct wait_cause find_cause(struct wait_ledger *waits, struct task_moment at, const struct blocked_call *call,
-                                    const struct sample *sample, struct slice path)
+static struct wait_cause find_cause(struct wait_accounting *waits, struct task_moment at,
+                                    const struct blocked_call *call, const struct sample *sample, struct slice path)
 {
     struct sample blocked = *sample;
     blocked.is_in_exec = call->number == SYS_execve || call->number == SYS_execveat;
@@ -157,7 +157,7 @@ static struct wait_cause find_cause(struct wait_ledger *waits, struct task_momen
 }
 
 /* The timer engine may not have heard of a thread's new name either. */
-static void follow_name(struct wait_ledger *waits, struct task_moment at)
+static void follow_name(struct wait_accounting *waits, struct task_moment at)
 {
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     struct slice name = procfs_read(&storage, "/proc/%u/task/%u/comm", at.pid, at.tid);
@@ -165,7 +165,7 @@ static void follow_name(struct wait_ledger *waits, struct task_moment at)
         tracker_rename(waits->tracker, at, name);
 }
 
-static void open_wait(struct wait_ledger *waits, struct wait_account *account, const struct wait_event *event,
+static void open_wait(struct wait_accounting *waits, struct wait_account *account, const struct wait_event *event,
                       struct slice extra)
 {
     struct row row = {event->start_ns, tracker_thread(waits->tracker, event->at), .samples = 1};
@@ -191,7 +191,7 @@ static void open_wait(struct wait_ledger *waits, struct wait_account *account, c
 }
 
 /* Writes the open wait up to `time_ns`. */
-static void write_slice(struct wait_ledger *waits, struct wait_account *account, int64_t time_ns)
+static void write_slice(struct wait_accounting *waits, struct wait_account *account, int64_t time_ns)
 {
     struct row *row = &account->current.row;
     if (time_ns <= row->time_ns)
@@ -201,7 +201,7 @@ static void write_slice(struct wait_ledger *waits, struct wait_account *account,
     *row = (struct row){time_ns, row->thread};
 }
 
-void wait_ledger_note_sample(struct wait_ledger *waits, struct task_moment at, stack_id stack)
+void wait_accounting_note_sample(struct wait_accounting *waits, struct task_moment at, stack_id stack)
 {
     struct wait_account *account = find_account(waits, at.tid);
     if (account) {
@@ -211,7 +211,7 @@ void wait_ledger_note_sample(struct wait_ledger *waits, struct task_moment at, s
 }
 
 /* At the end of a wait: gives the holder a stack, if it has none and was sampled between the last check and then. */
-static void complete_holder(const struct wait_ledger *waits, struct wait_account *account)
+static void complete_holder(const struct wait_accounting *waits, struct wait_account *account)
 {
     struct holding *holding = &account->current.holding;
     const struct wait_account *holder = account->holder_tid ? find_account(waits, account->holder_tid) : NULL;
@@ -225,7 +225,7 @@ static void complete_holder(const struct wait_ledger *waits, struct wait_account
 
 /* Where the holder of a mutex is while another thread waits for it. A blocked holder is in a wait of its own. A running
  * one is where its samples of CPU time find it, if they were taken while it is known to have held the mutex. */
-static struct holding find_holding(struct wait_ledger *waits, const struct wait_account *account,
+static struct holding find_holding(struct wait_accounting *waits, const struct wait_account *account,
                                    const struct wait_event *event)
 {
     struct holding holding = {.cause.call.number = SYSCALL_NONE};
@@ -253,7 +253,7 @@ static struct holding find_holding(struct wait_ledger *waits, const struct wait_
     return holding;
 }
 
-static void take_holder(struct wait_ledger *waits, struct wait_account *account, const struct wait_event *event)
+static void take_holder(struct wait_accounting *waits, struct wait_account *account, const struct wait_event *event)
 {
     if (!account->is_open || account->woken_ns > account->start_ns)
         return;
@@ -291,8 +291,8 @@ static void adopt_sampled(struct wait_account *account, struct row row)
 }
 
 /* Returns the stack under which the wait was written, or 0. */
-static stack_id write_ending(struct wait_ledger *waits, struct wait_account *account, struct row row, int64_t whole_ns,
-                             bool was_woken)
+static stack_id write_ending(struct wait_accounting *waits, struct wait_account *account, struct row row,
+                             int64_t whole_ns, bool was_woken)
 {
     struct pending_wait *wait = &account->current;
     bool was_sampled = was_woken && account->sampled.row.value;
@@ -322,7 +322,7 @@ static stack_id write_ending(struct wait_ledger *waits, struct wait_account *acc
     return wait->cause.stack;
 }
 
-static void end_wait(struct wait_ledger *waits, struct wait_account *account, const struct wait_event *event)
+static void end_wait(struct wait_accounting *waits, struct wait_account *account, const struct wait_event *event)
 {
     int64_t start_ns = event->start_ns, end_ns = event->at.time_ns;
     bool was_woken = account->woken_ns > start_ns && account->woken_ns <= end_ns;
@@ -339,7 +339,7 @@ static void end_wait(struct wait_ledger *waits, struct wait_account *account, co
     account->last_end_ns = end_ns;
 }
 
-static void take_sums(struct wait_ledger *waits, struct wait_account *account, const struct wait_event *event)
+static void take_sums(struct wait_accounting *waits, struct wait_account *account, const struct wait_event *event)
 {
     thread_id thread = tracker_thread(waits->tracker, event->at);
     struct wait_sum blocked = event->sums.blocked, preempted = event->sums.preempted;
@@ -351,7 +351,7 @@ static void take_sums(struct wait_ledger *waits, struct wait_account *account, c
                                  .samples = preempted.count});
 }
 
-void wait_ledger_take(struct wait_ledger *waits, const struct wait_event *event, struct slice extra)
+void wait_accounting_take(struct wait_accounting *waits, const struct wait_event *event, struct slice extra)
 {
     struct wait_account *account = account_of(waits, event->at.tid);
     waits->awaits_command = false;
@@ -382,7 +382,7 @@ void wait_ledger_take(struct wait_ledger *waits, const struct wait_event *event,
     }
 }
 
-void wait_ledger_slice(struct wait_ledger *waits, int64_t time_ns)
+void wait_accounting_slice(struct wait_accounting *waits, int64_t time_ns)
 {
     if (time_ns < waits->slices_due_ns)
         return;
@@ -395,24 +395,24 @@ void wait_ledger_slice(struct wait_ledger *waits, int64_t time_ns)
     }
 }
 
-void wait_ledger_flush(struct wait_ledger *waits)
+void wait_accounting_flush(struct wait_accounting *waits)
 {
     row_queue_flush(&waits->rows);
 }
 
-void wait_ledger_set_sampling(struct wait_ledger *waits, int64_t period_ns)
+void wait_accounting_set_sampling(struct wait_accounting *waits, int64_t period_ns)
 {
     waits->sampling_period_ns = period_ns;
 }
 
-void wait_ledger_await_command(struct wait_ledger *waits)
+void wait_accounting_await_command(struct wait_accounting *waits)
 {
     waits->awaits_command = true;
 }
 
 /* The three events of one wake-up travel by different ways, so any may come first. NULL if the wait is written,
  * or does not count. */
-static struct wait_account *find_woken(struct wait_ledger *waits, struct task_moment woken)
+static struct wait_account *find_woken(struct wait_accounting *waits, struct task_moment woken)
 {
     if (waits->awaits_command)
         return NULL;
@@ -428,15 +428,15 @@ static struct wait_account *find_woken(struct wait_ledger *waits, struct task_mo
     return account;
 }
 
-void wait_ledger_add_wakeup(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker)
+void wait_accounting_add_wakeup(struct wait_accounting *waits, struct task_moment woken, struct task_moment waker)
 {
     struct wait_account *account = find_woken(waits, woken);
     if (account && waker.tid)
         account->sampled.waker = account->waker = tracker_thread(waits->tracker, waker);
 }
 
-void wait_ledger_add_release(struct wait_ledger *waits, struct task_moment woken, struct task_moment waker,
-                             const struct sample *waker_sample)
+void wait_accounting_add_release(struct wait_accounting *waits, struct task_moment woken, struct task_moment waker,
+                                 const struct sample *waker_sample)
 {
     struct wait_account *account = find_woken(waits, woken);
     if (!account)
@@ -446,7 +446,8 @@ void wait_ledger_add_release(struct wait_ledger *waits, struct task_moment woken
         (struct holding){found.thread, HOLDER_RUNNING, .is_releaser = true, .cause = {found.stack, {SYSCALL_NONE}}};
 }
 
-void wait_ledger_add_sampled(struct wait_ledger *waits, const struct sampled_wait *wait, const struct sample *sample)
+void wait_accounting_add_sampled(struct wait_accounting *waits, const struct sampled_wait *wait,
+                                 const struct sample *sample)
 {
     struct wait_account *account = find_woken(waits, wait->at);
     if (!account)

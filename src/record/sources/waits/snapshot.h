@@ -37,7 +37,7 @@ enum snapshot_outcome thread_snapshot_take(struct thread_snapshot *snapshot, uin
 void thread_snapshot_check_stop(struct thread_snapshot *snapshot, uint32_t pid, uint32_t tid);
 
 /* Replaces `path`, which stays empty for what has none. `inode` may be NULL. */
-enum file_kind look_at_file(uint32_t tid, int fd, struct buffer *path, uint64_t *inode);
+enum file_kind read_file_kind(uint32_t tid, int fd, struct buffer *path, uint64_t *inode);
 
 /* The owner of the glibc mutex at `address`, as its own pid namespace numbers it; 0 if there is none. */
 uint32_t read_mutex_owner(uint32_t tid, uint64_t address, bool owner_is_in_word);

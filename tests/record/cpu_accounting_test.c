@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "profile/builder.h"
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 #include "support/check.h"
 
 #define MS NS_PER_MS
@@ -9,7 +9,7 @@ enum { THREAD_COUNT = 4, PID = 1 };
 /* Tids count from 1. The clock 0 is the process's. A clock of -1 belongs to a thread that is gone. */
 struct world {
     struct profile *profile;
-    struct cpu_ledger *accounting;
+    struct cpu_accounting *accounting;
     struct thread_clock clocks[THREAD_COUNT + 1];
     int64_t events_ns;
     stack_id work, other_work;
@@ -32,7 +32,7 @@ static int set_up(void **state)
 {
     struct world *world = *state = memory_new(struct world);
     struct profile *profile = world->profile = profile_create();
-    world->accounting = cpu_ledger_create(profile);
+    world->accounting = cpu_accounting_create(profile);
     for (uint32_t tid = 1; tid <= THREAD_COUNT; tid++)
         profile_add_thread(profile, (struct thread){.pid = PID, .tid = tid});
     world->work = profile_intern_stack(profile, 0, profile_intern_frame(profile, 0, SLICE("work")));
@@ -43,7 +43,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct world *world = *state;
-    cpu_ledger_destroy(world->accounting);
+    cpu_accounting_destroy(world->accounting);
     profile_destroy(world->profile);
     memory_free(world);
     return 0;
@@ -52,8 +52,8 @@ static int tear_down(void **state)
 static struct world *open_world(void **state, bool charge_unsampled, bool user_mode_only)
 {
     struct world *world = *state;
-    cpu_ledger_open(world->accounting,
-                    &(struct cpu_ledger_options){MS, charge_unsampled, user_mode_only, read_clock, world});
+    cpu_accounting_open(world->accounting,
+                        &(struct cpu_accounting_options){MS, charge_unsampled, user_mode_only, read_clock, world});
     return world;
 }
 
@@ -61,7 +61,8 @@ static struct world *open_world(void **state, bool charge_unsampled, bool user_m
 static struct world *open_fully_sampled_world(void **state, size_t cpu_count)
 {
     struct world *world = *state;
-    cpu_ledger_open(world->accounting, &(struct cpu_ledger_options){MS, true, false, read_clock, world, cpu_count});
+    cpu_accounting_open(world->accounting,
+                        &(struct cpu_accounting_options){MS, true, false, read_clock, world, cpu_count});
     return world;
 }
 
@@ -69,28 +70,28 @@ static struct world *open_fully_sampled_world(void **state, size_t cpu_count)
 static struct world *open_world_with_shared_timers(void **state, size_t sampled_cpus)
 {
     struct world *world = *state;
-    cpu_ledger_open(world->accounting, &(struct cpu_ledger_options){MS, true, false, read_clock, world, sampled_cpus,
-                                                                    .shares_timers = true});
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, false, read_clock, world,
+                                                                            sampled_cpus, .shares_timers = true});
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     return world;
 }
 
 static void add_samples(struct world *world, thread_id thread, int count, int64_t each_ns)
 {
     for (int i = 0; i < count; i++)
-        cpu_ledger_add_time(world->accounting, (struct row){1, thread, world->work, each_ns, 1});
+        cpu_accounting_add_time(world->accounting, (struct row){1, thread, world->work, each_ns, 1});
 }
 
-static void reconcile(struct world *world, enum settlement mode)
+static void reconcile(struct world *world, enum reconcile_mode mode)
 {
-    cpu_ledger_read_clocks(world->accounting, mode);
-    cpu_ledger_settle(world->accounting, mode, clock_now_ns());
+    cpu_accounting_read_clocks(world->accounting, mode);
+    cpu_accounting_reconcile(world->accounting, mode, clock_now_ns());
 }
 
 static void end_thread(struct world *world, uint32_t tid, int64_t cpu_ns)
 {
     world->clocks[tid].cpu_ns = -1;
-    cpu_ledger_close(world->accounting, tid, clock_now_ns() + cpu_ns, cpu_ns);
+    cpu_accounting_end_thread(world->accounting, tid, clock_now_ns() + cpu_ns, cpu_ns);
 }
 
 /* With a `stack` of 0, the time that no sample saw. */
@@ -108,30 +109,30 @@ static void unsampled_time_is_charged_as_it_goes_and_exactly_at_the_end(void **s
 {
     struct world *world = open_world(state, true, false);
     world->clocks[1].cpu_ns = 500 * MS;
-    cpu_ledger_adopt(world->accounting, PID, 1, 1);
-    cpu_ledger_add_time(world->accounting, (struct row){1, 1, world->work, MS, 1});
+    cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_add_time(world->accounting, (struct row){1, 1, world->work, MS, 1});
     world->clocks[1].cpu_ns = 503 * MS;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, 0), 0);
 
     world->clocks[1].cpu_ns = 600 * MS;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_in_range(charged(world, 1, 0), 90 * MS, 99 * MS);
     end_thread(world, 1, 120 * MS);
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, 0), 119 * MS);
 }
 
 static void paused_time_counts_for_nothing(void **state)
 {
     struct world *world = open_world(state, true, false);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     world->clocks[1].cpu_ns = 70 * MS;
     end_thread(world, 2, 30 * MS);
-    reconcile(world, SETTLE_PAUSE);
+    reconcile(world, RECONCILE_PAUSE);
     end_thread(world, 1, 75 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 5 * MS);
     assert_int_equal(charged(world, 2, 0), 0);
 }
@@ -140,22 +141,22 @@ static void a_sample_longer_than_its_thread_is_not_counted_twice(void **state)
 {
     struct world *world = open_world(state, true, false);
     for (uint32_t tid = 1; tid <= THREAD_COUNT; tid++) {
-        cpu_ledger_follow(world->accounting, PID, tid, tid);
+        cpu_accounting_start_thread(world->accounting, PID, tid, tid);
         if (tid == 1)
-            cpu_ledger_add_time(world->accounting, (struct row){1, tid, world->work, MS, 1});
+            cpu_accounting_add_time(world->accounting, (struct row){1, tid, world->work, MS, 1});
         end_thread(world, tid, MS / 2);
     }
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_in_range(profile_find_metric(world->profile, "cpu")->total, 2 * MS - 10, 2 * MS);
 }
 
 static void time_that_a_hypervisor_took_is_not_charged_at_an_exit(void **state)
 {
     struct world *world = open_fully_sampled_world(state, 2);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     add_samples(world, 1, 100, MS);
     end_thread(world, 1, 135 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->work), 100 * MS);
     assert_in_range(charged(world, 1, 0), 0, 5 * MS);
 }
@@ -163,14 +164,14 @@ static void time_that_a_hypervisor_took_is_not_charged_at_an_exit(void **state)
 static void periods_that_were_begun_are_charged_at_an_exit(void **state)
 {
     struct world *world = open_fully_sampled_world(state, 16);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     end_thread(world, 1, 15 * MS);
 
     /* Of a very deep stack, one sample stands for many periods. */
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     add_samples(world, 2, 2, 32 * MS);
     end_thread(world, 2, 95 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 15 * MS);
     assert_int_equal(charged(world, 2, 0), 31 * MS);
 }
@@ -178,40 +179,40 @@ static void periods_that_were_begun_are_charged_at_an_exit(void **state)
 static void the_time_of_lost_samples_is_charged_at_an_exit(void **state)
 {
     struct world *world = open_fully_sampled_world(state, 2);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     add_samples(world, 1, 100, MS);
     end_thread(world, 1, 135 * MS);
-    cpu_ledger_note_loss(world->accounting);
-    reconcile(world, SETTLE_FULLY);
+    cpu_accounting_note_loss(world->accounting);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 35 * MS);
 }
 
 static void a_thread_runs_no_longer_than_has_passed_since_its_clock_was_read(void **state)
 {
     struct world *world = open_world(state, true, false);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     world->clocks[1].cpu_ns = 60000 * MS;
     int64_t before_ns = clock_now_ns();
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     int64_t end_ns = clock_now_ns() + 100 * MS;
-    cpu_ledger_close(world->accounting, 1, end_ns, 66000 * MS);
-    reconcile(world, SETTLE_FULLY);
+    cpu_accounting_end_thread(world->accounting, 1, end_ns, 66000 * MS);
+    reconcile(world, RECONCILE_FULLY);
     assert_in_range(charged(world, 1, 0), 60100 * MS, 60010 * MS + end_ns - before_ns);
 }
 
 static void a_thread_that_calls_exec_takes_the_first_ones_tid(void **state)
 {
     struct world *world = open_world(state, true, false);
-    cpu_ledger_adopt(world->accounting, PID, 1, 1);
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
+    cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     int64_t exec_ns = clock_now_ns();
     world->clocks[1].cpu_ns = 50 * MS;
     world->clocks[2].cpu_ns = -1;
-    cpu_ledger_read_clocks(world->accounting, SETTLE_RUNNING);
-    cpu_ledger_close(world->accounting, 1, exec_ns, 2 * MS);
-    cpu_ledger_settle(world->accounting, SETTLE_RUNNING, exec_ns);
-    cpu_ledger_exec(world->accounting, PID, 3);
-    reconcile(world, SETTLE_FULLY);
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_RUNNING);
+    cpu_accounting_end_thread(world->accounting, 1, exec_ns, 2 * MS);
+    cpu_accounting_reconcile(world->accounting, RECONCILE_RUNNING, exec_ns);
+    cpu_accounting_exec(world->accounting, PID, 3);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 2 * MS);
     assert_int_equal(charged(world, 3, 0), 50 * MS);
 }
@@ -219,17 +220,17 @@ static void a_thread_that_calls_exec_takes_the_first_ones_tid(void **state)
 static void without_a_final_time_the_first_thread_does_not_get_that_of_an_exec(void **state)
 {
     struct world *world = open_world(state, true, false);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     add_samples(world, 1, 2, MS);
     add_samples(world, 2, 50, MS);
     world->clocks[1].cpu_ns = 50 * MS;
     world->clocks[2].cpu_ns = -1;
-    cpu_ledger_read_clocks(world->accounting, SETTLE_RUNNING);
-    cpu_ledger_close(world->accounting, 1, clock_now_ns(), -1);
-    cpu_ledger_exec(world->accounting, PID, 3);
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_RUNNING);
+    cpu_accounting_end_thread(world->accounting, 1, clock_now_ns(), -1);
+    cpu_accounting_exec(world->accounting, PID, 3);
     world->clocks[1].cpu_ns = 60 * MS;
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 0);
     assert_int_equal(charged(world, 3, 0), 10 * MS);
 }
@@ -238,21 +239,21 @@ static void what_a_process_uses_beyond_its_threads_goes_to_its_first(void **stat
 {
     struct world *world = open_world(state, true, false);
     world->clocks[0].cpu_ns = 500 * MS;
-    cpu_ledger_adopt_process(world->accounting, PID);
-    cpu_ledger_adopt(world->accounting, PID, 2, 2);
+    cpu_accounting_attach_process(world->accounting, PID);
+    cpu_accounting_attach_thread(world->accounting, PID, 2, 2);
     world->clocks[0].cpu_ns = 700 * MS;
-    reconcile(world, SETTLE_PAUSE);
+    reconcile(world, RECONCILE_PAUSE);
 
     add_samples(world, 2, 10, MS);
     end_thread(world, 2, 12 * MS);
     world->clocks[0].cpu_ns = 742 * MS;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     world->clocks[0].cpu_ns = -1;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
 
     /* Another process has taken the pid. */
     world->clocks[0].cpu_ns = 9000 * MS;
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 2, 0), 2 * MS);
     assert_int_equal(charged(world, 1, 0), 30 * MS);
 }
@@ -262,20 +263,20 @@ static void the_samples_of_a_shared_timer_are_fitted_to_the_clock(void **state)
     struct world *world = open_world_with_shared_timers(state, 2);
     add_samples(world, 1, 100, MS);
     world->clocks[1] = (struct thread_clock){80 * MS, .runs = 10000};
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), 80 * MS);
 
     add_samples(world, 1, 100, MS);
     world->clocks[1] = (struct thread_clock){200 * MS, .runs = 20000};
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), 200 * MS);
 
     add_samples(world, 1, 100, MS);
     end_thread(world, 1, 320 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->work), 320 * MS);
     assert_int_equal(charged(world, 1, 0), 0);
-    assert_int_equal(cpu_ledger_count_runs(world->accounting), 20000);
+    assert_int_equal(cpu_accounting_count_runs(world->accounting), 20000);
 }
 
 static void what_chance_cannot_explain_stays_unsampled(void **state)
@@ -283,14 +284,14 @@ static void what_chance_cannot_explain_stays_unsampled(void **state)
     struct world *world = open_world_with_shared_timers(state, 2);
     add_samples(world, 1, 100, MS);
     world->clocks[1] = (struct thread_clock){130 * MS, .runs = 1};
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->work), 104 * MS);
     assert_int_equal(charged(world, 1, 0), 26 * MS);
 
     add_samples(world, 1, 100, MS);
     world->clocks[1] = (struct thread_clock){250 * MS, .runs = 10000};
-    cpu_ledger_note_loss(world->accounting);
-    reconcile(world, SETTLE_FULLY);
+    cpu_accounting_note_loss(world->accounting);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->work), 204 * MS);
     assert_int_equal(charged(world, 1, 0), 46 * MS);
 }
@@ -300,7 +301,7 @@ static void samples_in_user_mode_do_not_take_the_kernels_time(void **state)
     struct world *world = open_world_with_shared_timers(state, 0);
     add_samples(world, 1, 100, MS);
     world->clocks[1] = (struct thread_clock){120 * MS, .runs = 10000};
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->work), 100 * MS);
     assert_int_equal(charged(world, 1, 0), 20 * MS);
 }
@@ -308,25 +309,25 @@ static void samples_in_user_mode_do_not_take_the_kernels_time(void **state)
 static void a_sample_that_the_clock_may_not_show_yet_keeps_its_value(void **state)
 {
     struct world *world = open_world_with_shared_timers(state, 2);
-    cpu_ledger_read_clocks(world->accounting, SETTLE_FULLY);
-    cpu_ledger_add_time(world->accounting, (struct row){clock_now_ns(), 1, world->work, MS, 1});
-    cpu_ledger_settle(world->accounting, SETTLE_FULLY, clock_now_ns());
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_FULLY);
+    cpu_accounting_add_time(world->accounting, (struct row){clock_now_ns(), 1, world->work, MS, 1});
+    cpu_accounting_reconcile(world->accounting, RECONCILE_FULLY, clock_now_ns());
     assert_int_equal(charged(world, 1, world->work), MS);
 }
 
 static void a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others(void **state)
 {
     struct world *world = open_world_with_shared_timers(state, 2);
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     world->clocks[1].cpu_ns = MS / 10;
     int64_t sampled_ns = clock_now_ns();
-    cpu_ledger_read_clocks(world->accounting, SETTLE_RUNNING);
-    cpu_ledger_add_time(world->accounting, (struct row){sampled_ns, 1, world->work, MS, 1});
-    cpu_ledger_add_time(world->accounting, (struct row){clock_now_ns(), 1, world->work, MS, 1});
-    cpu_ledger_settle(world->accounting, SETTLE_RUNNING, clock_now_ns());
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_RUNNING);
+    cpu_accounting_add_time(world->accounting, (struct row){sampled_ns, 1, world->work, MS, 1});
+    cpu_accounting_add_time(world->accounting, (struct row){clock_now_ns(), 1, world->work, MS, 1});
+    cpu_accounting_reconcile(world->accounting, RECONCILE_RUNNING, clock_now_ns());
     end_thread(world, 1, MS / 5);
     end_thread(world, 2, MS / 5);
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), MS / 5);
     assert_int_equal(charged(world, 2, 0), MS / 5);
 }
@@ -334,14 +335,14 @@ static void a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others(v
 static void the_time_that_events_miss_at_switches_is_kept_at_an_exit(void **state)
 {
     struct world *world = *state;
-    cpu_ledger_open(world->accounting, &(struct cpu_ledger_options){MS, true, false, read_clock, world,
-                                                                    .read_time_so_far = read_time_so_far});
-    cpu_ledger_adopt(world->accounting, PID, 1, 1);
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, false, read_clock, world,
+                                                                            .read_time_so_far = read_time_so_far});
+    cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
     world->clocks[1].cpu_ns = 1000 * MS;
     world->events_ns = 800 * MS;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     end_thread(world, 1, 850 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, 0), 1050 * MS);
 }
 
@@ -349,24 +350,24 @@ static void samples_keep_the_time_that_events_miss_at_switches(void **state)
 {
     struct world *world = open_world_with_shared_timers(state, 2);
     world->clocks[1] = (struct thread_clock){1000 * MS, .runs = 100000};
-    reconcile(world, SETTLE_RUNNING);
-    cpu_ledger_add_time(world->accounting, (struct row){clock_now_ns() + 1, 1, world->work, 50 * MS, 1});
+    reconcile(world, RECONCILE_RUNNING);
+    cpu_accounting_add_time(world->accounting, (struct row){clock_now_ns() + 1, 1, world->work, 50 * MS, 1});
     end_thread(world, 1, 850 * MS);
-    reconcile(world, SETTLE_FULLY);
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(profile_find_metric(world->profile, "cpu")->total, 1050 * MS);
 }
 
 static void cycles_share_their_threads_time_by_period(void **state)
 {
     struct world *world = open_world(state, true, false);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
-    cpu_ledger_add_cycles(world->accounting, (struct row){1, 1, world->work, 3000, 1});
-    cpu_ledger_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
-    reconcile(world, SETTLE_RUNNING);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 3000, 1});
+    cpu_accounting_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(profile_find_metric(world->profile, "cpu")->row_count, 0);
 
     world->clocks[1].cpu_ns = 8 * MS;
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), 6 * MS);
     assert_int_equal(charged(world, 1, world->other_work), 2 * MS);
     assert_int_equal(charged(world, 1, 0), 0);
@@ -375,18 +376,18 @@ static void cycles_share_their_threads_time_by_period(void **state)
 static void cycles_in_user_mode_leave_system_time_unsampled(void **state)
 {
     struct world *world = open_world(state, true, true);
-    cpu_ledger_follow(world->accounting, PID, 1, 1);
-    cpu_ledger_add_cycles(world->accounting, (struct row){1, 1, world->work, 5000, 1});
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 5000, 1});
     world->clocks[1] = (struct thread_clock){80 * MS, 20 * MS, 60 * MS};
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), 20 * MS);
     assert_int_equal(charged(world, 1, 0), 60 * MS);
 
     /* A thread that ends before its split is read gets the time that as many cycles took in others. */
-    cpu_ledger_follow(world->accounting, PID, 2, 2);
-    cpu_ledger_add_cycles(world->accounting, (struct row){2, 2, world->work, 250, 1});
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
+    cpu_accounting_add_cycles(world->accounting, (struct row){2, 2, world->work, 250, 1});
     end_thread(world, 2, 3 * MS);
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 2, world->work), MS);
     assert_int_equal(charged(world, 2, 0), 2 * MS);
 }
@@ -395,22 +396,22 @@ static void without_a_final_time_cycles_stand_for_no_more_than_has_passed(void *
 {
     struct world *world = open_world(state, true, false);
     for (uint32_t tid = 1; tid <= 3; tid++)
-        cpu_ledger_follow(world->accounting, PID, tid, tid);
-    cpu_ledger_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
+        cpu_accounting_start_thread(world->accounting, PID, tid, tid);
+    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
     world->clocks[1].cpu_ns = 1000 * MS;
     world->clocks[2].cpu_ns = world->clocks[3].cpu_ns = -1;
     int64_t before_ns = clock_now_ns();
-    reconcile(world, SETTLE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
 
     /* A cycle has taken a millisecond so far. The clocks of the other two threads were never read. */
     int64_t end_ns = clock_now_ns() + 100 * MS;
     const int64_t cycles[] = {[1] = 60000, [2] = 60000, [3] = 50};
     for (uint32_t tid = 1; tid <= 3; tid++) {
         world->profile->threads.items[tid].start_ns = end_ns - 200 * MS;
-        cpu_ledger_add_cycles(world->accounting, (struct row){2, tid, world->other_work, cycles[tid], 1});
-        cpu_ledger_close(world->accounting, tid, end_ns, -1);
+        cpu_accounting_add_cycles(world->accounting, (struct row){2, tid, world->other_work, cycles[tid], 1});
+        cpu_accounting_end_thread(world->accounting, tid, end_ns, -1);
     }
-    cpu_ledger_settle(world->accounting, SETTLE_FULLY, end_ns);
+    cpu_accounting_reconcile(world->accounting, RECONCILE_FULLY, end_ns);
     assert_in_range(charged(world, 1, world->other_work), 100 * MS, 10 * MS + end_ns - before_ns);
     assert_int_equal(charged(world, 2, world->other_work), 200 * MS);
     assert_int_equal(charged(world, 3, world->other_work), 50 * MS);
@@ -420,13 +421,13 @@ static void on_a_whole_machine_time_before_the_first_sample_is_left_out(void **s
 {
     struct world *world = open_world(state, false, false);
     world->clocks[1].cpu_ns = 9000 * MS;
-    cpu_ledger_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
-    reconcile(world, SETTLE_RUNNING);
+    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
+    reconcile(world, RECONCILE_RUNNING);
     assert_int_equal(charged(world, 1, world->work), MS);
 
     world->clocks[1].cpu_ns += 7 * MS;
-    cpu_ledger_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
-    reconcile(world, SETTLE_FULLY);
+    cpu_accounting_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
+    reconcile(world, RECONCILE_FULLY);
     assert_int_equal(charged(world, 1, world->other_work), 7 * MS);
     assert_int_equal(charged(world, 1, 0), 0);
 }

@@ -1,4 +1,4 @@
-#include "record/sources/waits/look.h"
+#include "record/sources/waits/snapshot.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -133,7 +133,7 @@ enum snapshot_outcome thread_snapshot_take(struct thread_snapshot *snapshot, uin
         thread_snapshot_check_stop(snapshot, pid, tid);
     snapshot->path.size = 0;
     if (waiting_call_of(&snapshot->call).has_fd)
-        snapshot->call.file_kind = look_at_file(tid, (int)snapshot->call.arguments[0], &snapshot->path, NULL);
+        snapshot->call.file_kind = read_file_kind(tid, (int)snapshot->call.arguments[0], &snapshot->path, NULL);
     return SNAPSHOT_BLOCKED;
 }
 
@@ -148,7 +148,7 @@ static enum file_kind socket_kind(const char *link)
                                                  : FILE_KIND_SOCKET;
 }
 
-enum file_kind look_at_file(uint32_t tid, int fd, struct buffer *path, uint64_t *inode)
+enum file_kind read_file_kind(uint32_t tid, int fd, struct buffer *path, uint64_t *inode)
 {
     char link[64];
     snprintf(link, sizeof link, "/proc/%u/fd/%d", tid, fd);

@@ -1,4 +1,4 @@
-#include "options/console.h"
+#include "console/console.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>

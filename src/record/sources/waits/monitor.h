@@ -15,41 +15,41 @@
 #include "linux/perf_event/rings.h"
 #include "record/sources/waits/events.h"
 
-struct watch;
+struct wait_monitor;
 
 /* `extra` is what follows the event. */
 typedef void wait_event_handler(void *context, const struct wait_event *event, struct slice extra);
 
-struct watch *watch_create(wait_event_handler *handler, void *context, bool paused);
-void watch_destroy(struct watch *monitor);
+struct wait_monitor *wait_monitor_create(wait_event_handler *handler, void *context, bool paused);
+void wait_monitor_destroy(struct wait_monitor *monitor);
 
 /* Of an event whose records the monitor can read. */
-struct perf_event_attr watch_switch_attributes(void);
+struct perf_event_attr wait_monitor_switch_attributes(void);
 
 /* Before the start, or else it polls. `rings` has those records, and outlasts the monitor. With `samples_short_waits`,
  * it takes more snapshots while there are many. */
-void watch_read_rings(struct watch *monitor, const struct perf_rings *rings, bool samples_short_waits);
+void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings, bool samples_short_waits);
 
 /* Before the start. While `*wants_detail` is not 0, short waits are not summed as long as they are not too many. */
-void watch_itemize_when(struct watch *monitor, const uint32_t *wants_detail);
+void wait_monitor_detail_when(struct wait_monitor *monitor, const uint32_t *wants_detail);
 
-struct error *watch_start(struct watch *monitor, struct collector *collector) MUST_CHECK;
+struct error *wait_monitor_start(struct wait_monitor *monitor, struct collector *collector) MUST_CHECK;
 
 /* A thread that exists already, whatever it is doing. Switch records bring in the later ones by themselves. */
-void watch_adopt(struct watch *monitor, struct task_moment thread);
+void wait_monitor_attach_thread(struct wait_monitor *monitor, struct task_moment thread);
 
 /* When polling: a thread was born or has called exec, or has ended. */
-void watch_follow(struct watch *monitor, struct task_moment thread, bool is_exec);
-void watch_forget(struct watch *monitor, struct task_moment thread);
+void wait_monitor_follow(struct wait_monitor *monitor, struct task_moment thread, bool is_exec);
+void wait_monitor_forget(struct wait_monitor *monitor, struct task_moment thread);
 
 /* Pausing ends the waits that go on. */
-void watch_set_paused(struct watch *monitor, bool paused);
+void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused);
 
 /* The time of the earliest event for which the collector has had no room yet, or INT64_MAX. */
-int64_t watch_reported_until(struct watch *monitor);
+int64_t wait_monitor_reported_until(struct wait_monitor *monitor);
 
-struct watch_troubles {
+struct wait_monitor_troubles {
     bool was_denied, has_lost_records;
 };
 
-struct watch_troubles watch_troubles(struct watch *monitor);
+struct wait_monitor_troubles wait_monitor_troubles(struct wait_monitor *monitor);

@@ -1,4 +1,4 @@
-#include "options/code_options.h"
+#include "cli/code_options.h"
 
 #include <string.h>
 

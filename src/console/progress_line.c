@@ -1,4 +1,4 @@
-#include "options/progress_line.h"
+#include "console/progress_line.h"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include "base/number_format.h"
 #include "base/progress.h"
 #include "base/thread.h"
-#include "options/console.h"
+#include "console/console.h"
 
 enum { TICK_NS = NS_PER_SECOND / 8, QUIET_NS = NS_PER_SECOND / 2, LARGE_FILE_BYTES = 16 << 20 };
 

@@ -21,7 +21,7 @@
  *
  * A thread's clock is gone with the thread. Its last value is worked out from what the engine reports at the exit: see
  * final_time(). Where there is no such report, the last samples keep their own time, or for cycles an estimate. */
-#include "record/core/cpu_ledger.h"
+#include "record/core/cpu_accounting.h"
 
 #include <math.h>
 
@@ -78,9 +78,9 @@ struct process_account {
     bool is_gone; /* so its pid may be another's */
 };
 
-struct cpu_ledger {
+struct cpu_accounting {
     struct profile *profile;
-    struct cpu_ledger_options options;
+    struct cpu_accounting_options options;
     struct metric *metric; /* NULL until it is opened */
     VECTOR(struct thread_account *) accounts;
     struct u64_map by_tid;
@@ -105,9 +105,9 @@ static bool read_clock_from_proc(UNUSED void *context, uint32_t pid, uint32_t ti
     return procfs_thread_cpu_time(pid, tid, &clock->cpu_ns, &clock->runs);
 }
 
-struct cpu_ledger *cpu_ledger_create(struct profile *profile)
+struct cpu_accounting *cpu_accounting_create(struct profile *profile)
 {
-    struct cpu_ledger *accounting = memory_new(struct cpu_ledger);
+    struct cpu_accounting *accounting = memory_new(struct cpu_accounting);
     accounting->profile = profile;
     return accounting;
 }
@@ -119,7 +119,7 @@ static void destroy_account(struct thread_account *account)
     memory_free(account);
 }
 
-void cpu_ledger_destroy(struct cpu_ledger *accounting)
+void cpu_accounting_destroy(struct cpu_accounting *accounting)
 {
     if (!accounting)
         return;
@@ -131,7 +131,7 @@ void cpu_ledger_destroy(struct cpu_ledger *accounting)
     memory_free(accounting);
 }
 
-void cpu_ledger_open(struct cpu_ledger *accounting, const struct cpu_ledger_options *options)
+void cpu_accounting_open(struct cpu_accounting *accounting, const struct cpu_accounting_options *options)
 {
     accounting->options = *options;
     if (!options->read_clock)
@@ -143,14 +143,15 @@ void cpu_ledger_open(struct cpu_ledger *accounting, const struct cpu_ledger_opti
     accounting->metric = profile_intern_metric(accounting->profile, SLICE("cpu"), SLICE(UNIT_NANOSECONDS), flags);
 }
 
-static struct thread_account *find_account(const struct cpu_ledger *accounting, uint32_t tid)
+static struct thread_account *find_account(const struct cpu_accounting *accounting, uint32_t tid)
 {
     const struct u64_entry *entry = u64_map_find(&accounting->by_tid, tid);
     return entry ? entry->pointer : NULL;
 }
 
 /* An earlier account of this tid stays in the list until it is reconciled. */
-static struct thread_account *add_account(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
+static struct thread_account *add_account(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid,
+                                          thread_id thread)
 {
     struct thread_account *account = memory_new(struct thread_account);
     *account =
@@ -160,7 +161,7 @@ static struct thread_account *add_account(struct cpu_ledger *accounting, uint32_
     return account;
 }
 
-static void read_clock(struct cpu_ledger *accounting, struct thread_account *account)
+static void read_clock(struct cpu_accounting *accounting, struct thread_account *account)
 {
     int64_t now_ns = clock_now_ns();
     struct thread_clock clock = account->clock;
@@ -187,7 +188,7 @@ static void read_clock(struct cpu_ledger *accounting, struct thread_account *acc
         account->clock_lead_ns = MAX(account->clock_lead_ns, clock.cpu_ns - so_far_ns);
 }
 
-void cpu_ledger_adopt(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
+void cpu_accounting_attach_thread(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
     if (!accounting->metric)
         return;
@@ -198,7 +199,7 @@ void cpu_ledger_adopt(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid,
     account->is_followed = true;
 }
 
-static void read_process_clocks(struct cpu_ledger *accounting)
+static void read_process_clocks(struct cpu_accounting *accounting)
 {
     vector_for_each (process, &accounting->processes) {
         struct thread_clock clock;
@@ -209,14 +210,14 @@ static void read_process_clocks(struct cpu_ledger *accounting)
     }
 }
 
-void cpu_ledger_adopt_process(struct cpu_ledger *accounting, uint32_t pid)
+void cpu_accounting_attach_process(struct cpu_accounting *accounting, uint32_t pid)
 {
     struct thread_clock clock;
     if (accounting->metric && accounting->options.read_clock(accounting->options.context, pid, 0, false, &clock))
         vector_push(&accounting->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
 }
 
-void cpu_ledger_follow(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid, thread_id thread)
+void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
     if (!accounting->metric)
         return;
@@ -227,7 +228,7 @@ void cpu_ledger_follow(struct cpu_ledger *accounting, uint32_t pid, uint32_t tid
     account->is_followed = account->is_active = true;
 }
 
-void cpu_ledger_exec(struct cpu_ledger *accounting, uint32_t pid, thread_id thread)
+void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread)
 {
     struct thread_account *account = find_account(accounting, pid);
 
@@ -277,7 +278,7 @@ static int64_t latest_timer_time(const struct thread_account *account)
 /* By how much those rows may fall short by chance. Each run on a CPU may gain or lose part of a period, so their count
  * varies as in a Poisson process, or less if the thread has had fewer runs than samples. The last runs of a thread that
  * has exited are not known, and are taken to be as many as before. */
-static int64_t chance_time(const struct cpu_ledger *accounting, const struct thread_account *account)
+static int64_t chance_time(const struct cpu_accounting *accounting, const struct thread_account *account)
 {
     uint64_t runs = account->has_exited ? account->earlier_runs : account->clock.runs - account->fitted_runs;
     uint64_t count = MIN(account->timer_rows.count, runs);
@@ -286,7 +287,7 @@ static int64_t chance_time(const struct cpu_ledger *accounting, const struct thr
 
 /* A hypervisor's pause yields one sample however long it is. But a thread that runs gets one for each period, so since
  * the last reading it has no more time unsampled than the periods that its timers have begun. */
-static int64_t lossless_limit(const struct cpu_ledger *accounting, const struct thread_account *account)
+static int64_t lossless_limit(const struct cpu_accounting *accounting, const struct thread_account *account)
 {
     if (!accounting->options.sampled_cpus)
         return INT64_MAX;
@@ -312,7 +313,7 @@ static int64_t final_time(const struct thread_account *account, int64_t time_ns,
     return MIN(final_ns, account->clock.cpu_ns + since_reading_ns);
 }
 
-void cpu_ledger_close(struct cpu_ledger *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns)
+void cpu_accounting_end_thread(struct cpu_accounting *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns)
 {
     struct thread_account *account = find_account(accounting, tid);
     if (!account || account->is_final)
@@ -330,18 +331,18 @@ void cpu_ledger_close(struct cpu_ledger *accounting, uint32_t tid, int64_t time_
     account->clock.cpu_ns = final_time(account, time_ns, cpu_ns);
 }
 
-void cpu_ledger_note_loss(struct cpu_ledger *accounting)
+void cpu_accounting_note_loss(struct cpu_accounting *accounting)
 {
     accounting->has_lost_samples = true;
 }
 
-uint64_t cpu_ledger_count_runs(const struct cpu_ledger *accounting)
+uint64_t cpu_accounting_count_runs(const struct cpu_accounting *accounting)
 {
     return accounting->runs;
 }
 
 /* Fails only past 292 years of CPU time. */
-static void append_row(struct cpu_ledger *accounting, struct row row)
+static void append_row(struct cpu_accounting *accounting, struct row row)
 {
     error_destroy(metric_append(accounting->metric, row));
     vector_for_each (process, &accounting->processes)
@@ -349,7 +350,7 @@ static void append_row(struct cpu_ledger *accounting, struct row row)
             process->charged_ns += row.value;
 }
 
-void cpu_ledger_add_time(struct cpu_ledger *accounting, struct row row)
+void cpu_accounting_add_time(struct cpu_accounting *accounting, struct row row)
 {
     struct thread_account *account = find_account(accounting, accounting->profile->threads.items[row.thread].tid);
     if (!account) {
@@ -367,7 +368,7 @@ void cpu_ledger_add_time(struct cpu_ledger *accounting, struct row row)
     }
 }
 
-void cpu_ledger_add_cycles(struct cpu_ledger *accounting, struct row row)
+void cpu_accounting_add_cycles(struct cpu_accounting *accounting, struct row row)
 {
     const struct thread *thread = &accounting->profile->threads.items[row.thread];
     struct thread_account *account = find_account(accounting, thread->tid);
@@ -377,17 +378,17 @@ void cpu_ledger_add_cycles(struct cpu_ledger *accounting, struct row row)
     account->is_active = true;
 }
 
-void cpu_ledger_read_clocks(struct cpu_ledger *accounting, enum settlement mode)
+void cpu_accounting_read_clocks(struct cpu_accounting *accounting, enum reconcile_mode mode)
 {
     /* In this order, what runs between the readings is not counted for the process alone. */
-    if (mode != SETTLE_PAUSE)
+    if (mode != RECONCILE_PAUSE)
         read_process_clocks(accounting);
     size_t count = accounting->accounts.count, first = accounting->next_idle, idle_left = IDLE_CLOCKS_PER_READING;
     for (size_t i = first; i < first + count; i++) {
         struct thread_account *account = accounting->accounts.items[i % count];
         if (account->is_final)
             continue;
-        if (mode == SETTLE_RUNNING && !account->is_active) {
+        if (mode == RECONCILE_RUNNING && !account->is_active) {
             if (!idle_left)
                 continue;
             idle_left--;
@@ -395,10 +396,10 @@ void cpu_ledger_read_clocks(struct cpu_ledger *accounting, enum settlement mode)
         }
         uint64_t runs = account->clock.runs;
         read_clock(accounting, account);
-        if (mode != SETTLE_PAUSE && account->clock.runs > runs)
+        if (mode != RECONCILE_PAUSE && account->clock.runs > runs)
             accounting->runs += account->clock.runs - runs;
     }
-    if (mode == SETTLE_PAUSE)
+    if (mode == RECONCILE_PAUSE)
         read_process_clocks(accounting);
 }
 
@@ -407,14 +408,14 @@ static int64_t uncharged_time(const struct thread_account *account)
     return account->clock.cpu_ns - account->charged_ns;
 }
 
-static void add_unsampled_row(struct cpu_ledger *accounting, thread_id thread, int64_t amount_ns, int64_t time_ns)
+static void add_unsampled_row(struct cpu_accounting *accounting, thread_id thread, int64_t amount_ns, int64_t time_ns)
 {
     struct profile *profile = accounting->profile;
     stack_id stack = profile_intern_stack(profile, 0, profile_intern_synthetic_frame(profile, FRAME_UNSAMPLED));
     append_row(accounting, (struct row){time_ns, thread, stack, amount_ns, .samples = 0});
 }
 
-static void charge_unsampled(struct cpu_ledger *accounting, struct thread_account *account, int64_t amount_ns,
+static void charge_unsampled(struct cpu_accounting *accounting, struct thread_account *account, int64_t amount_ns,
                              int64_t time_ns)
 {
     if (amount_ns <= 0 || !accounting->options.charge_unsampled || !account->is_followed)
@@ -426,7 +427,7 @@ static void charge_unsampled(struct cpu_ledger *accounting, struct thread_accoun
 }
 
 /* The most that a thread can lack if it has ended without a final time, which Linux 6.1, for one, does not send. */
-static int64_t most_time_left(const struct cpu_ledger *accounting, const struct thread_account *account)
+static int64_t most_time_left(const struct cpu_accounting *accounting, const struct thread_account *account)
 {
     if (account->read_at_ns)
         return MAX(uncharged_time(account), 0) + MAX(account->exited_at_ns - account->read_at_ns, 0) + LONGEST_TICK_NS;
@@ -436,7 +437,7 @@ static int64_t most_time_left(const struct cpu_ledger *accounting, const struct 
 
 /* The time that a thread's waiting samples of cycles stand for: what its clock has gained, or the part of that in user
  * mode if only that is sampled. Without a clock to go by, it is what as many cycles have taken in all threads. */
-static double time_of_cycles(struct cpu_ledger *accounting, const struct thread_account *account, double cycles)
+static double time_of_cycles(struct cpu_accounting *accounting, const struct thread_account *account, double cycles)
 {
     double estimate_ns = accounting->shared_cycles > 0
                              ? cycles * accounting->shared_ns / accounting->shared_cycles
@@ -465,7 +466,8 @@ static double sum_weights(const row_vector *rows)
 }
 
 /* Appends the rows, with `total_ns` shared among them in proportion to their values, and empties the list. */
-static void share_time(struct cpu_ledger *accounting, struct thread_account *account, row_vector *rows, double total_ns)
+static void share_time(struct cpu_accounting *accounting, struct thread_account *account, row_vector *rows,
+                       double total_ns)
 {
     double weights = sum_weights(rows), weights_so_far = 0;
     int64_t given_ns = 0;
@@ -482,7 +484,7 @@ static void share_time(struct cpu_ledger *accounting, struct thread_account *acc
 /* The time that the waiting samples of a shared timer stand for: their own, as far as that agrees with the clock. They
  * never get more than it allows. They get more than their own only where chance is the one thing that can have kept
  * samples from the thread. */
-static int64_t time_of_timer_rows(const struct cpu_ledger *accounting, const struct thread_account *account)
+static int64_t time_of_timer_rows(const struct cpu_accounting *accounting, const struct thread_account *account)
 {
     int64_t own_ns = timer_time(account), uncharged_ns = MAX(uncharged_time(account), 0);
     if (!account->is_followed || (account->exited_at_ns && !account->is_final))
@@ -496,15 +498,15 @@ static int64_t time_of_timer_rows(const struct cpu_ledger *accounting, const str
     return MIN(own_ns, uncharged_ns + latest_ns);
 }
 
-static void fit_timer_rows(struct cpu_ledger *accounting, struct thread_account *account, enum settlement mode)
+static void fit_timer_rows(struct cpu_accounting *accounting, struct thread_account *account, enum reconcile_mode mode)
 {
-    int64_t total_ns = mode == SETTLE_PAUSE ? timer_time(account) : time_of_timer_rows(accounting, account);
+    int64_t total_ns = mode == RECONCILE_PAUSE ? timer_time(account) : time_of_timer_rows(accounting, account);
     share_time(accounting, account, &account->timer_rows, (double)total_ns);
     account->earlier_runs = account->clock.runs - account->fitted_runs;
     account->fitted_runs = account->clock.runs;
 }
 
-static void share_among_cycles(struct cpu_ledger *accounting, struct thread_account *account, int64_t time_ns)
+static void share_among_cycles(struct cpu_accounting *accounting, struct thread_account *account, int64_t time_ns)
 {
     share_time(accounting, account, &account->cycle_rows,
                time_of_cycles(accounting, account, sum_weights(&account->cycle_rows)));
@@ -518,21 +520,21 @@ static void share_among_cycles(struct cpu_ledger *accounting, struct thread_acco
 }
 
 /* Whether the thread has ended, and nothing more will be learnt about it. */
-static bool is_over(const struct thread_account *account, enum settlement mode, int64_t time_ns)
+static bool is_over(const struct thread_account *account, enum reconcile_mode mode, int64_t time_ns)
 {
-    if (account->is_final || (account->exited_at_ns && mode != SETTLE_RUNNING))
+    if (account->is_final || (account->exited_at_ns && mode != RECONCILE_RUNNING))
         return true;
     return account->exited_at_ns && account->exited_at_ns + FINAL_TIME_DELAY_NS < time_ns;
 }
 
 /* The kernel lets related threads pass one timer among them, so a short one may get a sample that is longer than its
  * life, and the next few none. Charging those in full would count the time twice. Returns the part to charge. */
-static double offset_surplus(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
+static double offset_surplus(struct cpu_accounting *accounting, enum reconcile_mode mode, int64_t time_ns)
 {
     int64_t uncharged_ns = 0;
     vector_for_each (entry, &accounting->accounts) {
         const struct thread_account *account = *entry;
-        if (mode == SETTLE_RUNNING && !is_over(account, mode, time_ns))
+        if (mode == RECONCILE_RUNNING && !is_over(account, mode, time_ns))
             continue;
         if (uncharged_time(account) > 0)
             uncharged_ns += uncharged_time(account);
@@ -545,7 +547,7 @@ static double offset_surplus(struct cpu_ledger *accounting, enum settlement mode
 }
 
 /* What the total of the process `pid` lacks goes to its first thread. */
-static void charge_process(struct cpu_ledger *accounting, uint32_t pid, int64_t lacking_ns, int64_t time_ns)
+static void charge_process(struct cpu_accounting *accounting, uint32_t pid, int64_t lacking_ns, int64_t time_ns)
 {
     const struct profile *profile = accounting->profile;
     if (lacking_ns <= SLACK_PERIODS * accounting->options.period_ns)
@@ -556,10 +558,10 @@ static void charge_process(struct cpu_ledger *accounting, uint32_t pid, int64_t 
     add_unsampled_row(accounting, thread, lacking_ns, time_ns);
 }
 
-static void reconcile_processes(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
+static void reconcile_processes(struct cpu_accounting *accounting, enum reconcile_mode mode, int64_t time_ns)
 {
     vector_for_each (process, &accounting->processes) {
-        if (mode == SETTLE_FULLY)
+        if (mode == RECONCILE_FULLY)
             charge_process(accounting, process->pid, process->cpu_ns - process->charged_ns, time_ns);
         process->charged_ns = process->cpu_ns;
     }
@@ -574,10 +576,10 @@ static bool is_ahead_of_clock(const struct thread_account *account)
 }
 
 /* Unless it is their last chance, rows wait for a reading of the clock that covers them. */
-static void charge_held_rows(struct cpu_ledger *accounting, struct thread_account *account, enum settlement mode,
-                             int64_t time_ns)
+static void charge_held_rows(struct cpu_accounting *accounting, struct thread_account *account,
+                             enum reconcile_mode mode, int64_t time_ns)
 {
-    bool is_due = mode != SETTLE_RUNNING || is_over(account, mode, time_ns);
+    bool is_due = mode != RECONCILE_RUNNING || is_over(account, mode, time_ns);
     bool has_clock = account->read_at_ns && (!account->is_followed || uncharged_time(account) > 0);
     if (account->cycle_rows.count && (is_due || has_clock))
         share_among_cycles(accounting, account, time_ns);
@@ -586,7 +588,7 @@ static void charge_held_rows(struct cpu_ledger *accounting, struct thread_accoun
         fit_timer_rows(accounting, account, mode);
 }
 
-void cpu_ledger_settle(struct cpu_ledger *accounting, enum settlement mode, int64_t time_ns)
+void cpu_accounting_reconcile(struct cpu_accounting *accounting, enum reconcile_mode mode, int64_t time_ns)
 {
     vector_for_each (account, &accounting->accounts) {
         /* Only now is it known whether samples up to the exit were lost. */
@@ -596,13 +598,13 @@ void cpu_ledger_settle(struct cpu_ledger *accounting, enum settlement mode, int6
     }
 
     /* Of the time that threads lack, the part to charge: none of a pause. */
-    double part = mode == SETTLE_PAUSE ? 0 : offset_surplus(accounting, mode, time_ns);
+    double part = mode == RECONCILE_PAUSE ? 0 : offset_surplus(accounting, mode, time_ns);
     int64_t slack_ns = SLACK_PERIODS * accounting->options.period_ns;
     size_t kept = 0;
     vector_for_each (entry, &accounting->accounts) {
         struct thread_account *account = *entry;
         bool has_ended = is_over(account, mode, time_ns);
-        if (has_ended || mode != SETTLE_RUNNING) {
+        if (has_ended || mode != RECONCILE_RUNNING) {
             charge_unsampled(accounting, account, (int64_t)((double)uncharged_time(account) * part), time_ns);
             account->charged_ns = account->clock.cpu_ns;
         } else if (uncharged_time(account) > 2 * slack_ns) {
@@ -621,11 +623,11 @@ void cpu_ledger_settle(struct cpu_ledger *accounting, enum settlement mode, int6
         destroy_account(account);
     }
     accounting->accounts.count = kept;
-    if (mode != SETTLE_RUNNING)
+    if (mode != RECONCILE_RUNNING)
         reconcile_processes(accounting, mode, time_ns);
 }
 
-void cpu_ledger_make_up(struct cpu_ledger *accounting, uint32_t pid, int64_t total_ns)
+void cpu_accounting_charge_remainder(struct cpu_accounting *accounting, uint32_t pid, int64_t total_ns)
 {
     if (accounting->metric)
         charge_process(accounting, pid, total_ns - accounting->metric->total, accounting->profile->run.end_ns - 1);

@@ -1,4 +1,4 @@
-#include "linux/permissions/permissions_check.h"
+#include "linux/permissions/check.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "query/causes/causes.h"
