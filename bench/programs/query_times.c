@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "query/trees/call_tree.h"
 #include "query/trees/costs.h"
 

@@ -13,7 +13,7 @@
 #include "base/number_format.h"
 #include "cli/record_options.h"
 #include "console/console.h"
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "profile/builder.h"
 
 enum { BAR_WIDTH = 24, SHOWN_OUTPUT_BYTES = 32 << 10 };

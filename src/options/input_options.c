@@ -5,7 +5,7 @@
 
 #include "console/console.h"
 #include "console/progress_line.h"
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 const struct option_spec input_options[] = {
     {"from", 0, "FORMAT", "read the input as this format, whatever it looks like", option_store_string,

@@ -2,7 +2,7 @@
  * command's settings, and list `{"Input", input_options, offsetof(struct settings, input)}` among its groups. */
 #pragma once
 
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "options/options.h"
 
 #define DEFAULT_PROFILE_PATH "profile.sear"

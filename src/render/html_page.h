@@ -1,4 +1,4 @@
-/* The viewer as one HTML file that works offline. Native builds only. Commands call formats/io/html_export.h, which
+/* The viewer as one HTML file that works offline. Native builds only. Commands call formats/export/html_export.h, which
  * adds the disassembly first. */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* The importers and .sear, and the queries behind them. */
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "fuzz/targets.h"
 #include "profile/chunk_frame.h"
 #include "render/folded.h"

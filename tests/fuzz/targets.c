@@ -1,6 +1,6 @@
 #include "fuzz/targets.h"
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 /* Each importer is a target too, under its own name. */
 static const struct {

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "binary/names/demangle.h"
 #include "binary/symbols/kernel_symbols.h"
-#include "formats/io/lines.h"
+#include "formats/text/lines.h"
 #include "fuzz/targets.h"
 #include "tools/collapse/sources.h"
 #include "tools/flamegraph/draw.h"

@@ -8,7 +8,7 @@
 #include "cli/record_options.h"
 #include "console/console.h"
 #include "console/web_browser.h"
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "options/input_options.h"
 #include "render/problems.h"
 #include "render/report.h"

@@ -7,7 +7,7 @@
 #include "cli/record_options.h"
 #include "cli/selection_options.h"
 #include "console/console.h"
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "options/input_options.h"
 #include "render/diff.h"
 

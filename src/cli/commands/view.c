@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "cli/http_helper.h"
 #include "cli/selection_options.h"
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "options/command.h"
 #include "options/input_options.h"
 #include "query/select/query.h"

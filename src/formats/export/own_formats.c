@@ -1,6 +1,6 @@
 /* The formats that other parts of sear write. */
 #include "formats/export/exporter.h"
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "formats/io/sear_file.h"
 #include "render/folded.h"
 #include "render/svg.h"

@@ -1,7 +1,7 @@
 #include "formats/import/foreign_unit.h"
 
 #include "formats/io/limits.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 #include "profile/builder.h"
 
 static const struct {

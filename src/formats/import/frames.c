@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "binary/names/demangle.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 module_id import_module(struct import *import, struct slice path)
 {

@@ -1,7 +1,7 @@
 /* Frames from the names that other tools wrote. Each distinct name is demangled once. */
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 enum name_style {
     /* A symbol of native code, mangled or not. It is displayed as sear displays its own: demangled, without return

@@ -1,6 +1,6 @@
 /* The table of importers, and the choice of one. */
-#include "formats/importer.h"
-#include "formats/text_scan.h"
+#include "formats/import/importer.h"
+#include "formats/text/scan.h"
 
 #define IMPORTER(id, name) extern const struct importer id##_importer;
 #include "formats/import/importers.inc"

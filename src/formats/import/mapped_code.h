@@ -5,7 +5,7 @@
 #pragma once
 
 #include "binary/search/debug_search.h"
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 struct foreign_mapping {
     struct slice path, build_id;

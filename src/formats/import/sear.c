@@ -1,7 +1,7 @@
 /* sear's own format. */
 #include <inttypes.h>
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 #include "formats/io/sear_file.h"
 
 static enum match sear_detect(struct slice start)

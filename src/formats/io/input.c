@@ -12,7 +12,7 @@
 #include "base/progress.h"
 #include "formats/io/decoder.h"
 #include "formats/io/limits.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { BLOCK_BYTES = 128 << 10, PIPE_BYTES = 1 << 20, LONGEST_CHARACTER = 4 };
 

@@ -1,6 +1,6 @@
 #include "formats/text/number.h"
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { LONGEST_NUMBER = 64 };
 

@@ -1,7 +1,7 @@
 /* Small JSON messages, read strictly. */
 #pragma once
 
-#include "formats/import/json_reader.h"
+#include "formats/import/json/json_reader.h"
 
 /* `text` must be one object. Errors are ERROR_USAGE. Whether or not it fails, call json_document_deinit(). */
 struct error *json_parse_object(struct slice text, struct json_document *document) MUST_CHECK;

@@ -2,7 +2,7 @@
  * check a command line; sear-http runs them. */
 #pragma once
 
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "options/command.h"
 
 extern const struct command server_command, upload_command, agent_command, schedule_command;

@@ -2,7 +2,7 @@
  * counted as it streams by, on several threads. Other formats are loaded, and keep sear's display names. */
 #pragma once
 
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "tools/collapse/stack_counts.h"
 
 /* The script's options. */

@@ -3,9 +3,9 @@
 #include <sched.h>
 
 #include "base/thread.h"
-#include "formats/perf_events.h"
-#include "formats/perf_script/scanner.h"
-#include "formats/text_scan.h"
+#include "formats/import/perf_events.h"
+#include "formats/import/perf_script/scanner.h"
+#include "formats/text/scan.h"
 #include "tools/collapse/inliner.h"
 #include "tools/collapse/script_names.h"
 #include "tools/collapse/sources.h"
@@ -96,7 +96,7 @@ static bool share_address(const struct perf_line *a, const struct perf_line *b)
     return slice_equals(text_take_word(&a_text), text_take_word(&b_text));
 }
 
-static uint32_t follow_frames(struct script_counter *counter, uint32_t node, const struct perf_sample *sample,
+static uint32_t follow_frames(struct script_counter *counter, uint32_t node, const struct perf_script_sample *sample,
                               bool is_java)
 {
     bool is_expanded = false;
@@ -143,7 +143,7 @@ static struct counted_event *find_event(struct script_counter *counter, struct s
     return &counter->events.items[id];
 }
 
-static struct error *count_sample(void *context, const struct perf_sample *sample)
+static struct error *count_sample(void *context, const struct perf_script_sample *sample)
 {
     struct script_counter *counter = context;
     const struct perf_header *header = &sample->header;

@@ -4,8 +4,8 @@
 
 #include "binary/names/demangle.h"
 #include "binary/symbols/symbolizer.h"
-#include "formats/perf_script/syntax.h"
-#include "formats/text_scan.h"
+#include "formats/import/perf_script/syntax.h"
+#include "formats/text/scan.h"
 
 /* Both are NULL if the binary cannot be read. */
 struct inliner_module {

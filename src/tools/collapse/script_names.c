@@ -1,6 +1,6 @@
 #include "tools/collapse/script_names.h"
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 void script_append_ids(struct buffer *out, const struct collapse_options *options, struct slice pid, struct slice tid)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/perf_script/syntax.h"
+#include "formats/import/perf_script/syntax.h"
 #include "tools/collapse/collapse.h"
 
 /* Appends what follows a command: nothing, "-PID" or "-PID/TID". An empty id is unknown. */

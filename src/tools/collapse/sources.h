@@ -1,7 +1,7 @@
 /* The two ways in which a file is collapsed. */
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 #include "tools/collapse/collapse.h"
 
 struct collapse {

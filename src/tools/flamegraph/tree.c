@@ -1,7 +1,7 @@
 #include "tools/flamegraph/tree.h"
 
-#include "formats/importer.h"
-#include "formats/io/lines.h"
+#include "formats/import/importer.h"
+#include "formats/text/lines.h"
 #include "render/folded.h"
 
 void folded_tree_init(struct folded_tree *tree)

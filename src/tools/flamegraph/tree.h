@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/load.h"
+#include "formats/import/load.h"
 #include "tools/stacks/name_tree.h"
 
 struct folded_counts {

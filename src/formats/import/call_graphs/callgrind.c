@@ -6,7 +6,7 @@
 #include "formats/import/call_graphs/call_graph.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum name_table { OBJECT_NAMES, FILE_NAMES, FUNCTION_NAMES };
 

@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 #include "binary/symbols/symbolizer.h"
 #include "formats/import/call_graphs/call_graph.h"
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 enum { HEADER_BYTES = 20, DIMENSION_BYTES = 16, TAG_HISTOGRAM = 0, TAG_ARC = 1, TAG_BLOCK_COUNTS = 2 };
 

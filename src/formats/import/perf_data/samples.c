@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "binary/elf/elf_headers.h"
-#include "formats/perf_events.h"
+#include "formats/import/perf_events.h"
 #include "process/files/file_search.h"
 
 /* So that naming runs beside the reading. */

@@ -1,8 +1,8 @@
 /* Turns the kernel's records into rows, through the tracker that a recording uses too. */
 #pragma once
 
+#include "formats/import/importer.h"
 #include "formats/import/perf_data/header.h"
-#include "formats/importer.h"
 
 struct perf_data_samples {
     struct perf_data_header *header;

@@ -1,8 +1,8 @@
 /* The text of `perf script`, and of Android's simpleperf, which imitates it. */
 #include "formats/import/frames.h"
-#include "formats/perf_events.h"
-#include "formats/perf_script/scanner.h"
-#include "formats/text_scan.h"
+#include "formats/import/perf_events.h"
+#include "formats/import/perf_script/scanner.h"
+#include "formats/text/scan.h"
 
 /* A distinct frame line. An inlined one has no module of its own, so what it becomes depends on the line below. */
 struct script_frame {
@@ -53,7 +53,7 @@ static location_id locate(struct import *import, const struct perf_line *line, m
     return profile_intern_location(import->profile, module, frame.address, import_arrow_chain(import, frame, outer));
 }
 
-static stack_id build_stack(struct script_reader *reader, const struct perf_sample *sample)
+static stack_id build_stack(struct script_reader *reader, const struct perf_script_sample *sample)
 {
     struct profile *profile = reader->import->profile;
     stack_id stack = 0;
@@ -89,7 +89,7 @@ static struct metric *metric_of(struct script_reader *reader, const struct perf_
     return *metric;
 }
 
-static struct error *add_sample(void *context, const struct perf_sample *sample)
+static struct error *add_sample(void *context, const struct perf_script_sample *sample)
 {
     struct script_reader *reader = context;
     struct profile *profile = reader->import->profile;

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "formats/import/frames.h"
 #include "formats/import/mapped_code.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { HEADER_WORDS = 5, MAX_VALUES = 4 };
 

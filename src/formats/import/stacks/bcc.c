@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "formats/import/frames.h"
 #include "formats/text/number.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* A tool's first line tells what its values are. */
 static const struct tool {

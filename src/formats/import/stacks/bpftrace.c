@@ -9,7 +9,7 @@
 
 #include "base/buffer.h"
 #include "formats/import/frames.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct bpftrace_reader {
     struct import *import;

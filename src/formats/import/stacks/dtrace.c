@@ -4,7 +4,7 @@
 
 #include "formats/import/frames.h"
 #include "formats/text/number.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* DTrace indents a frame by 14, and another key, such as execname, by 2. */
 enum { KEY_INDENT = 2 };

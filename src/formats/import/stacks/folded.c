@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "formats/import/frames.h"
 #include "formats/text/number.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* A line that ends in two numbers. The first may yet prove to be the end of the leaf's name. */
 struct undecided_line {

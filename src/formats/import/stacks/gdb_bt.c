@@ -9,7 +9,7 @@
 
 #include "base/buffer.h"
 #include "formats/import/frames.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* gdb wraps a long frame with this indent. The locals of `bt full` have more. */
 enum { WRAP_INDENT = 4 };

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 static void csv_row_deinit(struct csv_row *row)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 #include "formats/text/number.h"
 
 /* The cells of one line. */

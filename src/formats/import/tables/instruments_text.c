@@ -1,7 +1,7 @@
 /* A call tree that was copied out of Instruments with Deep Copy. Depth is the run of spaces before the name. */
 #include "formats/import/frames.h"
 #include "formats/import/tables/tree_table.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct instruments_state {
     bool has_root;

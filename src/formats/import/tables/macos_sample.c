@@ -3,7 +3,7 @@
 
 #include "formats/import/frames.h"
 #include "formats/import/tables/outline.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { INDENT_PER_LEVEL = 2 };
 

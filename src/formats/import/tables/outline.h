@@ -5,7 +5,7 @@
  * tree, so the rows that may have been its children get [unknown] there, not whichever caller is open. */
 #pragma once
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 enum { OUTLINE_MAX_COLUMNS = 32 };
 

@@ -4,7 +4,7 @@
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/import/tables/csv.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct csv_reader {
     struct csv_table table;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "formats/import/frames.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 static const char *const unit_names[] = {
     [QUANTITY_COUNT] = UNIT_COUNT,  [QUANTITY_TIME] = UNIT_NANOSECONDS, [QUANTITY_BYTES] = UNIT_BYTES,

@@ -1,7 +1,7 @@
 /* Visual Studio's call tree: exported with a Level column, or copied with bars before the names, "|| - name". */
 #include "formats/import/frames.h"
 #include "formats/import/tables/tree_table.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct vs_state {
     int level_column;

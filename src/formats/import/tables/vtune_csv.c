@@ -1,7 +1,7 @@
 /* VTune's top-down report, with a leading space for each level; and its flat hotspots report. */
 #include "formats/import/frames.h"
 #include "formats/import/tables/tree_table.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct vtune_state {
     int file_column;

@@ -2,7 +2,7 @@
  * "[Root]/module!function/...". A copy from the window has a tree, drawn with bars, whose values are inclusive. */
 #include "formats/import/frames.h"
 #include "formats/import/tables/tree_table.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 struct wpa_state {
     int process, thread, thread_name, function, time;

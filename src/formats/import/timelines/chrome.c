@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
-#include "formats/import/json_reader.h"
+#include "formats/import/json/json_reader.h"
 #include "formats/import/timelines/spans.h"
 #include "formats/import/timelines/trace_slices.h"
 #include "formats/import/timelines/track_origin.h"

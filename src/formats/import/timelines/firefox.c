@@ -4,11 +4,11 @@
 
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
-#include "formats/import/json_reader.h"
+#include "formats/import/json/json_reader.h"
 #include "formats/import/mapped_code.h"
 #include "formats/import/timelines/spans.h"
 #include "formats/import/timelines/track_origin.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { MS_TO_NS = 6, NEWEST_KNOWN_VERSION = 77 };
 

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
-#include "formats/import/json_reader.h"
+#include "formats/import/json/json_reader.h"
 #include "formats/import/timelines/track_origin.h"
 
 /* A node of a trie of frame numbers. Node 0 is the empty stack. */

@@ -1,6 +1,6 @@
 #include "formats/import/timelines/trace_slices.h"
 
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 /* How far a search for a partner goes, and how many slices can outlast their parent. It keeps the work linear. */
 enum { REACH = 64 };

@@ -1,8 +1,8 @@
 /* V8's CPU and heap profiles, as a .cpuprofile or .heapprofile file holds them, or a trace in chunks. */
 #pragma once
 
+#include "formats/import/importer.h"
 #include "formats/import/json/json_value.h"
-#include "formats/importer.h"
 
 /* All zeros is an empty profile. */
 struct v8_profile {

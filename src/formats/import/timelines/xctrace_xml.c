@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum tag {
     TAG_OTHER,

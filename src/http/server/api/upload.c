@@ -1,5 +1,5 @@
 /* POST /api/v1/profiles */
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 #include "http/common/names.h"
 #include "http/common/timestamp.h"
 #include "http/server/api/filter.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "profile/builder.h"
 #include "query/diff/words.h"
 #include "render/json.h"

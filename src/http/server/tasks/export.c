@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "formats/export/exporter.h"
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 #include "profile/builder.h"
 #include "render/report.h"
 

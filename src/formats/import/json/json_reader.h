@@ -2,8 +2,8 @@
  * memory need not follow the size of the file. */
 #pragma once
 
+#include "formats/import/importer.h"
 #include "formats/import/json/json_value.h"
-#include "formats/importer.h"
 
 /* An array whose items are streamed. In the document it is left empty. */
 struct json_stream {

@@ -1,8 +1,8 @@
-#include "formats/perf_script/blocks.h"
+#include "formats/import/perf_script/blocks.h"
 
 #include <inttypes.h>
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* A block stays in a core's own cache between being read and being scanned. */
 enum { BLOCK_BYTES = 256 << 10 };

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/decimal.h"
-#include "formats/io/lines.h"
+#include "formats/text/lines.h"
 
 static inline bool is_blank(char c)
 {

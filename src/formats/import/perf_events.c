@@ -1,4 +1,4 @@
-#include "formats/perf_events.h"
+#include "formats/import/perf_events.h"
 
 void perf_event_append_name(struct buffer *out, struct slice event)
 {

@@ -1,4 +1,4 @@
-#include "formats/io/html_export.h"
+#include "formats/export/html_export.h"
 
 #include "binary/disasm/disassembly.h"
 #include "profile/builder.h"

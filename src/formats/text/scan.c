@@ -1,4 +1,4 @@
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 #include <strings.h>
 

@@ -1,6 +1,6 @@
-#include "formats/perf_script/scanner.h"
+#include "formats/import/perf_script/scanner.h"
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* Distinct lines are forgotten when they pass this size, so that JIT code at ever new addresses cannot fill memory. */
 enum { LINE_CACHE_BYTES = 32 << 20, SKIPPED_TEXT_BYTES = 256 };
@@ -86,7 +86,7 @@ static void skip_line(struct block_scan *scan, struct slice text, const char *wh
 static void end_sample(struct block_scan *scan)
 {
     struct perf_scanner *scanner = scan->scanner;
-    struct perf_sample *sample = &scanner->sample;
+    struct perf_script_sample *sample = &scanner->sample;
     /* Above a call chain, what looked like a frame is the address of the data. */
     if (scan->header_frames && sample->frames.count > 1 && scan->layout->has_chains)
         vector_remove(&sample->frames, 0, 1);
@@ -128,7 +128,7 @@ static void start_sample(struct block_scan *scan, const struct perf_header *head
 /* All but the common case, which is one more frame of an open sample. */
 static void use_line(struct block_scan *scan, struct perf_line *line)
 {
-    struct perf_sample *sample = &scan->scanner->sample;
+    struct perf_script_sample *sample = &scan->scanner->sample;
     if (line->kind == LINE_BLANK) {
         if (!scan->layout->fields)
             end_sample(scan);
@@ -227,7 +227,7 @@ static struct perf_line *find_or_parse_line(struct block_scan *scan, struct slic
 static void scan_block(struct block_scan *scan, struct slice text)
 {
     struct perf_block_result *result = scan->result;
-    struct perf_sample *sample = &scan->scanner->sample;
+    struct perf_script_sample *sample = &scan->scanner->sample;
     const char *at = text.data, *end = at + text.size;
     struct perf_line *previous = NULL;
     while (at < end) {

@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include "base/buffer.h"
-#include "formats/importer.h"
-#include "formats/perf_script/syntax.h"
+#include "formats/import/importer.h"
+#include "formats/import/perf_script/syntax.h"
 
 /* What scanning a block found, besides its samples. Line numbers count from 1 in the block. */
 struct perf_block_result {

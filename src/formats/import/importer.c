@@ -1,9 +1,9 @@
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 
 #include <inttypes.h>
 
 #include "formats/text/number.h"
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 enum { SHOWN_BYTES = 120, MAX_IMPORTED_SCALE = 9 };
 

@@ -1,6 +1,6 @@
-#include "formats/perf_script/syntax.h"
+#include "formats/import/perf_script/syntax.h"
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* perf pads fields to these widths, which tells them from numbers in a command. */
 enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LARGEST_PID = 4194304 };

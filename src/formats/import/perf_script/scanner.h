@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "formats/perf_script/blocks.h"
+#include "formats/import/perf_script/blocks.h"
 
 /* A distinct line. It lasts until the scanner's next block. */
 struct perf_line {
@@ -24,7 +24,7 @@ static inline struct slice perf_line_text(const struct perf_line *line)
     return (struct slice){line->text, line->size};
 }
 
-struct perf_sample {
+struct perf_script_sample {
     struct perf_header header;
     VECTOR(struct perf_line *) frames; /* leaf first */
     bool is_cut;                       /* the file ends before its outer frames */
@@ -32,7 +32,7 @@ struct perf_sample {
 
 /* Set the first four fields, and leave the rest zero. */
 struct perf_scanner {
-    struct error *(*on_sample)(void *context, const struct perf_sample *sample);
+    struct error *(*on_sample)(void *context, const struct perf_script_sample *sample);
     void (*on_other)(void *context, struct slice text); /* a comment, or a PERF_RECORD_; may be NULL */
     void (*on_forget)(void *context);                   /* every line is gone, with its memo; may be NULL */
     void *context;
@@ -43,7 +43,7 @@ struct perf_scanner {
     struct u64_map lines;
     struct arena line_storage;
     size_t line_bytes;
-    struct perf_sample sample;
+    struct perf_script_sample sample;
 };
 
 /* Scans blocks until there are no more. Faults, and errors of `on_sample`, go to `blocks`. */

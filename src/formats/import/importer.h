@@ -4,8 +4,8 @@
 
 #include "base/decimal.h"
 #include "base/u64_map.h"
+#include "formats/import/load.h"
 #include "formats/io/limits.h"
-#include "formats/load.h"
 #include "profile/builder.h"
 
 /* The surest importer gets the file; of equals, the first in the table. */

@@ -1,10 +1,10 @@
-#include "formats/import/json_reader.h"
+#include "formats/import/json/json_reader.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <yajl/yajl_parse.h>
 
-#include "formats/text_scan.h"
+#include "formats/text/scan.h"
 
 /* Streamed items are freed in batches, which saves most calls of malloc. */
 enum { ITEMS_PER_BATCH = 256, MAX_EXPONENT = 9999 };

@@ -1,7 +1,7 @@
-#include "formats/load.h"
+#include "formats/import/load.h"
 
 #include "base/progress.h"
-#include "formats/importer.h"
+#include "formats/import/importer.h"
 #include "profile/kernel_addresses.h"
 
 void load_warnings_deinit(struct load_warnings *warnings)
