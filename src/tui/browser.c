@@ -2,9 +2,9 @@
 
 #include "views/list.h"
 
-static const struct view_kind *kind_for(const struct view_type *type)
+static const struct screen_type *kind_for(const struct view_type *type)
 {
-    static const struct view_kind *const own[] = {&functions_screen, &tree_screen, &threads_screen, &zones_screen};
+    static const struct screen_type *const own[] = {&functions_screen, &tree_screen, &threads_screen, &zones_screen};
     for (size_t i = 0; i < ARRAY_COUNT(own); i++)
         if (strcmp(own[i]->name, type->name) == 0)
             return own[i];
@@ -14,57 +14,58 @@ static const struct view_kind *kind_for(const struct view_type *type)
 static void find_offered_tabs(struct browser *browser)
 {
     vector_for_each (tab, &browser->tabs) {
-        struct view *view = *tab;
-        view->is_offered = (!view->kind->is_offered || view->kind->is_offered(browser)) &&
-                           (!view->type || !view->type->is_offered || view->type->is_offered(browser->query));
+        struct screen *screen = *tab;
+        screen->is_offered = (!screen->type->is_offered || screen->type->is_offered(browser)) &&
+                             (!screen->view || !screen->view->is_offered || screen->view->is_offered(browser->query));
     }
 }
 
-static struct view *view_create(struct browser *browser, const struct view_kind *kind, const struct view_type *type)
+static struct screen *screen_create(struct browser *browser, const struct screen_type *kind,
+                                    const struct view_type *type)
 {
-    struct view *view = memory_new(struct view);
-    *view = (struct view){kind, type, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1)),
-                          .sort = browser->options->sort};
-    return view;
+    struct screen *screen = memory_new(struct screen);
+    *screen = (struct screen){kind, type, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1)),
+                              .sort = browser->options->sort};
+    return screen;
 }
 
-static void view_load(struct view *view)
+static void screen_load(struct screen *screen)
 {
-    const struct browser *browser = view->browser;
+    const struct browser *browser = screen->browser;
     struct report_options options = {
-        .sort = view->sort, .files = browser->options->files, browser->options->file_count};
-    view->report = (struct report){browser->query, options, view->type};
-    if (view->kind->load)
-        view->kind->load(view);
-    view->is_loaded = true;
+        .sort = screen->sort, .files = browser->options->files, browser->options->file_count};
+    screen->report = (struct report){browser->query, options, screen->view};
+    if (screen->type->load)
+        screen->type->load(screen);
+    screen->is_loaded = true;
 }
 
-void view_unload(struct view *view)
+void screen_unload(struct screen *screen)
 {
-    if (!view->is_loaded)
+    if (!screen->is_loaded)
         return;
-    if (view->kind->unload)
-        view->kind->unload(view);
-    report_deinit(&view->report);
-    view->is_loaded = false;
+    if (screen->type->unload)
+        screen->type->unload(screen);
+    report_deinit(&screen->report);
+    screen->is_loaded = false;
 }
 
-static void view_destroy(struct view *view)
+static void screen_destroy(struct screen *screen)
 {
-    view_unload(view);
-    if (view->kind->release)
-        view->kind->release(view);
-    vector_deinit(&view->functions);
-    memory_free(view->state);
-    memory_free(view);
+    screen_unload(screen);
+    if (screen->type->release)
+        screen->type->release(screen);
+    vector_deinit(&screen->functions);
+    memory_free(screen->state);
+    memory_free(screen);
 }
 
-static void unload_views(struct browser *browser)
+static void unload_screens(struct browser *browser)
 {
-    vector_for_each (view, &browser->tabs)
-        view_unload(*view);
-    vector_for_each (view, &browser->pages)
-        view_unload(*view);
+    vector_for_each (screen, &browser->tabs)
+        screen_unload(*screen);
+    vector_for_each (screen, &browser->pages)
+        screen_unload(*screen);
 }
 
 static void find_matches(struct browser *browser)
@@ -80,7 +81,7 @@ static struct error *run_query(struct browser *browser, struct query_engine *eng
 {
     struct query *query = NULL;
     TRY(query_create(engine, selection, &query));
-    unload_views(browser);
+    unload_screens(browser);
     query_destroy(browser->query);
     browser->query = query;
     find_offered_tabs(browser);
@@ -109,9 +110,9 @@ struct error *browser_init(struct browser *browser, struct profile *profile, con
     selection_copy(browser->history.items, options->selection);
     for (const struct view_type *const *type = view_types; *type; type++) {
         if ((*type)->function_use != FUNCTION_REQUIRED)
-            vector_push(&browser->tabs, view_create(browser, kind_for(*type), *type));
+            vector_push(&browser->tabs, screen_create(browser, kind_for(*type), *type));
         if (kind_for(*type) == &tree_screen)
-            vector_push(&browser->tabs, view_create(browser, &flame_screen, NULL));
+            vector_push(&browser->tabs, screen_create(browser, &flame_screen, NULL));
     }
     browser_show_tab(browser, "functions");
     return browser_replace_profile(browser, profile);
@@ -127,8 +128,8 @@ void browser_deinit(struct browser *browser)
 {
     while (browser->pages.count)
         browser_close_page(browser);
-    vector_for_each (view, &browser->tabs)
-        view_destroy(*view);
+    vector_for_each (screen, &browser->tabs)
+        screen_destroy(*screen);
     vector_deinit(&browser->tabs);
     vector_deinit(&browser->pages);
     forget_steps_from(browser, 0);
@@ -150,55 +151,56 @@ void browser_show_tab(struct browser *browser, const char *name)
     while (browser->pages.count)
         browser_close_page(browser);
     for (size_t i = 0; i < browser->tabs.count; i++)
-        if (strcmp(view_name(browser->tabs.items[i]), name) == 0)
+        if (strcmp(screen_name(browser->tabs.items[i]), name) == 0)
             browser->tab = i;
 }
 
-struct view *browser_view(struct browser *browser)
+struct screen *browser_screen(struct browser *browser)
 {
-    struct view *view = browser->pages.count ? *vector_last(&browser->pages) : browser->tabs.items[browser->tab];
-    if (!view->is_loaded)
-        view_load(view);
-    view->report.options.full_names = browser->full_names;
-    return view;
+    struct screen *screen = browser->pages.count ? *vector_last(&browser->pages) : browser->tabs.items[browser->tab];
+    if (!screen->is_loaded)
+        screen_load(screen);
+    screen->report.options.full_names = browser->full_names;
+    return screen;
 }
 
 struct subject browser_subject(struct browser *browser)
 {
-    struct view *view = browser_view(browser);
-    struct subject subject = view->kind->subject && view->list.count ? view->kind->subject(view) : (struct subject){0};
+    struct screen *screen = browser_screen(browser);
+    struct subject subject =
+        screen->type->subject && screen->list.count ? screen->type->subject(screen) : (struct subject){0};
     subject.has_function &= subject.function < browser->function_count;
     if (subject.has_function)
         subject.module = query_function_module(browser->query, subject.function);
     return subject;
 }
 
-struct view *browser_open_page(struct browser *browser, const struct view_kind *kind)
+struct screen *browser_open_page(struct browser *browser, const struct screen_type *kind)
 {
-    vector_push(&browser->pages, view_create(browser, kind, NULL));
+    vector_push(&browser->pages, screen_create(browser, kind, NULL));
     return *vector_last(&browser->pages);
 }
 
-void browser_open_function(struct browser *browser, const struct view_kind *kind, function_id function, uint32_t line)
+void browser_open_function(struct browser *browser, const struct screen_type *kind, function_id function, uint32_t line)
 {
-    struct view *view = browser_open_page(browser, kind);
-    vector_push(&view->functions, function_key(browser->profile, function));
-    view->line = line;
+    struct screen *screen = browser_open_page(browser, kind);
+    vector_push(&screen->functions, function_key(browser->profile, function));
+    screen->line = line;
 }
 
-struct error *browser_open_pattern(struct browser *browser, const struct view_kind *kind, const char *pattern)
+struct error *browser_open_pattern(struct browser *browser, const struct screen_type *kind, const char *pattern)
 {
     CLEANUP(function_set_deinit) struct function_set set = {0};
     TRY(query_find_functions(browser->query, pattern, &set));
-    struct view *view = browser_open_page(browser, kind);
+    struct screen *screen = browser_open_page(browser, kind);
     vector_for_each (function, &set.ids)
-        vector_push(&view->functions, function_key(browser->profile, *function));
+        vector_push(&screen->functions, function_key(browser->profile, *function));
     return NULL;
 }
 
 void browser_close_page(struct browser *browser)
 {
-    view_destroy(vector_pop(&browser->pages));
+    screen_destroy(vector_pop(&browser->pages));
 }
 
 struct selection browser_copy_selection(const struct browser *browser)
@@ -252,10 +254,10 @@ void browser_travel(struct browser *browser, int direction)
 
 void browser_update_search(struct browser *browser)
 {
-    struct view *view = browser_view(browser);
+    struct screen *screen = browser_screen(browser);
     find_matches(browser);
-    if (view->kind->search)
-        view->kind->search(view, 0);
+    if (screen->type->search)
+        screen->type->search(screen, 0);
 }
 
 void browser_say(struct browser *browser, const char *format, ...)

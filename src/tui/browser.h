@@ -1,11 +1,11 @@
-/* The state of the TUI: a profile, the selection with its history, and the views of it. `sear report` and `sear top`
+/* The state of the TUI: a profile, the selection with its history, and the screens of it. `sear report` and `sear top`
  * both feed it keys and have it draw. */
 #pragma once
 
 #include "base/u64_map.h"
 #include "tui/menu.h"
+#include "tui/screen.h"
 #include "tui/tui.h"
-#include "tui/view.h"
 
 /* What `sear top` adds. */
 struct live_hooks {
@@ -28,9 +28,9 @@ struct browser {
     VECTOR(struct selection) history;
     size_t step; /* the one in force; later ones can be redone */
 
-    VECTOR(struct view *) tabs;
+    VECTOR(struct screen *) tabs;
     size_t tab;
-    VECTOR(struct view *) pages; /* opened over the tab; the last one shows */
+    VECTOR(struct screen *) pages; /* opened over the tab; the last one shows */
 
     struct buffer search;
     struct function_set matches;
@@ -55,16 +55,17 @@ struct error *browser_replace_profile(struct browser *browser, struct profile *p
 void browser_show_tab(struct browser *browser, const char *name);
 
 /* It is loaded again when it next shows. */
-void view_unload(struct view *view);
+void screen_unload(struct screen *screen);
 
-/* The view that shows, loaded. */
-struct view *browser_view(struct browser *browser);
+/* The screen that shows, loaded. */
+struct screen *browser_screen(struct browser *browser);
 struct subject browser_subject(struct browser *browser);
 
-/* Opens a page over the view. The caller fills in its functions. */
-struct view *browser_open_page(struct browser *browser, const struct view_kind *kind);
-void browser_open_function(struct browser *browser, const struct view_kind *kind, function_id function, uint32_t line);
-struct error *browser_open_pattern(struct browser *browser, const struct view_kind *kind, const char *pattern)
+/* Opens a page over the screen. The caller fills in its functions. */
+struct screen *browser_open_page(struct browser *browser, const struct screen_type *kind);
+void browser_open_function(struct browser *browser, const struct screen_type *kind, function_id function,
+                           uint32_t line);
+struct error *browser_open_pattern(struct browser *browser, const struct screen_type *kind, const char *pattern)
     MUST_CHECK;
 void browser_close_page(struct browser *browser);
 
@@ -81,7 +82,7 @@ bool browser_select_only(struct browser *browser, const char *option, const char
 /* Undoes a step (-1) or redoes one (1). */
 void browser_travel(struct browser *browser, int direction);
 
-/* Finds the functions that match `search`, and tells the view. */
+/* Finds the functions that match `search`, and tells the screen. */
 void browser_update_search(struct browser *browser);
 
 void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -2,13 +2,13 @@
 
 #include "profile/wait.h"
 #include "query/select/command_line.h"
-#include "query/timeline/threads.h"
 #include "tui/prompt.h"
+#include "views/threads.h"
 
 static void open_page(struct browser *browser, const struct key_command *command)
 {
     struct subject subject = browser_subject(browser);
-    const struct view_type *type = browser_view(browser)->type;
+    const struct view_type *type = browser_screen(browser)->view;
     /* A line that waits or allocates may have no CPU time to show. */
     if (type && type->metric && strcmp(browser->query->metric->name, type->metric) != 0)
         browser_select_only(browser, "metric", type->metric);
@@ -29,7 +29,7 @@ static void transform(struct browser *browser, const struct key_command *command
 
 static void toggle_module(struct browser *browser, UNUSED const struct key_command *command)
 {
-    const char *glob = report_glob(&browser_view(browser)->report, browser_subject(browser).module);
+    const char *glob = report_glob(&browser_screen(browser)->report, browser_subject(browser).module);
     const owned_strings *modules = &browser->query->selection.modules;
     browser_select_only(browser, "module", modules->count && strcmp(modules->items[0], glob) == 0 ? NULL : glob);
 }
@@ -45,15 +45,14 @@ static void choose_thread(struct browser *browser, const struct menu_item *item)
     browser_select_only(browser, "thread", item->value);
 }
 
-static void add_thread_item(struct browser *browser, const struct query *query, const struct thread_cost *cost,
-                            int indent)
+static void add_thread_item(struct menu *menu, struct report *report, const struct thread_cost *cost, int indent)
 {
-    const char *glob = cost->thread_count > 1 ? cost->name : report_glob(&browser_view(browser)->report, cost->name);
-    AUTO_FREE char *label = string_printf(cost->thread_count > 1 ? "%*s%s (%u threads)" : "%*s%s", indent, "",
-                                          cost->name, cost->thread_count);
-    AUTO_FREE char *detail = string_printf("%s %6s", format_metric(query->metric, cost->total).text,
-                                           format_share(cost->total, query->total, 1).text);
-    menu_add(&browser->menu, (struct menu_item){label, detail, glob});
+    const struct query *query = report->query;
+    menu_add(menu, (struct menu_item){report_printf(report, cost->thread_count > 1 ? "%*s%s (%u threads)" : "%*s%s",
+                                                    indent, "", cost->name, cost->thread_count),
+                                      report_printf(report, "%s %6s", format_metric(query->metric, cost->total).text,
+                                                    format_share(cost->total, query->total, 1).text),
+                                      cost->thread_count > 1 ? cost->name : report_glob(report, cost->name)});
 }
 
 static void offer_threads(struct browser *browser, UNUSED const struct key_command *command)
@@ -63,18 +62,17 @@ static void offer_threads(struct browser *browser, UNUSED const struct key_comma
     CLEANUP(query_destroy_at) struct query *query = NULL;
     if (browser_complain(browser, query_create(browser->engine, &selection, &query)))
         return;
-    CLEANUP(thread_table_deinit) struct thread_table table = {0};
-    query_thread_costs(query, &table);
+    CLEANUP(report_deinit) struct report report = {query};
     menu_open(&browser->menu, "Thread", choose_thread);
     menu_add(&browser->menu, (struct menu_item){"All threads"});
-    vector_for_each (pool, &table.pools) {
+    for_each_row (struct thread_cost, pool, report_table(&report, &pools_table)) {
         if (*pool->name)
-            add_thread_item(browser, query, pool, 0);
-        for (size_t i = 0; pool->thread_count > 1 && i < table.threads.count; i++) {
-            const struct thread_cost *thread = &table.threads.items[i];
-            if (&table.pools.items[thread->group] == pool && strcmp(thread->name, pool->name) != 0)
-                add_thread_item(browser, query, thread, 2);
-        }
+            add_thread_item(&browser->menu, &report, pool, 0);
+        if (pool->thread_count == 1)
+            continue;
+        for_each_row (struct thread_cost, thread, report_table(&report, &threads_table))
+            if (thread->group == pool->group && strcmp(thread->name, pool->name) != 0)
+                add_thread_item(&browser->menu, &report, thread, 2);
     }
 }
 
@@ -141,9 +139,9 @@ static void ask(struct browser *browser, const struct key_command *command)
 
 static void find_next(struct browser *browser, const struct key_command *command)
 {
-    struct view *view = browser_view(browser);
-    if (browser->search.size && view->kind->search)
-        view->kind->search(view, command->tag);
+    struct screen *screen = browser_screen(browser);
+    if (browser->search.size && screen->type->search)
+        screen->type->search(screen, command->tag);
 }
 
 static void step_tab(struct browser *browser, const struct key_command *command)
@@ -152,7 +150,7 @@ static void step_tab(struct browser *browser, const struct key_command *command)
     do
         tab = (tab + (command->tag > 0 ? 1 : count - 1)) % count;
     while (!browser->tabs.items[tab]->is_offered);
-    browser_show_tab(browser, view_name(browser->tabs.items[tab]));
+    browser_show_tab(browser, screen_name(browser->tabs.items[tab]));
 }
 
 static void choose_view(struct browser *browser, const struct menu_item *item)
@@ -165,22 +163,22 @@ static void offer_views(struct browser *browser, UNUSED const struct key_command
     menu_open(&browser->menu, "View", choose_view);
     vector_for_each (tab, &browser->tabs)
         if ((*tab)->is_offered)
-            menu_add(&browser->menu, (struct menu_item){view_title(*tab), .value = view_name(*tab)});
+            menu_add(&browser->menu, (struct menu_item){screen_title(*tab), .value = screen_name(*tab)});
 }
 
 static void sort_by_next_key(struct browser *browser, UNUSED const struct key_command *command)
 {
-    struct view *view = browser_view(browser);
-    const char *const *keys = view->type ? view->type->main->sort_keys : NULL;
+    struct screen *screen = browser_screen(browser);
+    const char *const *keys = screen->view ? screen->view->main->sort_keys : NULL;
     if (!keys)
         return;
     size_t next = 1;
-    for (size_t key = 0; view->sort && keys[key]; key++)
-        next = strcmp(keys[key], view->sort) == 0 ? key + 1 : next;
-    view->sort = keys[next] ?: keys[0];
-    view->list.cursor = 0;
-    view_unload(view);
-    browser_say(browser, "Sorted by %s.", view->sort);
+    for (size_t key = 0; screen->sort && keys[key]; key++)
+        next = strcmp(keys[key], screen->sort) == 0 ? key + 1 : next;
+    screen->sort = keys[next] ?: keys[0];
+    screen->list.cursor = 0;
+    screen_unload(screen);
+    browser_say(browser, "Sorted by %s.", screen->sort);
 }
 
 static void toggle_names(struct browser *browser, UNUSED const struct key_command *command)
@@ -190,7 +188,7 @@ static void toggle_names(struct browser *browser, UNUSED const struct key_comman
 
 static void show_help(struct browser *browser, UNUSED const struct key_command *command)
 {
-    if (browser_view(browser)->kind == &help_screen)
+    if (browser_screen(browser)->type == &help_screen)
         browser_close_page(browser);
     else
         browser_open_page(browser, &help_screen);
@@ -213,7 +211,7 @@ static void go_back(struct browser *browser, const struct key_command *command)
 static void quit_with_command(struct browser *browser, UNUSED const struct key_command *command)
 {
     struct buffer text = {0};
-    const struct view_type *type = browser->tabs.items[browser->tab]->type;
+    const struct view_type *type = browser->tabs.items[browser->tab]->view;
     AUTO_FREE char *words = string_printf("report --view %s", type ? type->name : tree_screen.name);
     command_line_append(&text, words, (struct file_names){browser->options->files, browser->options->file_count},
                         &browser->query->selection);
@@ -271,7 +269,7 @@ static void run_command(struct browser *browser, int key)
 {
     size_t tab = key == '0' ? 9 : (size_t)(key - '1');
     if (key >= '0' && key <= '9' && browser->tabs.items[tab]->is_offered)
-        browser_show_tab(browser, view_name(browser->tabs.items[tab]));
+        browser_show_tab(browser, screen_name(browser->tabs.items[tab]));
     for (const struct key_command *command = key_commands; command->key; command++) {
         if (command->key != key)
             continue;
@@ -287,7 +285,7 @@ void browser_press(struct browser *browser, int key)
     browser->has_quit |= key == PRESSED_HANGUP;
     if (key == PRESSED_OTHER || browser->has_quit)
         return;
-    struct view *view = browser_view(browser);
+    struct screen *screen = browser_screen(browser);
     browser->message.size = 0;
     if (browser->prompt)
         prompt_press(browser, key);
@@ -295,6 +293,6 @@ void browser_press(struct browser *browser, int key)
         menu_press(&browser->menu, browser, key);
     else if (browser->live && browser->live->press(browser->live->context, key))
         return;
-    else if (!(view->kind->press && view->kind->press(view, key)) && !list_move(&view->list, key))
+    else if (!(screen->type->press && screen->type->press(screen, key)) && !list_move(&screen->list, key))
         run_command(browser, key);
 }

@@ -42,13 +42,13 @@ static struct pen pen_in(const struct grid *grid, size_t column, struct pen line
     return (struct pen){line.y, grid->places[column].x, MIN(grid->places[column].end, line.end), line.is_cursor};
 }
 
-void grid_draw_titles(const struct grid *grid, const struct view *view, struct pen pen, int main_indent)
+void grid_draw_titles(const struct grid *grid, const struct screen *screen, struct pen pen, int main_indent)
 {
     for (size_t i = 0; i < grid->top.rows->column_count; i++) {
         const struct view_column *column = &grid->top.rows->columns[i];
         if (!grid->places[i].end)
             continue;
-        const char *key = view->type ? column_sort_key(view->type->main, column) : NULL;
+        const char *key = screen->view ? column_sort_key(screen->view->main, column) : NULL;
         AUTO_FREE char *title =
             string_printf("%s%s", key && key == grid->top.sort ? "▾" : "", view_column_title(&grid->top, column));
         struct pen cell = pen_in(grid, i, pen);
@@ -93,7 +93,7 @@ struct pen grid_draw_figures(const struct grid *grid, struct row_ref row, struct
     return pen_in(grid, grid->main, pen);
 }
 
-void grid_draw_name(const struct grid *grid, const struct view *view, struct row_ref row, struct pen *pen)
+void grid_draw_name(const struct grid *grid, const struct screen *screen, struct row_ref row, struct pen *pen)
 {
     struct placed_cell cells[MOST_COLUMNS];
     for (size_t i = 0, count = row_place_cells(grid->top.rows, row, cells); i < count; i++) {
@@ -102,8 +102,8 @@ void grid_draw_name(const struct grid *grid, const struct view *view, struct row
             continue;
         pen_text(pen, STYLE_WARM, cell->prefix);
         if (cell->type == CELL_FUNCTION && !cell->text)
-            view_draw_function(view, pen, cell->function, cell->inlined, pen_room(pen));
-        else if (cell->text && view_text_matches(view, cell->text))
+            screen_draw_function(screen, pen, cell->function, cell->inlined, pen_room(pen));
+        else if (cell->text && screen_text_matches(screen, cell->text))
             pen_text(pen, INK_BOX_MATCH, cell->text);
         else
             draw_text(pen, row, cell, cell->type == CELL_PLACE ? TEXT_CUT_START : TEXT_CUT_MIDDLE);

@@ -1,7 +1,7 @@
 /* The columns of a view's table, on the screen. All zeros is a grid that has measured nothing. */
 #pragma once
 
-#include "tui/view.h"
+#include "tui/screen.h"
 #include "views/model/browse.h"
 
 struct grid {
@@ -19,10 +19,10 @@ void grid_measure(struct grid *grid, struct row_ref row);
 /* Fits the columns to the screen. `main_width` is 0 for all that is left. Returns where the main column ends. */
 int grid_place(struct grid *grid, int main_width);
 
-void grid_draw_titles(const struct grid *grid, const struct view *view, struct pen pen, int main_indent);
+void grid_draw_titles(const struct grid *grid, const struct screen *screen, struct pen pen, int main_indent);
 
 /* Draws all but the main column, and returns a pen for that. */
 struct pen grid_draw_figures(const struct grid *grid, struct row_ref row, struct pen pen);
 
 /* Draws what a row has in the main column. */
-void grid_draw_name(const struct grid *grid, const struct view *view, struct row_ref row, struct pen *pen);
+void grid_draw_name(const struct grid *grid, const struct screen *screen, struct row_ref row, struct pen *pen);

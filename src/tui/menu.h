@@ -1,4 +1,4 @@
-/* A box of choices over the view. All zeros is a closed menu. */
+/* A box of choices over the screen. All zeros is a closed menu. */
 #pragma once
 
 #include "base/arena.h"

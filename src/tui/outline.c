@@ -10,51 +10,51 @@
 
 enum { NAME_COLUMNS = 28 };
 
-const struct outline_row *outline_cursor(const struct view *view)
+const struct outline_row *outline_cursor(const struct screen *screen)
 {
-    return &((const struct outline *)view->state)->rows.items[view->list.cursor];
+    return &((const struct outline *)screen->state)->rows.items[screen->list.cursor];
 }
 
-static void fill_and_place(struct view *view)
+static void fill_and_place(struct screen *screen)
 {
-    struct outline *outline = view->state;
+    struct outline *outline = screen->state;
     outline->rows.count = 0;
-    outline->fill(view);
+    outline->fill(screen);
     for (size_t row = 0; outline->is_placed && row < outline->rows.count; row++)
         if (outline->rows.items[row].key == outline->cursor_key)
-            view->list.cursor = row;
-    list_set_count(&view->list, outline->rows.count);
+            screen->list.cursor = row;
+    list_set_count(&screen->list, outline->rows.count);
 }
 
 /* A cursor on the first row stays there while a live table reorders itself. */
-static void remember_cursor(struct view *view)
+static void remember_cursor(struct screen *screen)
 {
-    struct outline *outline = view->state;
-    outline->is_placed = outline->rows.count && (view->list.cursor || outline_cursor(view)->is_open);
-    outline->cursor_key = outline->is_placed ? outline_cursor(view)->key : 0;
+    struct outline *outline = screen->state;
+    outline->is_placed = outline->rows.count && (screen->list.cursor || outline_cursor(screen)->is_open);
+    outline->cursor_key = outline->is_placed ? outline_cursor(screen)->key : 0;
 }
 
-void outline_load(struct view *view, void (*fill)(struct view *view))
+void outline_load(struct screen *screen, void (*fill)(struct screen *screen))
 {
-    ((struct outline *)view->state)->fill = fill;
-    fill_and_place(view);
+    ((struct outline *)screen->state)->fill = fill;
+    fill_and_place(screen);
 }
 
-void outline_refill(struct view *view)
+void outline_refill(struct screen *screen)
 {
-    remember_cursor(view);
-    fill_and_place(view);
+    remember_cursor(screen);
+    fill_and_place(screen);
 }
 
-void outline_unload(struct view *view)
+void outline_unload(struct screen *screen)
 {
-    remember_cursor(view);
-    vector_deinit(&((struct outline *)view->state)->rows);
+    remember_cursor(screen);
+    vector_deinit(&((struct outline *)screen->state)->rows);
 }
 
-void outline_release(struct view *view)
+void outline_release(struct screen *screen)
 {
-    u64_map_deinit(&((struct outline *)view->state)->choices);
+    u64_map_deinit(&((struct outline *)screen->state)->choices);
 }
 
 static void add_row(struct outline *outline, struct outline_row row)
@@ -109,49 +109,49 @@ void outline_add_children(struct outline *outline, struct call_tree *tree, uint3
     }
 }
 
-static void set_open(struct view *view, bool is_open)
+static void set_open(struct screen *screen, bool is_open)
 {
-    struct outline *outline = view->state;
-    u64_map_insert(&outline->choices, outline_cursor(view)->key)->value = is_open;
-    outline_refill(view);
+    struct outline *outline = screen->state;
+    u64_map_insert(&outline->choices, outline_cursor(screen)->key)->value = is_open;
+    outline_refill(screen);
 }
 
-static void set_all_open(struct view *view, bool is_open)
+static void set_all_open(struct screen *screen, bool is_open)
 {
-    struct outline *outline = view->state;
-    while (!is_open && outline_cursor(view)->parent != OUTLINE_NO_ROW)
-        view->list.cursor = outline_cursor(view)->parent;
+    struct outline *outline = screen->state;
+    while (!is_open && outline_cursor(screen)->parent != OUTLINE_NO_ROW)
+        screen->list.cursor = outline_cursor(screen)->parent;
     u64_map_clear(&outline->choices);
     outline->open_share = is_open ? SMALLEST_OPENED_SHARE : 0;
     if (is_open)
-        set_open(view, true);
+        set_open(screen, true);
     else
-        outline_refill(view);
+        outline_refill(screen);
 }
 
-bool outline_press(struct view *view, int key)
+bool outline_press(struct screen *screen, int key)
 {
-    if (!view->list.count)
+    if (!screen->list.count)
         return false;
-    const struct outline_row *row = outline_cursor(view);
+    const struct outline_row *row = outline_cursor(screen);
     if (key == PRESSED_ENTER || key == '+' || key == 'e')
-        set_open(view, !row->is_open);
+        set_open(screen, !row->is_open);
     else if (key == 'E' || key == 'C')
-        set_all_open(view, key == 'E');
+        set_all_open(screen, key == 'E');
     else if (key == PRESSED_RIGHT && row->is_open)
-        list_move(&view->list, PRESSED_DOWN);
+        list_move(&screen->list, PRESSED_DOWN);
     else if (key == PRESSED_RIGHT || (key == PRESSED_LEFT && row->is_open))
-        set_open(view, key == PRESSED_RIGHT);
+        set_open(screen, key == PRESSED_RIGHT);
     else if (key == PRESSED_LEFT && row->parent != OUTLINE_NO_ROW)
-        view->list.cursor = row->parent;
+        screen->list.cursor = row->parent;
     else
         return false;
     return true;
 }
 
-void outline_reveal(struct view *view, const struct call_tree *tree, uint32_t id)
+void outline_reveal(struct screen *screen, const struct call_tree *tree, uint32_t id)
 {
-    struct outline *outline = view->state;
+    struct outline *outline = screen->state;
     CLEANUP(vector_deinit) u32_vector path = {0};
     for (; id; id = tree->nodes.items[id].parent)
         vector_push(&path, id);
@@ -162,7 +162,7 @@ void outline_reveal(struct view *view, const struct call_tree *tree, uint32_t id
             u64_map_insert(&outline->choices, outline->cursor_key)->value = true;
     }
     outline->is_placed = true;
-    fill_and_place(view);
+    fill_and_place(screen);
 }
 
 static void draw_mark(const struct outline_row *row, struct pen *pen)
@@ -171,10 +171,10 @@ static void draw_mark(const struct outline_row *row, struct pen *pen)
 }
 
 /* The outer levels scroll out to the left as the cursor goes deeper. */
-static void draw_guides(const struct view *view, const struct outline_row *row, struct pen *pen)
+static void draw_guides(const struct screen *screen, const struct outline_row *row, struct pen *pen)
 {
-    const struct outline_row *rows = ((const struct outline *)view->state)->rows.items;
-    uint32_t room = (uint32_t)MAX(pen_room(pen) - NAME_COLUMNS, 4), cursor_level = outline_cursor(view)->level;
+    const struct outline_row *rows = ((const struct outline *)screen->state)->rows.items;
+    uint32_t room = (uint32_t)MAX(pen_room(pen) - NAME_COLUMNS, 4), cursor_level = outline_cursor(screen)->level;
     uint32_t hidden = cursor_level > room ? cursor_level - room : 0;
     uint32_t shown = row->level > hidden ? MIN(row->level - hidden, room + NAME_COLUMNS / 2) : 0;
     uint32_t fork = row->fork;
@@ -186,10 +186,10 @@ static void draw_guides(const struct view *view, const struct outline_row *row, 
     pen->x += (int)shown;
 }
 
-static void draw_node(const struct view *view, const struct outline_row *row, struct pen *pen)
+static void draw_node(const struct screen *screen, const struct outline_row *row, struct pen *pen)
 {
     const struct call_node *node = &row->tree->nodes.items[row->node];
-    draw_guides(view, row, pen);
+    draw_guides(screen, row, pen);
     draw_mark(row, pen);
     if (node->thread) {
         pen_text(pen, STYLE_STRONG, call_tree_name(row->tree, row->node, false));
@@ -197,25 +197,25 @@ static void draw_node(const struct view *view, const struct outline_row *row, st
         return;
     }
     AUTO_FREE char *merged = node->merged_stacks ? string_printf(" (%u recursive)", node->merged_stacks) : NULL;
-    view_draw_function(view, pen, node->function, node->inlined, pen_room(pen) - string_width(merged));
+    screen_draw_function(screen, pen, node->function, node->inlined, pen_room(pen) - string_width(merged));
     pen_text(pen, STYLE_FAINT, merged);
 }
 
-struct subject outline_subject(const struct view *view)
+struct subject outline_subject(const struct screen *screen)
 {
-    const struct outline_row *row = outline_cursor(view);
+    const struct outline_row *row = outline_cursor(screen);
     return row->tree        ? subject_of_node(row->tree, row->node)
            : row->row.table ? subject_of_row(row->row)
                             : (struct subject){0};
 }
 
 /* With no pen, it measures the row. */
-static void draw_row(struct view *view, const struct outline_row *row, const struct pen *line, int node_indent)
+static void draw_row(struct screen *screen, const struct outline_row *row, const struct pen *line, int node_indent)
 {
-    struct grid *grid = &((struct outline *)view->state)->grid;
+    struct grid *grid = &((struct outline *)screen->state)->grid;
     struct call_row call;
     struct view_table node =
-        row->tree ? call_rows_of(&view->report, row->tree, row->node, &call) : (struct view_table){0};
+        row->tree ? call_rows_of(&screen->report, row->tree, row->node, &call) : (struct view_table){0};
     struct row_ref shown = row->tree ? (struct row_ref){&node} : row->row;
     if (!line) {
         if (shown.table)
@@ -225,28 +225,28 @@ static void draw_row(struct view *view, const struct outline_row *row, const str
     struct pen pen = grid_draw_figures(grid, shown, *line);
     pen.x += row->tree ? node_indent : (int)row->indent;
     if (row->tree) {
-        draw_node(view, row, &pen);
+        draw_node(screen, row, &pen);
         return;
     }
     draw_mark(row, &pen);
     if (shown.table)
-        grid_draw_name(grid, view, shown, &pen);
+        grid_draw_name(grid, screen, shown, &pen);
     else
         pen_printf(&pen, STYLE_STRONG, "%s%s", shown.heading, row->can_open ? "" : " nothing");
 }
 
-void outline_draw(struct view *view, struct area area, int node_indent)
+void outline_draw(struct screen *screen, struct area area, int node_indent)
 {
-    struct outline *outline = view->state;
+    struct outline *outline = screen->state;
     struct pen titles = area_take_line(&area);
-    list_place(&view->list, area);
-    for (size_t row = view->list.first; row < view->list.end; row++)
-        draw_row(view, &outline->rows.items[row], NULL, 0);
+    list_place(&screen->list, area);
+    for (size_t row = screen->list.first; row < screen->list.end; row++)
+        draw_row(screen, &outline->rows.items[row], NULL, 0);
     grid_place(&outline->grid, 0);
-    grid_draw_titles(&outline->grid, view, titles, 2);
-    for (size_t row = view->list.first; row < view->list.end; row++) {
-        struct pen pen = list_pen(&view->list, row);
-        draw_row(view, &outline->rows.items[row], &pen, node_indent);
+    grid_draw_titles(&outline->grid, screen, titles, 2);
+    for (size_t row = screen->list.first; row < screen->list.end; row++) {
+        struct pen pen = list_pen(&screen->list, row);
+        draw_row(screen, &outline->rows.items[row], &pen, node_indent);
     }
-    view_explain_emptiness(view, area);
+    screen_explain_emptiness(screen, area);
 }

@@ -1,7 +1,8 @@
 /* Rows that open and close: those of tables, headings, and the nodes of call trees below them. What is open, and where
  * the cursor is, outlasts a reload.
  *
- * A view that uses it starts its state with a `struct outline`, and gives outline_load() a function that adds the rows.
+ * A screen that uses it starts its state with a `struct outline`, and gives outline_load() a function that adds the
+ * rows.
  */
 #pragma once
 
@@ -25,7 +26,7 @@ struct outline_row {
 
 struct outline {
     VECTOR(struct outline_row) rows;
-    void (*fill)(struct view *view);
+    void (*fill)(struct screen *screen);
     struct u64_map choices; /* by key: whether the user has opened it or closed it */
     double open_share;      /* of the others, nodes with this much of their tree are open; 0 for none */
     uint64_t cursor_key;
@@ -33,12 +34,12 @@ struct outline {
     struct grid grid;
 };
 
-void outline_load(struct view *view, void (*fill)(struct view *view));
-void outline_unload(struct view *view);
-void outline_release(struct view *view);
+void outline_load(struct screen *screen, void (*fill)(struct screen *screen));
+void outline_unload(struct screen *screen);
+void outline_release(struct screen *screen);
 
 /* Adds the rows again, and keeps the cursor on its row. */
-void outline_refill(struct view *view);
+void outline_refill(struct screen *screen);
 
 /* For `fill`. Adds a heading or a table's row, and returns whether it is open. */
 bool outline_add_heading(struct outline *outline, struct outline_row row);
@@ -47,15 +48,15 @@ bool outline_add_heading(struct outline *outline, struct outline_row row);
 void outline_add_children(struct outline *outline, struct call_tree *tree, uint32_t top);
 
 /* Enter, +, the arrows to the sides, E and C. */
-bool outline_press(struct view *view, int key);
+bool outline_press(struct screen *screen, int key);
 
 /* Opens the way to a node that was added with an empty outline, and puts the cursor on it. */
-void outline_reveal(struct view *view, const struct call_tree *tree, uint32_t id);
+void outline_reveal(struct screen *screen, const struct call_tree *tree, uint32_t id);
 
 /* The row under the cursor. There is one. */
-const struct outline_row *outline_cursor(const struct view *view);
+const struct outline_row *outline_cursor(const struct screen *screen);
 
-struct subject outline_subject(const struct view *view);
+struct subject outline_subject(const struct screen *screen);
 
 /* The titles and the rows. Nodes are indented by `node_indent`. */
-void outline_draw(struct view *view, struct area area, int node_indent);
+void outline_draw(struct screen *screen, struct area area, int node_indent);

@@ -34,12 +34,12 @@ struct error *prompt_show_view(struct browser *browser, const char *view, const 
     return function ? browser_open_pattern(browser, &calls_screen, function) : NULL;
 }
 
-struct request {
+struct typed_options {
     struct selection selection;
     const char *view, *function;
 };
 
-static struct error *read_options(const string_vector *words, size_t at, struct request *request)
+static struct error *read_options(const string_vector *words, size_t at, struct typed_options *typed)
 {
     for (; at < words->count; at++) {
         const char *word = words->items[at], *equals = strchr(word, '=');
@@ -48,7 +48,7 @@ static struct error *read_options(const string_vector *words, size_t at, struct 
             continue;
         word += strspn(word, "-");
         AUTO_FREE char *option = memory_copy_text(word, strcspn(word, "="));
-        struct error *as_flag = selection_set(&request->selection, option, NULL);
+        struct error *as_flag = selection_set(&typed->selection, option, NULL);
         if (!as_flag)
             continue;
         if (!equals && at + 1 == words->count)
@@ -56,26 +56,26 @@ static struct error *read_options(const string_vector *words, size_t at, struct 
         error_destroy(as_flag);
         const char *value = equals ? equals + 1 : words->items[++at];
         if (strcmp(option, "view") == 0)
-            request->view = value;
+            typed->view = value;
         else if (strcmp(option, "function") == 0)
-            request->function = value;
+            typed->function = value;
         else if (strcmp(option, "sort") != 0 && strcmp(option, "limit") != 0)
-            TRY(selection_set(&request->selection, option, value));
+            TRY(selection_set(&typed->selection, option, value));
     }
     return NULL;
 }
 
-static struct error *read_request(const string_vector *words, struct request *request)
+static struct error *read_typed(const string_vector *words, struct typed_options *typed)
 {
     if (words->count < 2 || strcmp(words->items[0], "sear") != 0)
-        return read_options(words, 0, request);
+        return read_options(words, 0, typed);
     if (strcmp(words->items[1], "report") == 0)
-        return read_options(words, 2, request);
+        return read_options(words, 2, typed);
     if (strcmp(words->items[1], "annotate") != 0 || words->count < 3)
         return error_create(ERROR_USAGE, "That command is one to run in a shell");
-    request->view = words->items[1];
-    request->function = words->items[2];
-    return read_options(words, 3, request);
+    typed->view = words->items[1];
+    typed->function = words->items[2];
+    return read_options(words, 3, typed);
 }
 
 static bool selections_differ(const struct selection *a, const struct selection *b)
@@ -92,14 +92,14 @@ void prompt_obey(struct browser *browser, struct slice text, struct selection se
     CLEANUP(arena_deinit) struct arena arena = {0};
     CLEANUP(vector_deinit) string_vector words = {0};
     split_words(text, &arena, &words);
-    struct request request = {selection};
-    bool is_sound = !browser_complain(browser, read_request(&words, &request));
-    if (is_sound && selections_differ(&request.selection, &browser->query->selection))
-        is_sound = browser_select(browser, request.selection);
+    struct typed_options typed = {selection};
+    bool is_sound = !browser_complain(browser, read_typed(&words, &typed));
+    if (is_sound && selections_differ(&typed.selection, &browser->query->selection))
+        is_sound = browser_select(browser, typed.selection);
     else
-        selection_deinit(&request.selection);
+        selection_deinit(&typed.selection);
     if (is_sound)
-        browser_complain(browser, prompt_show_view(browser, request.view, request.function));
+        browser_complain(browser, prompt_show_view(browser, typed.view, typed.function));
 }
 
 static void edit(struct buffer *typed, int key)

@@ -1,190 +1,137 @@
-/* What surrounds the view: the title, the tabs and the selection above it, and the subject and the hints below. */
-#include "query/trees/costs.h"
+#include "tui/screen.h"
+
+#include "base/hash.h"
+#include "query/timeline/threads.h"
 #include "tui/browser.h"
 
-enum { MESSAGE_LINES = 4, FEWEST_LINES_FOR_ALL = 10 };
+/* A level of threads needs a second pass over the rows, which takes seconds for ten million. */
+enum { MOST_ROWS_BY_THREAD = 500000 };
 
-static void describe_total(const struct browser *browser, struct buffer *out)
+uint64_t node_key(const struct call_tree *tree, uint32_t id, uint64_t parent_key)
 {
-    const struct query *query = browser->query;
-    buffer_printf(out, "%s %s", format_metric(query->metric, query->total).text, query->metric->name);
-    if (browser->live) {
-        browser->live->describe(browser->live->context, out);
-        return;
-    }
-    if (query->total != query->metric->total)
-        buffer_printf(out, " (%s of %s)", format_share(query->total, query->metric->total, 1).text,
-                      format_metric(query->metric, query->metric->total).text);
-    if (query->samples && query->samples != (uint64_t)query->total)
-        buffer_printf(out, ", %s sample%s", format_count(query->samples).text, query->samples == 1 ? "" : "s");
-    if (query->metric->flags & (METRIC_ESTIMATED | METRIC_TREE_ESTIMATED))
-        buffer_append_string(out, query->metric->flags & METRIC_ESTIMATED ? ", estimated" : ", stacks estimated");
-    const struct quality *quality = &browser->profile->quality;
-    if (quality->lost)
-        buffer_printf(out, ", %s lost", format_count(quality->lost).text);
-    if (quality->unfinished)
-        buffer_append_string(out, ", unfinished");
+    const struct call_node *node = &tree->nodes.items[id];
+    const char *thread = node->thread ? call_tree_name(tree, id, true) : NULL;
+    return hash_combine(parent_key, thread ? hash_bytes(thread, strlen(thread))
+                                           : function_key(tree->query->profile, node->function));
 }
 
-static void draw_title(const struct browser *browser, struct pen pen, const struct list *list)
+struct subject subject_of_node(const struct call_tree *tree, uint32_t id)
 {
-    const struct profile *profile = browser->profile;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    buffer_append_string(&text, ": ");
-    describe_total(browser, &text);
-    pen_text(&pen, INK_BAR, " ");
-    pen_fit(&pen, INK_BAR, profile->run.title ? profile_slice(profile, profile->run.title) : SLICE("profile"),
-            pen.end / 4, TEXT_CUT_MIDDLE);
-    pen_text(&pen, INK_BAR, buffer_string(&text));
-    text.size = 0;
-    buffer_printf(&text, " %zu/%zu ", list->cursor + 1, list->count);
-    bool shows_place = list->count > list->end - list->first && (int)text.size <= pen_room(&pen);
-    pen_right(&pen, INK_BAR, shows_place ? buffer_string(&text) : "", pen_room(&pen));
+    function_id function = tree->nodes.items[id].function;
+    return (struct subject){.has_function = function != 0, .function = function, .tree = tree, .node = id};
 }
 
-/* The padding goes first when room is short, and then the titles of the tabs that are not shown. Those beyond the ten
- * that have keys share the last place. */
-static void draw_tabs(const struct browser *browser, struct pen pen)
+struct subject subject_of_row(struct row_ref row)
 {
-    enum { KEYED = 10 };
-    const char *titles[KEYED + 1] = {[KEYED] =
-                                         browser->tab < KEYED ? "More" : view_title(browser->tabs.items[browser->tab])};
-    int count = 0, tightest = -1;
-    for (size_t tab = 0; tab < KEYED; tab++) {
-        titles[tab] = browser->tabs.items[tab]->is_offered ? view_title(browser->tabs.items[tab]) : NULL;
-        tightest += titles[tab] ? string_width(titles[tab]) + 3 : 0;
-        count += titles[tab] != NULL;
-    }
-    int last = string_width(titles[KEYED]) + 3;
-    tightest += browser->tab < KEYED ? 0 : last;
-    const char *padding = tightest + count + last < pen.end ? " " : "";
-    for (size_t tab = 0; tab <= KEYED; tab++) {
-        bool is_shown = tab == MIN(browser->tab, (size_t)KEYED);
-        if (!titles[tab] || (tab == KEYED && !is_shown && pen_room(&pen) < last - 1))
-            continue;
-        pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_FAINT, "%s%c", padding, "1234567890V"[tab]);
-        if (is_shown || tightest <= pen.end)
-            pen_printf(&pen, is_shown ? INK_CURSOR : STYLE_PLAIN, " %s%s", titles[tab], padding);
-        pen.x += !*padding;
-    }
+    struct row_subject subject = row_subject(row);
+    return (struct subject){subject.function != 0, subject.function, subject.file, subject.line};
 }
 
-static void draw_selection(struct browser *browser, struct area *area)
+void screen_narrow(struct screen *screen, const struct table_type *type, struct row_ref row)
 {
-    struct selection selection = browser->query->selection;
-    selection.metric = NULL;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    selection_append_options(&selection, &text);
-    if (browser->search.size) {
-        struct cost cost = query_set_cost(browser->query, &browser->matches);
-        buffer_printf(&text, "%s /%s", text.size ? " " : "", buffer_string(&browser->search));
-        if (browser->matches.ids.count)
-            buffer_printf(&text, " matches %s (%s)", format_share(cost.total, browser->query->total, 1).text,
-                          format_metric(browser->query->metric, cost.total).text);
-    }
-    if (text.size) {
-        struct pen pen = area_take_line(area);
-        pen_fit(&pen, STYLE_WARM, buffer_slice(&text), pen.end, TEXT_CUT_START);
-    }
+    struct narrowing narrowing = {0};
+    if (type->narrow)
+        narrowing = type->narrow(row.table, view_row(row.table, row.index));
+    /* Selecting unloads the report that has the value. */
+    AUTO_FREE char *value = narrowing.option ? memory_copy_string(narrowing.value) : NULL;
+    if (value && browser_select_only(screen->browser, narrowing.option, value))
+        browser_show_tab(screen->browser, "functions");
 }
 
-static void draw_headline(const struct browser *browser, struct pen pen)
+void screen_find_functions(const struct screen *screen, struct function_set *set)
 {
-    const char *more = " (1 tells more) ";
-    pen.x++;
-    pen_fit(&pen, STYLE_WARM, slice_from_string(browser->headline), pen_room(&pen) - string_width(more), TEXT_CUT_END);
-    pen_text(&pen, STYLE_FAINT, more);
+    const struct browser *browser = screen->browser;
+    CLEANUP(u64_map_deinit) struct u64_map wanted = {0};
+    vector_for_each (key, &screen->functions)
+        u64_map_insert(&wanted, *key);
+    for (function_id id = 1; id < browser->function_count; id++)
+        if (u64_map_find(&wanted, function_key(browser->profile, id)))
+            function_set_add(set, browser->query, query_function_id(browser->query, id));
 }
 
-static void draw_subject(struct browser *browser, struct pen pen)
+static const char *screen_function_name(const struct screen *screen, function_id function)
 {
-    struct subject subject = browser_subject(browser);
-    CLEANUP(buffer_deinit) struct buffer place = {0};
-    if (subject.has_function) {
-        const struct function *function = &browser->profile->functions.items[subject.function];
-        struct slice file = profile_slice(browser->profile, subject.file ? subject.file : function->file);
-        uint32_t line = subject.file ? subject.line : function->line;
-        if (file.size)
-            buffer_printf(&place, line ? "  %.*s:%u" : "  %.*s", SLICE_ARGUMENTS(slice_basename(file)), line);
-        buffer_printf(&place, "  %s ", subject.module);
-        pen_text(&pen, INK_BAR, " ");
-        pen_fit(&pen, INK_BAR, slice_from_string(query_function_name(browser->query, subject.function)),
-                pen_room(&pen) - MIN(string_width(buffer_string(&place)), pen.end / 2), TEXT_CUT_MIDDLE);
-    }
-    pen_right(&pen, INK_BAR, buffer_string(&place), pen_room(&pen));
+    const struct browser *browser = screen->browser;
+    return (browser->full_names ? query_function_name : query_function_short_name)(browser->query, function);
 }
 
-/* As many as fit, and always the way to the rest. */
-static void draw_hints(const struct browser *browser, const struct view *view, struct pen pen)
+void screen_draw_function(const struct screen *screen, struct pen *pen, function_id function, bool inlined, int width)
 {
-    AUTO_FREE char *hints = string_printf("? help  q %s  %s%s%s", browser->pages.count ? "back" : "quit",
-                                          browser->live ? "w save  p pause  " : "", browser->step ? "u undo  " : "",
-                                          view->kind->hints ? view->kind->hints : "");
-    for (const char *hint = hints; *hint;) {
-        const char *gap = strstr(hint, "  "), *end = gap ? gap : hint + strlen(hint), *space = strchr(hint, ' ');
-        if ((int)text_width(slice_between(hint, end)) + 1 > pen_room(&pen))
+    const struct browser *browser = screen->browser;
+    enum frame_kind kind = query_function_kind(browser->query, function);
+    const char *mark = kind == FRAME_KIND_KERNEL ? " [k]" : inlined ? " [i]" : "";
+    int ink = function_set_has(&browser->matches, function) ? INK_BOX_MATCH : ink_for_kind(kind);
+    width = MIN(width, pen_room(pen));
+    const char *name = screen_function_name(screen, function);
+    /* Of a qualified name, the outer scopes tell least. */
+    bool is_qualified = !browser->full_names && strstr(name, "::");
+    pen_fit(pen, ink, slice_from_string(name), width - string_width(mark),
+            is_qualified ? TEXT_CUT_START : TEXT_CUT_MIDDLE);
+    pen_text(pen, STYLE_FAINT, mark);
+}
+
+void screen_seek(struct screen *screen, int direction, bool (*matches)(const struct screen *screen, size_t row))
+{
+    struct list *list = &screen->list;
+    for (size_t distance = direction != 0; distance < list->count; distance++) {
+        size_t row = (list->cursor + (direction < 0 ? list->count - distance : distance)) % list->count;
+        if (matches(screen, row)) {
+            list->cursor = row;
             return;
-        pen.x++;
-        pen_fit(&pen, STYLE_STRONG, slice_between(hint, space), pen.end, TEXT_CUT_END);
-        pen_fit(&pen, STYLE_FAINT, slice_between(space, end), pen.end, TEXT_CUT_END);
-        pen.x++;
-        hint = gap ? gap + 2 : end;
+        }
     }
 }
 
-static void draw_prompt(const struct browser *browser, struct pen pen)
+bool screen_text_matches(const struct screen *screen, const char *text)
 {
-    bool is_search = browser->prompt == PROMPT_SEARCH;
-    pen_text(&pen, STYLE_STRONG, is_search ? "/" : ":");
-    pen_fit(&pen, STYLE_PLAIN, buffer_slice(&browser->typed), pen_room(&pen) - 1, TEXT_CUT_START);
-    pen_text(&pen, INK_CURSOR, " ");
-    if (!browser->typed.size)
-        pen_text(&pen, STYLE_FAINT,
-                 is_search ? " part of a name, or /REGEX/" : " options, such as --time 1s-2s --where wait=io");
+    struct buffer *search = &screen->browser->search;
+    return search->size && strcasestr(text, buffer_string(search));
 }
 
-/* A long message covers the lines above the last. */
-static void draw_message(const struct browser *browser, int last_y)
+void screen_explain_emptiness(struct screen *screen, struct area area)
 {
+    const struct browser *browser = screen->browser;
+    if (screen->list.count)
+        return;
+    const char *reason = "Nothing to show in this selection.";
+    if (browser->search.size)
+        reason = "Nothing matches the search. Esc clears it.";
+    else if (screen->view && screen->view->is_offered)
+        reason = report_table(&screen->report, screen->view->main)->remark ?: screen->view->main->empty ?: reason;
+    else if (!browser->query->total && !browser->query->samples)
+        reason = browser->live ? "No samples yet." : "No samples.";
+    area_take_line(&area);
+    struct pen pen = area_take_line(&area);
+    pen_printf(&pen, STYLE_WARM, "  %s", reason);
+}
+
+struct call_tree *screen_create_tree(const struct query *query, const struct query *like, bool by_name)
+{
+    CLEANUP(thread_table_deinit) struct thread_table threads = {0};
+    size_t rows = 0;
+    for (size_t part = 0; part < like->metric->part_count; part++)
+        rows += like->metric->parts[part]->row_count;
+    if (rows <= MOST_ROWS_BY_THREAD)
+        query_thread_costs(like, &threads);
+    return call_tree_create(
+        query, &(struct call_tree_options){.by_thread = threads.pools.count > 1 && !query->selection.invert,
+                                           .by_name = by_name});
+}
+
+void screen_draw_heading(const struct screen *screen, struct pen pen, const struct function_set *functions,
+                         int64_t total, int64_t self)
+{
+    const struct query *query = screen->browser->query;
+    if (!functions->ids.count)
+        return;
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    text_append_wrapped(&text, buffer_slice(&browser->message), 0, (size_t)MAX(terminal_width() - 2, 1));
-    int count = 1;
-    for (size_t i = 0; i < text.size; i++)
-        count += text.data[i] == '\n';
-    struct slice rest = buffer_slice(&text), line;
-    for (int y = last_y + 1 - MIN(count, MESSAGE_LINES); y <= last_y && slice_split(&rest, '\n', &line); y++) {
-        struct pen pen = pen_at(y, false);
-        pen_text(&pen, STYLE_PLAIN, " ");
-        pen_fit(&pen, STYLE_WARM, line, pen.end, TEXT_CUT_END);
-        pen_repeat(&pen, STYLE_PLAIN, " ", pen.end);
-    }
-}
-
-void browser_draw(struct browser *browser)
-{
-    struct view *view = browser_view(browser);
-    int height = terminal_height();
-    bool is_roomy = height >= FEWEST_LINES_FOR_ALL;
-    terminal_begin_frame();
-    struct area area = {0, height - 1 - is_roomy};
-    struct pen title = area_take_line(&area);
-    if (is_roomy)
-        draw_tabs(browser, area_take_line(&area));
-    draw_selection(browser, &area);
-    if (is_roomy && browser->headline && view->kind == &functions_screen && !browser->step && !browser->search.size)
-        draw_headline(browser, area_take_line(&area));
-    view->kind->draw(view, area);
-    draw_title(browser, title, &view->list);
-    if (is_roomy)
-        draw_subject(browser, pen_at(height - 2, false));
-    if (browser->menu.items.count)
-        menu_draw(&browser->menu, area);
-    if (browser->prompt)
-        draw_prompt(browser, pen_at(height - 1, false));
-    else if (!browser->message.size)
-        draw_hints(browser, view, pen_at(height - 1, false));
-    if (browser->message.size)
-        draw_message(browser, height - 1 - (browser->prompt != PROMPT_NONE));
-    terminal_end_frame(browser->wants_repaint);
-    browser->wants_repaint = false;
+    if (functions->ids.count > 1)
+        buffer_printf(&text, " and %zu more", functions->ids.count - 1);
+    buffer_printf(&text, "  total %s (%s), self %s (%s)", format_metric(query->metric, total).text,
+                  format_share(total, query->total, 1).text, format_metric(query->metric, self).text,
+                  format_share(self, query->total, 1).text);
+    pen.x++;
+    pen_fit(&pen, STYLE_STRONG, slice_from_string(screen_function_name(screen, functions->ids.items[0])),
+            MAX(pen_room(&pen) - (int)text.size, pen.end / 3), TEXT_CUT_MIDDLE);
+    pen_text(&pen, STYLE_PLAIN, buffer_string(&text));
 }

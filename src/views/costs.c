@@ -39,8 +39,8 @@ static void fill(struct view_table *table, const cost_table *costs)
 static void sort_costs(struct view_table *table, size_t key)
 {
     CLEANUP(vector_deinit) cost_table costs = {0};
-    for (size_t row = 0; row < table->count; row++)
-        vector_push(&costs, *(const struct cost *)view_row(table, row));
+    for_each_row (struct cost, cost, table)
+        vector_push(&costs, *cost);
     cost_table_sort(&costs, table->report->query, (enum cost_order)key);
     for (size_t row = 0; row < costs.count; row++)
         ((struct cost *)table->items)[row] = costs.items[row];

@@ -83,22 +83,23 @@ static void add_list(struct report *report, const struct finding *findings, size
     }
 }
 
+static bool is_of_kinds(const void *finding, uint64_t kinds)
+{
+    return kinds & FINDINGS_OF(((const struct finding *)finding)->kind);
+}
+
 void report_add_findings(struct report *report, uint64_t kinds)
 {
-    const struct view_table *table = report_table(report, &findings_table);
-    CLEANUP(vector_deinit) VECTOR(struct finding) kept = {0};
-    for (size_t i = 0; i < table->count; i++)
-        if (kinds & FINDINGS_OF(((const struct finding *)view_row(table, i))->kind))
-            vector_push(&kept, *(const struct finding *)view_row(table, i));
-    if (!kept.count)
+    const struct view_table *kept = view_table_filter(report_table(report, &findings_table), is_of_kinds, kinds);
+    if (!kept->count)
         return;
-    size_t in_full = kept.count > SHOWN_IN_FULL + 1 ? SHOWN_IN_FULL : kept.count;
+    size_t in_full = kept->count > SHOWN_IN_FULL + 1 ? SHOWN_IN_FULL : kept->count;
     report_add_gap(report);
-    add_list(report, kept.items, MIN(kept.count, (size_t)SHOWN), in_full);
+    add_list(report, kept->items, MIN(kept->count, (size_t)SHOWN), in_full);
     const char *command = report_command_line(report, "report --view findings");
-    if (in_full < kept.count && command)
+    if (in_full < kept->count && command)
         report_add(report, (struct view_block){BLOCK_COMMAND, command, .indent = 2,
-                                               report_printf(report, "All %zu in full  ", kept.count)});
+                                               report_printf(report, "All %zu in full  ", kept->count)});
 }
 
 static void describe(struct report *report)

@@ -44,7 +44,7 @@ static void get_names(const struct view_table *table, const void *item, struct v
     while (!table->report->is_data && row->depth == SIZE_MAX && count &&
            frames.items[count - 1].function != function_of(row->stack.place))
         count--;
-    cell->table = view_table_fill(report_new_table(table->report, &name_rows), frames.items, count);
+    cell->table = report_new_table(table->report, &name_rows, frames.items, count);
 }
 
 /* clang-format off */
@@ -70,7 +70,7 @@ static void get_frames(const struct view_table *table, const void *row, struct v
         const struct query_frame *frame = &frames.items[depth - 1];
         vector_push(&rows, (struct stack_row){{stack, {frame->function, frame->file, frame->line}}, depth});
     }
-    cell->table = view_table_fill(report_new_table(table->report, &frame_rows), rows.items, rows.count);
+    cell->table = report_new_table(table->report, &frame_rows, rows.items, rows.count);
 }
 
 static void get_state(const struct view_table *table, UNUSED const void *row, struct view_cell *cell)
@@ -149,7 +149,7 @@ static struct deadlock_row describe_deadlock(struct report *report, const struct
                                  report_printf(report, "Deadlock at %s, for %s",
                                                format_duration(deadlock->start_ns).text,
                                                format_duration(deadlock->duration_ns).text),
-                                 view_table_fill(report_new_table(report, &link_rows), rows.items, rows.count)};
+                                 report_new_table(report, &link_rows, rows.items, rows.count)};
 }
 
 struct lock_row {
@@ -159,11 +159,15 @@ struct lock_row {
     const struct view_table *waiters, *holders;
 };
 
+static bool is_idle(const void *row, uint64_t wanted)
+{
+    return ((const struct lock_row *)row)->lock.is_idle == wanted;
+}
+
 static void get_wait(UNUSED const struct view_table *table, const void *row, struct view_cell *cell)
 {
-    bool is_idle = ((const struct lock_row *)row)->lock.is_idle;
-    cell->style = is_idle ? STYLE_PLAIN : STYLE_STRONG;
-    cell->is_blank = is_idle && cell->type == CELL_BAR;
+    cell->style = is_idle(row, true) ? STYLE_PLAIN : STYLE_STRONG;
+    cell->is_blank = is_idle(row, true) && cell->type == CELL_BAR;
 }
 
 static const char *const idle_marks[] = {"", "idle", NULL};
@@ -221,7 +225,7 @@ static const struct view_table *describe_stacks(struct report *report, const str
     CLEANUP(vector_deinit) stack_rows rows = {0};
     vector_for_each (stack, stacks)
         vector_push(&rows, (struct stack_row){*stack, SIZE_MAX});
-    struct view_table *table = view_table_fill(report_new_table(report, &stack_rows_type), rows.items, rows.count);
+    struct view_table *table = report_new_table(report, &stack_rows_type, rows.items, rows.count);
     table->largest = lock->wait_ns;
     return table;
 }
@@ -253,7 +257,7 @@ static void load_locks(struct view_table *table)
     CLEANUP(vector_deinit) VECTOR(struct deadlock_row) deadlocks = {0};
     vector_for_each (deadlock, &found.deadlocks)
         vector_push(&deadlocks, describe_deadlock(report, deadlock));
-    table->source = view_table_fill(report_new_table(report, &deadlock_rows), deadlocks.items, deadlocks.count);
+    table->source = report_new_table(report, &deadlock_rows, deadlocks.items, deadlocks.count);
 }
 
 static struct narrowing narrow(const struct view_table *table, const void *row)
@@ -360,8 +364,7 @@ static void add_deadlock(struct report *report, const struct deadlock_row *deadl
     CLEANUP(buffer_deinit) struct buffer text = {0};
     report_add_gap(report);
     report_add_text(report, STYLE_HOT, deadlock->title);
-    for (size_t i = 0; i < deadlock->threads->count; i++) {
-        const struct stack_row *link = view_row(deadlock->threads, i);
+    for_each_row (struct stack_row, link, deadlock->threads) {
         buffer_printf(&text, "%s (%u) waits for %s, %s", link->thread, link->tid, link->lock, link->holder);
         add_line(report, STYLE_PLAIN, 2, &text);
         buffer_append_string(&text, "in ");
@@ -390,36 +393,27 @@ static void add_heading(struct report *report, int64_t wait_ns, size_t count)
     report_add_notes_on(report, "waits");
 }
 
-static void add_part(struct report *report, const struct view_table *locks, size_t first, size_t end, size_t usual)
-{
-    CLEANUP(vector_deinit) VECTOR(struct lock_row) rows = {0};
-    for (size_t i = first; i < end; i++)
-        vector_push(&rows, *(const struct lock_row *)view_row(locks, i));
-    struct view_table *part = view_table_fill(report_new_table(report, &lock_rows), rows.items, rows.count);
-    part->printed = report_limit(report, usual);
-    report_add(report, (struct view_block){BLOCK_TABLE, .table = part});
-}
-
 /* Text cannot open a row, so it has the stacks of the first few locks below the table. */
 static void describe(struct report *report)
 {
-    const struct view_table *locks = report_table(report, &locks_table), *deadlocks = locks->source;
-    size_t active = 0;
-    while (active < locks->count && !((const struct lock_row *)view_row(locks, active))->lock.is_idle)
-        active++;
-    add_heading(report, locks->largest, active);
-    for (size_t i = 0; i < deadlocks->count; i++)
-        add_deadlock(report, view_row(deadlocks, i));
-    if (active) {
+    const struct view_table *locks = report_table(report, &locks_table);
+    struct view_table *active = view_table_filter(locks, is_idle, false),
+                      *idle = view_table_filter(locks, is_idle, true);
+    active->printed = locks->printed;
+    idle->printed = report_limit(report, IDLE_LOCKS_SHOWN);
+    add_heading(report, locks->largest, active->count);
+    for_each_row (struct deadlock_row, deadlock, report_table(report, &deadlocks_table))
+        add_deadlock(report, deadlock);
+    if (active->count) {
         report_add_gap(report);
-        add_part(report, locks, 0, active, USUAL_ROWS);
+        report_add(report, (struct view_block){BLOCK_TABLE, .table = active});
     }
-    for (size_t i = 0; i < MIN(active, report_limit(report, LOCKS_IN_DETAIL)); i++)
-        add_details(report, view_row(locks, i));
-    if (active < locks->count) {
+    for (size_t i = 0; i < MIN(active->count, report_limit(report, LOCKS_IN_DETAIL)); i++)
+        add_details(report, view_row(active, i));
+    if (idle->count) {
         report_add_gap(report);
         report_add_text(report, STYLE_STRONG, "Idle: waiting to be given work");
-        add_part(report, locks, active, locks->count, IDLE_LOCKS_SHOWN);
+        report_add(report, (struct view_block){BLOCK_TABLE, .table = idle});
     }
 }
 

@@ -56,13 +56,13 @@ const struct row_type spread_rows = ROW_TYPE("RankSpread", rank_spread, spread_c
 void get_self_spread(const struct view_table *table, UNUSED const void *row, struct view_cell *cell)
 {
     if (table->source)
-        cell->table = view_table_fill(report_new_table(table->report, &spread_rows), &find_cost(table, cell)->self, 1);
+        cell->table = report_new_table(table->report, &spread_rows, &find_cost(table, cell)->self, 1);
 }
 
 void get_total_spread(const struct view_table *table, UNUSED const void *row, struct view_cell *cell)
 {
     if (table->source)
-        cell->table = view_table_fill(report_new_table(table->report, &spread_rows), &find_cost(table, cell)->total, 1);
+        cell->table = report_new_table(table->report, &spread_rows, &find_cost(table, cell)->total, 1);
 }
 
 static void get_work(const struct view_table *table, const void *row, struct view_cell *cell)

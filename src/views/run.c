@@ -80,7 +80,7 @@ static void load_quality(struct view_table *table)
 {
     const struct quality *quality = &table->report->query->profile->quality;
     struct quality_row row = {*quality, quality_truncated(quality), !quality->unfinished,
-                              view_table_fill(report_new_table(table->report, &truncation_rows), quality, 1)};
+                              report_new_table(table->report, &truncation_rows, quality, 1)};
     view_table_fill(table, &row, 1);
 }
 
@@ -106,7 +106,7 @@ const struct view_table *report_labels(struct report *report, labels_id labels)
         else if (label->kind == LABEL_NUMBER)
             vector_push(&rows, (struct label_row){name, report_printf(report, "%lld", (long long)label->value)});
     }
-    return view_table_fill(report_new_table(report, &label_rows), rows.items, rows.count);
+    return report_new_table(report, &label_rows, rows.items, rows.count);
 }
 
 struct run_row {

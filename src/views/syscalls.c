@@ -100,7 +100,7 @@ static const struct view_table *describe_histogram(struct report *report, span_k
                           : strcmp(key, "size") == 0  ? CELL_BYTES
                                                       : CELL_COUNT;
     struct bin_row rows[CALL_BINS + 1] = {{INT64_MIN, histogram.negative}};
-    struct view_table *table = report_new_table(report, &bin_rows);
+    struct view_table *table = report_new_table(report, &bin_rows, NULL, 0);
     table->whole = histogram.total;
     table->largest = histogram.negative;
     size_t count = histogram.negative != 0, end = count;
@@ -141,18 +141,18 @@ static void get_histograms(const struct view_table *table, const void *row, stru
         if (bins->count)
             vector_push(&rows, (struct histogram_row){*key, bins});
     }
-    cell->table = view_table_fill(report_new_table(table->report, &histogram_rows), rows.items, rows.count);
+    cell->table = report_new_table(table->report, &histogram_rows, rows.items, rows.count);
+}
+
+static bool is_site_of(const void *site, uint64_t call)
+{
+    return ((const struct call_site *)site)->call == call;
 }
 
 static void get_sites(const struct view_table *table, const void *row, struct view_cell *cell)
 {
     string_id call = table->report->query->profile->span_kinds.items[((const struct traced_row *)row)->cost.kind].name;
-    const struct view_table *all = report_table(table->report, &sites_table);
-    CLEANUP(vector_deinit) call_sites sites = {0};
-    for (size_t i = 0; i < all->count; i++)
-        if (((const struct call_site *)view_row(all, i))->call == call)
-            vector_push(&sites, *(const struct call_site *)view_row(all, i));
-    cell->table = view_table_fill(report_new_table(table->report, &site_rows), sites.items, sites.count);
+    cell->table = view_table_filter(report_table(table->report, &sites_table), is_site_of, call);
 }
 
 static void get_name(UNUSED const struct view_table *table, const void *row, struct view_cell *cell)
@@ -193,7 +193,7 @@ static const struct view_table *describe_parts(struct report *report, const stru
     CLEANUP(vector_deinit) part_rows rows = {0};
     vector_for_each (part, parts)
         vector_push(&rows, (struct part_row){*part, call, call_mean_size(&part->figures)});
-    return view_table_fill(report_new_table(report, type), rows.items, rows.count);
+    return report_new_table(report, type, rows.items, rows.count);
 }
 
 static const char *describe_outcomes(struct report *report, const struct call_cost *call)
@@ -209,14 +209,12 @@ static const char *describe_outcomes(struct report *report, const struct call_co
     return report_take_text(report, &text);
 }
 
-typedef VECTOR(struct traced_row) traced_rows;
-
 static void load_traced(struct view_table *table)
 {
     struct report *report = table->report;
     CLEANUP(call_table_deinit) call_table calls;
     query_call_costs(report->query, CALL_BY_TOTAL, &calls);
-    CLEANUP(vector_deinit) traced_rows rows = {0};
+    CLEANUP(vector_deinit) VECTOR(struct traced_row) rows = {0};
     vector_for_each (call, &calls)
         vector_push(&rows, (struct traced_row){*call, call->is_syscall ? LABEL_SYSCALL : LABEL_CALL,
                                                describe_outcomes(report, call),
@@ -229,33 +227,29 @@ static void load_traced(struct view_table *table)
                             : "This profile has no traced calls. Record them with `sear trace COMMAND`.";
 }
 
-static const struct row_type traced_rows_type = ROW_TYPE("TracedCall", traced_row, traced_columns);
-const struct table_type traced_table = {"traced",  &traced_rows_type, load_traced,
-                                        sort_keys, USUAL_ROWS,        "No call is selected."};
+static const struct row_type traced_rows = ROW_TYPE("TracedCall", traced_row, traced_columns);
+const struct table_type traced_table = {"traced",  &traced_rows, load_traced,
+                                        sort_keys, USUAL_ROWS,   "No call is selected."};
 
-static void load_kind(struct view_table *table, bool syscalls)
+static bool is_syscall(const void *row, uint64_t wanted)
 {
-    const struct view_table *all = report_table(table->report, &traced_table);
-    CLEANUP(vector_deinit) traced_rows rows = {0};
-    for (size_t i = 0; i < all->count; i++)
-        if (((const struct traced_row *)view_row(all, i))->cost.is_syscall == syscalls)
-            vector_push(&rows, *(const struct traced_row *)view_row(all, i));
-    view_table_fill(table, rows.items, rows.count);
+    return ((const struct traced_row *)row)->cost.is_syscall == wanted;
 }
 
 static void load_syscalls(struct view_table *table)
 {
-    load_kind(table, true);
+    const struct view_table *kept = view_table_filter(report_table(table->report, &traced_table), is_syscall, true);
+    view_table_fill(table, kept->items, kept->count);
 }
 
 static void load_other_calls(struct view_table *table)
 {
-    load_kind(table, false);
+    const struct view_table *kept = view_table_filter(report_table(table->report, &traced_table), is_syscall, false);
+    view_table_fill(table, kept->items, kept->count);
 }
 
-static const struct table_type syscalls_table = {"syscalls", &traced_rows_type, load_syscalls,
-                                                 .usual_rows = USUAL_ROWS};
-static const struct table_type calls_table = {"calls", &traced_rows_type, load_other_calls, .usual_rows = USUAL_ROWS};
+static const struct table_type syscalls_table = {"syscalls", &traced_rows, load_syscalls, .usual_rows = USUAL_ROWS};
+static const struct table_type calls_table = {"calls", &traced_rows, load_other_calls, .usual_rows = USUAL_ROWS};
 
 static void load_estimated(struct view_table *table)
 {
@@ -268,13 +262,10 @@ static const struct table_type estimated_table = {"callers_estimated", &estimate
 
 static void load_files(struct view_table *table)
 {
-    const struct view_table *calls = report_table(table->report, &traced_table);
     CLEANUP(vector_deinit) part_rows rows = {0};
-    for (size_t call = 0; call < calls->count; call++) {
-        const struct view_table *files = ((const struct traced_row *)view_row(calls, call))->files;
-        for (size_t i = 0; i < files->count; i++)
-            vector_push(&rows, *(const struct part_row *)view_row(files, i));
-    }
+    for_each_row (struct traced_row, call, report_table(table->report, &traced_table))
+        for_each_row (struct part_row, file, call->files)
+            vector_push(&rows, *file);
     view_table_sort(view_table_fill(table, rows.items, rows.count), "total");
 }
 
@@ -283,8 +274,7 @@ static const struct table_type files_table = {"call_files", &file_rows, load_fil
 static void add_histograms(struct report *report, const struct view_table *calls, const char *key)
 {
     size_t count = 0, limit = report_limit(report, USUAL_DETAILS);
-    for (size_t i = 0; i < calls->count; i++) {
-        const struct call_cost *call = &((const struct traced_row *)view_row(calls, i))->cost;
+    for_each_row (struct call_cost, call, calls) {
         const struct view_table *bins = describe_histogram(report, call->kind, key);
         if (!bins->count || count++ >= limit)
             continue;
@@ -310,8 +300,7 @@ static void add_heading(struct report *report, const struct view_table *calls)
     const struct run *run = &profile->run;
     uint64_t count = 0, errors = 0;
     bool are_syscalls = calls->count;
-    for (size_t i = 0; i < calls->count; i++) {
-        const struct call_cost *call = &((const struct traced_row *)view_row(calls, i))->cost;
+    for_each_row (struct call_cost, call, calls) {
         count += (uint64_t)call->figures.count;
         errors += (uint64_t)call->figures.errors;
         are_syscalls &= call->is_syscall;

@@ -18,12 +18,9 @@ struct thread_lists {
 static struct thread_row describe(struct report *report, struct thread_cost cost, thread_id id)
 {
     const struct thread *thread = &report->query->profile->threads.items[id];
-    const struct view_table *labels = thread->labels ? report_labels(report, thread->labels) : NULL;
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    for (size_t i = 0; labels && i < labels->count; i++) {
-        const struct label_row *label = view_row(labels, i);
-        buffer_printf(&text, "%s%s=%s", i ? " " : "", label->name, label->value);
-    }
+    for_each_row (struct label_row, label, report_labels(report, thread->labels))
+        buffer_printf(&text, "%s%s=%s", text.size ? " " : "", label->name, label->value);
     cost.name = arena_copy(&report->arena, slice_from_string(cost.name));
     return (struct thread_row){cost, thread->pid, thread->tid, report_take_text(report, &text)};
 }
@@ -96,15 +93,13 @@ static void load_tracks(struct view_table *table)
 {
     struct report *report = table->report;
     const struct profile *profile = report->query->profile;
-    const struct view_table *threads = report_table(report, &threads_table);
     AUTO_FREE int64_t *totals = memory_new_array(int64_t, profile->threads.count * THREAD_STATE_COUNT);
     if (query_has_waits(report->query))
         query_thread_state_totals(report->query, totals);
     CLEANUP(vector_deinit) thread_rows rows = {0};
-    for (size_t i = 0; i < threads->count; i++) {
-        vector_push(&rows, *(const struct thread_row *)view_row(threads, i));
-        memset(&totals[(size_t)vector_last(&rows)->cost.thread * THREAD_STATE_COUNT], 0,
-               THREAD_STATE_COUNT * sizeof *totals);
+    for_each_row (struct thread_row, row, report_table(report, &threads_table)) {
+        vector_push(&rows, *row);
+        memset(&totals[(size_t)row->cost.thread * THREAD_STATE_COUNT], 0, THREAD_STATE_COUNT * sizeof *totals);
     }
     for (thread_id id = 0; id < profile->threads.count; id++) {
         bool has_time = false;
@@ -129,17 +124,19 @@ static void get_pool_name(const struct view_table *table, const void *row, struc
     }
 }
 
+static bool is_in_pool(const void *row, uint64_t pool)
+{
+    return ((const struct thread_row *)row)->cost.group == pool;
+}
+
 static void get_members(const struct view_table *table, const void *row, struct view_cell *cell)
 {
     const struct thread_cost *pool = &((const struct thread_row *)row)->cost;
-    const struct view_table *threads = report_table(table->report, &threads_table);
-    CLEANUP(vector_deinit) thread_rows rows = {0};
-    for (size_t i = 0; pool->thread_count > 1 && i < threads->count; i++)
-        if (((const struct thread_row *)view_row(threads, i))->cost.group == pool->group)
-            vector_push(&rows, *(const struct thread_row *)view_row(threads, i));
-    if (!rows.count)
+    if (pool->thread_count == 1)
         return;
-    struct view_table *members = view_table_fill(report_new_table(table->report, table->rows), rows.items, rows.count);
+    struct view_table *members =
+        view_table_filter(report_table(table->report, &threads_table), is_in_pool, pool->group);
+    members->rows = table->rows;
     members->printed = report_limit(table->report, USUAL_MEMBERS);
     cell->table = members;
 }
@@ -163,8 +160,8 @@ static void load_pools(struct view_table *table)
 }
 
 static const struct row_type pool_rows = ROW_TYPE("PoolRow", thread_row, pool_columns);
-static const struct table_type pools_table = {"pools",   &pool_rows, load_pools,
-                                              sort_keys, USUAL_ROWS, .narrow = narrow_to_threads};
+const struct table_type pools_table = {"pools",   &pool_rows, load_pools,
+                                       sort_keys, USUAL_ROWS, .narrow = narrow_to_threads};
 const struct view_type threads_view = {"threads", "Threads", &pools_table};
 
 static const struct view_column process_columns[] = {

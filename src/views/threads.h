@@ -4,14 +4,14 @@
 #include "query/timeline/threads.h"
 #include "views/model/report.h"
 
-/* For a pool of several threads, the ids are 0. */
+/* A row starts with its cost. For a pool of several threads, the ids are 0. */
 struct thread_row {
     struct thread_cost cost;
     uint32_t pid, tid;
     const char *labels;
 };
 
-extern const struct table_type threads_table;
+extern const struct table_type threads_table, pools_table;
 
 /* The threads to draw over time: those of `threads_table`, and then those that only ever waited. */
 extern const struct table_type tracks_table;

@@ -49,7 +49,7 @@ static void get_slowest(const struct view_table *table, const void *row, struct 
     struct instance_row rows[ZONE_SLOWEST_KEPT];
     for (size_t i = 0; i < zone->slowest_count; i++)
         rows[i] = describe_instance(profile, &profile->spans.items[zone->slowest[i]]);
-    cell->table = view_table_fill(report_new_table(table->report, &instance_rows), rows, zone->slowest_count);
+    cell->table = report_new_table(table->report, &instance_rows, rows, zone->slowest_count);
 }
 
 static void get_self(UNUSED const struct view_table *table, const void *row, struct view_cell *cell)
@@ -140,11 +140,9 @@ static int compare_outliers(const void *left, const void *right)
 static void load_outliers(struct view_table *table)
 {
     const struct query *query = table->report->query;
-    const struct view_table *zones = report_table(table->report, &zones_table);
     span_kind_id named = query->selection.zone ? query_find_zone(query, query->selection.zone) : 0;
     CLEANUP(vector_deinit) VECTOR(struct instance_row) rows = {0};
-    for (size_t index = 0; index < zones->count; index++) {
-        const struct zone_cost *zone = &((const struct zone_row *)view_row(zones, index))->cost;
+    for_each_row (struct zone_cost, zone, report_table(table->report, &zones_table)) {
         size_t count = !named                ? MIN(zone->slowest_count, SLOWEST_OF_EACH)
                        : zone->zone == named ? zone->slowest_count
                                              : 0;
@@ -185,8 +183,8 @@ static void describe(struct report *report)
 {
     const struct view_table *zones = report_table(report, &zones_table);
     uint64_t count = 0;
-    for (size_t i = 0; i < zones->count; i++)
-        count += ((const struct zone_row *)view_row(zones, i))->cost.count;
+    for_each_row (struct zone_cost, zone, zones)
+        count += zone->count;
     CLEANUP(buffer_deinit) struct buffer text = {0};
     append_counted(&text, count, "instance");
     buffer_append_string(&text, " of ");

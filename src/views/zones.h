@@ -3,6 +3,7 @@
 #include "query/zones/zones.h"
 #include "views/model/report.h"
 
+/* It starts with its cost. */
 struct zone_row {
     struct zone_cost cost;
     string_id file;

@@ -122,8 +122,8 @@ static struct error *find_table(struct result *result, const struct request *req
         *table = (struct page_table){0};
         for_each_column (column, outer->rows)
             if (column->key && strcmp(column->key, within) == 0 && column->rows)
-                table->top =
-                    row < outer->count ? view_cell(outer, row, column).table : report_new_table(report, column->rows);
+                table->top = row < outer->count ? view_cell(outer, row, column).table
+                                                : report_new_table(report, column->rows, NULL, 0);
     }
     return table->top ? NULL : error_create(ERROR_USAGE, "there is no such table");
 }

@@ -15,15 +15,15 @@ static bool track_has(struct slice track, const struct profile *profile, thread_
 }
 
 /* The buckets that a request asks for, each with `depth` values for every thread. */
-struct grid {
+struct track_grid {
     int64_t from_ns, to_ns;
     size_t buckets, depth;
     double *values;
 };
 
-static struct grid grid_create(const struct profile *profile, const struct request *request, size_t depth)
+static struct track_grid grid_create(const struct profile *profile, const struct request *request, size_t depth)
 {
-    struct grid grid = {.from_ns = (int64_t)request_number(request, "from"), .depth = depth};
+    struct track_grid grid = {.from_ns = (int64_t)request_number(request, "from"), .depth = depth};
     grid.to_ns = MAX((int64_t)request_number(request, "to"), grid.from_ns + 1);
     grid.buckets = request_count(request, "buckets", MAX_BUCKETS);
     grid.buckets = MAX(MIN(grid.buckets, MAX_CELLS / depth / profile->threads.count), 1);
@@ -33,7 +33,7 @@ static struct grid grid_create(const struct profile *profile, const struct reque
 }
 
 /* For each track of the request, the sums over its threads. */
-static void write_tracks(const struct profile *profile, const struct request *request, const struct grid *grid,
+static void write_tracks(const struct profile *profile, const struct request *request, const struct track_grid *grid,
                          struct json *json)
 {
     size_t count = grid->buckets * grid->depth;
@@ -60,7 +60,7 @@ static void write_tracks(const struct profile *profile, const struct request *re
 
 struct error *answer_activity(struct result *result, const struct request *request, struct json *json)
 {
-    struct grid grid = grid_create(result->query->profile, request, 1);
+    struct track_grid grid = grid_create(result->query->profile, request, 1);
     query_timeline(result->query, grid.from_ns, grid.to_ns, grid.buckets, grid.values);
     write_tracks(result->query->profile, request, &grid, json);
     memory_free(grid.values);
@@ -69,7 +69,7 @@ struct error *answer_activity(struct result *result, const struct request *reque
 
 struct error *answer_wait_states(struct result *result, const struct request *request, struct json *json)
 {
-    struct grid grid = grid_create(result->query->profile, request, THREAD_STATE_COUNT);
+    struct track_grid grid = grid_create(result->query->profile, request, THREAD_STATE_COUNT);
     query_thread_waits(result->query, grid.from_ns, grid.to_ns, grid.buckets, grid.values);
     write_tracks(result->query->profile, request, &grid, json);
     memory_free(grid.values);

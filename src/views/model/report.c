@@ -19,11 +19,11 @@ void *report_copy(struct report *report, const void *data, size_t size)
     return size ? memcpy(arena_alloc(&report->arena, size), data, size) : NULL;
 }
 
-struct view_table *report_new_table(struct report *report, const struct row_type *rows)
+struct view_table *report_new_table(struct report *report, const struct row_type *rows, const void *items, size_t count)
 {
     int64_t total = report->query->total;
     struct view_table table = {report, rows, .printed = SIZE_MAX, .whole = total, .largest = total};
-    return report_copy(report, &table, sizeof table);
+    return view_table_fill(report_copy(report, &table, sizeof table), items, count);
 }
 
 struct view_table *view_table_fill(struct view_table *table, const void *items, size_t count)
@@ -33,12 +33,22 @@ struct view_table *view_table_fill(struct view_table *table, const void *items, 
     return table;
 }
 
+struct view_table *view_table_filter(const struct view_table *table, bool (*keeps)(const void *row, uint64_t key),
+                                     uint64_t key)
+{
+    CLEANUP(buffer_deinit) struct buffer kept = {0};
+    for_each_row (void, row, table)
+        if (keeps(row, key))
+            buffer_append(&kept, row, table->rows->size);
+    return report_new_table(table->report, table->rows, kept.data, kept.size / table->rows->size);
+}
+
 static struct view_table *find_or_load(struct report *report, const struct table_type *type)
 {
     vector_for_each (loaded, &report->tables)
         if (loaded->type == type)
             return loaded->table;
-    struct view_table *table = report_new_table(report, type->rows);
+    struct view_table *table = report_new_table(report, type->rows, NULL, 0);
     table->printed = type->usual_rows ? report_limit(report, type->usual_rows) : SIZE_MAX;
     table->sort = type->sort_keys && !type->sort ? type->sort_keys[0] : NULL;
     type->load(table);

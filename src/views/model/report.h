@@ -107,11 +107,14 @@ const struct view_table *report_table(struct report *report, const struct table_
 /* --limit, as a count of rows; `usual` without it. */
 size_t report_limit(const struct report *report, size_t usual);
 
-/* A table for a cell or a block, without rows. */
-struct view_table *report_new_table(struct report *report, const struct row_type *rows);
-
-/* Copies the rows, and returns the table. */
+/* Gives a table a copy of the rows, and returns it. The second makes a new one, for a cell or a block. */
 struct view_table *view_table_fill(struct view_table *table, const void *items, size_t count);
+struct view_table *report_new_table(struct report *report, const struct row_type *rows, const void *items,
+                                    size_t count);
+
+/* A new table of the rows that `keeps` accepts, in their order. */
+struct view_table *view_table_filter(const struct view_table *table, bool (*keeps)(const void *row, uint64_t key),
+                                     uint64_t key);
 
 /* These last as long as the report. The second empties `text`. */
 const char *report_printf(struct report *report, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -142,6 +142,16 @@ static inline const void *view_row(const struct view_table *table, size_t row)
     return (const char *)table->items + (table->order ? table->order[row] : row) * table->rows->size;
 }
 
+/* `row` points at each in turn, as a `type`. */
+#define for_each_row(type, row, table)                                                                                 \
+    for (struct {                                                                                                      \
+             const struct view_table *in;                                                                              \
+             size_t index;                                                                                             \
+         } row##_at = {table};                                                                                         \
+         row##_at.in; row##_at.in = NULL)                                                                              \
+        for (const type *row; row##_at.index < row##_at.in->count && (row = view_row(row##_at.in, row##_at.index));    \
+             row##_at.index++)
+
 /* `column` is one of the table's. */
 struct view_cell view_cell(const struct view_table *table, size_t row, const struct view_column *column);
 

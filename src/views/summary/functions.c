@@ -151,11 +151,9 @@ const struct table_type summary_table = {"summary", &summary_rows, load_summary}
 
 static void load_hottest(struct view_table *table)
 {
-    const struct view_table *functions = report_table(table->report, &functions_table);
     CLEANUP(vector_deinit) code_rows rows = {0};
-    for (size_t row = 0; row < functions->count; row++) {
-        const struct cost *cost = view_row(functions, row);
-        if (!is_worth_a_row(table->report, row, cost->self))
+    for_each_row (struct cost, cost, report_table(table->report, &functions_table)) {
+        if (!is_worth_a_row(table->report, rows.count, cost->self))
             break;
         struct view_cell module = {.style = STYLE_FAINT,
                                    .text = query_function_module(table->report->query, cost->function)};
@@ -183,12 +181,10 @@ static const struct row_type share_rows = ROW_TYPE("Share", share_row, share_col
 static void load_top_modules(struct view_table *table)
 {
     const struct query *query = table->report->query;
-    const struct view_table *modules = report_table(table->report, &modules_table);
     struct share_row rows[USUAL_ROWS];
     size_t count = 0;
-    for (size_t i = 0; i < modules->count && count < USUAL_ROWS; i++) {
-        const struct cost *cost = view_row(modules, i);
-        if (cost->module && (double)cost->self > LEAST_ROW_SHARE * (double)query->total)
+    for_each_row (struct cost, cost, report_table(table->report, &modules_table)) {
+        if (count < USUAL_ROWS && cost->module && (double)cost->self > LEAST_ROW_SHARE * (double)query->total)
             rows[count++] = (struct share_row){
                 report_text(table->report, query->profile->modules.items[cost->module].name), cost->self};
     }
@@ -199,12 +195,9 @@ const struct table_type top_modules_table = {"top_modules", &share_rows, load_to
 
 static void load_code_kinds(struct view_table *table)
 {
-    const struct view_table *functions = report_table(table->report, &functions_table);
     int64_t values[FRAME_KIND_COUNT] = {0};
-    for (size_t i = 0; i < functions->count; i++) {
-        const struct cost *cost = view_row(functions, i);
+    for_each_row (struct cost, cost, report_table(table->report, &functions_table))
         values[query_function_kind(table->report->query, cost->function)] += cost->self;
-    }
     struct share_row rows[FRAME_KIND_COUNT];
     size_t count = 0;
     for (size_t kind = 0; kind < FRAME_KIND_COUNT; kind++)

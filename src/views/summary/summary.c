@@ -26,15 +26,16 @@ static const struct view_column zone_columns[] = {
     {CELL_TEXT, NULL, "", FIELD(zone_row, cost.name), COLUMN_MAIN, .least_width = 16},
 };
 
+static bool is_not_of(const void *zone, uint64_t category)
+{
+    return ((const struct zone_row *)zone)->category != category;
+}
+
 static void load_zones(struct view_table *table)
 {
-    const struct view_table *zones = report_table(table->report, &zones_table);
-    struct zone_row rows[ZONES_SHOWN];
-    size_t count = 0;
-    for (size_t i = 0; i < zones->count && count < ZONES_SHOWN; i++)
-        if (((const struct zone_row *)view_row(zones, i))->category != SPAN_SYSCALL)
-            rows[count++] = *(const struct zone_row *)view_row(zones, i);
-    view_table_fill(table, rows, count);
+    const struct view_table *zones =
+        view_table_filter(report_table(table->report, &zones_table), is_not_of, SPAN_SYSCALL);
+    view_table_fill(table, zones->items, MIN(zones->count, (size_t)ZONES_SHOWN));
 }
 
 static void add_zones(struct report *report)

@@ -25,7 +25,7 @@ static enum thread_state state_of(enum wait_class class)
                                      : THREAD_BLOCKED;
 }
 
-struct wait_row {
+struct site_row {
     struct wait_site site;
     const char *name;
     uint32_t state;
@@ -33,39 +33,39 @@ struct wait_row {
     bool has_others; /* pools than the site's own */
 };
 
-typedef VECTOR(struct wait_row) wait_rows;
+typedef VECTOR(struct site_row) site_rows;
 
 static const struct view_column class_columns[] = {
-    {CELL_DURATION, "wait", "", FIELD(wait_row, site.wait_ns)},
-    {CELL_TEXT, "name", "", FIELD(wait_row, name), COLUMN_MAIN},
-    {CELL_TEXT, "state", NULL, FIELD(wait_row, state), .choices = state_names},
+    {CELL_DURATION, "wait", "", FIELD(site_row, site.wait_ns)},
+    {CELL_TEXT, "name", "", FIELD(site_row, name), COLUMN_MAIN},
+    {CELL_TEXT, "state", NULL, FIELD(site_row, state), .choices = state_names},
 };
 
 static const struct view_column site_columns[] = {
-    {CELL_PERCENT, NULL, "", FIELD(wait_row, site.wait_ns)},
-    {CELL_DURATION, "wait", "", FIELD(wait_row, site.wait_ns)},
-    {CELL_BAR, NULL, "", FIELD(wait_row, site.wait_ns)},
-    {CELL_FUNCTION, "name", "", FIELD(wait_row, function), COLUMN_MAIN},
-    {CELL_TEXT, NULL, "", FIELD(wait_row, name), .style = STYLE_FAINT},
-    {CELL_PLACE, "file", "", FIELD(wait_row, site.place.file), COLUMN_SUBJECT, STYLE_FAINT,
-     FIELD(wait_row, site.place.line)},
-    {CELL_TEXT, "state", NULL, FIELD(wait_row, state), .choices = state_names},
+    {CELL_PERCENT, NULL, "", FIELD(site_row, site.wait_ns)},
+    {CELL_DURATION, "wait", "", FIELD(site_row, site.wait_ns)},
+    {CELL_BAR, NULL, "", FIELD(site_row, site.wait_ns)},
+    {CELL_FUNCTION, "name", "", FIELD(site_row, function), COLUMN_MAIN},
+    {CELL_TEXT, NULL, "", FIELD(site_row, name), .style = STYLE_FAINT},
+    {CELL_PLACE, "file", "", FIELD(site_row, site.place.file), COLUMN_SUBJECT, STYLE_FAINT,
+     FIELD(site_row, site.place.line)},
+    {CELL_TEXT, "state", NULL, FIELD(site_row, state), .choices = state_names},
 };
 
-static const struct row_type class_rows = ROW_TYPE("WaitClass", wait_row, class_columns);
-static const struct row_type site_rows = ROW_TYPE("WaitSite", wait_row, site_columns);
+static const struct row_type class_rows = ROW_TYPE("WaitClass", site_row, class_columns);
+static const struct row_type place_rows = ROW_TYPE("WaitSite", site_row, site_columns);
 
 static int compare_sites(const void *left, const void *right)
 {
-    const struct wait_site *a = &((const struct wait_row *)left)->site, *b = &((const struct wait_row *)right)->site;
+    const struct wait_site *a = &((const struct site_row *)left)->site, *b = &((const struct site_row *)right)->site;
     return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->stack, b->stack);
 }
 
-static struct wait_row describe_site(struct report *report, struct wait_site site)
+static struct site_row describe_site(struct report *report, struct wait_site site)
 {
     const char *class = wait_class_name(site.facts.class);
     site.pool = report_printf(report, "%s", site.pool[0] ? site.pool : "[unnamed]");
-    return (struct wait_row){site,
+    return (struct site_row){site,
                              site.facts.is_idle     ? report_printf(report, "%s, %s", site.pool, class)
                              : site.facts.file_kind ? report_text(report, site.facts.file_kind)
                                                     : class,
@@ -76,13 +76,13 @@ static struct wait_row describe_site(struct report *report, struct wait_site sit
 /* Threads of several names that wait in one place share a row. */
 static void describe_sites(struct view_table *table, const wait_sites *sites, const int64_t by_class[WAIT_CLASS_COUNT])
 {
-    CLEANUP(vector_deinit) wait_rows rows = {0};
+    CLEANUP(vector_deinit) site_rows rows = {0};
     CLEANUP(u64_map_deinit) struct u64_map places = {0};
     vector_for_each (site, sites) {
         uint64_t key = hash_combine(hash_u64(pack_ids(site->place.function, site->place.line)),
                                     pack_ids(site->place.callee, site->facts.class));
         struct u64_entry *place = u64_map_insert(&places, key);
-        struct wait_row *row = place->value && rows.items ? &rows.items[place->value - 1] : NULL;
+        struct site_row *row = place->value && rows.items ? &rows.items[place->value - 1] : NULL;
         if (!row || !site->place.function) {
             vector_push(&rows, describe_site(table->report, *site));
             place->value = rows.count;
@@ -109,7 +109,8 @@ static void load_classes(struct view_table *table)
     struct report *report = table->report;
     CLEANUP(wait_summary_deinit) struct wait_summary waits;
     query_wait_summary(report->query, &waits);
-    struct view_table sites[] = {*report_new_table(report, &site_rows), *report_new_table(report, &site_rows)};
+    struct view_table sites[] = {*report_new_table(report, &place_rows, NULL, 0),
+                                 *report_new_table(report, &place_rows, NULL, 0)};
     describe_sites(&sites[0], &waits.active, waits.active_ns);
     describe_sites(&sites[1], &waits.idle, waits.idle_ns);
     table->source = report_copy(report, sites, sizeof sites);
@@ -131,12 +132,12 @@ static void load_classes(struct view_table *table)
         {"without stacks", WAIT_OTHER, waits.unseen_ns},
         {"for a CPU", WAIT_PREEMPTED, waits.active_ns[WAIT_PREEMPTED]},
     };
-    struct wait_row rows[ARRAY_COUNT(classes)];
+    struct site_row rows[ARRAY_COUNT(classes)];
     size_t count = 0;
     for (size_t i = 0; i < ARRAY_COUNT(classes); i++)
         if (classes[i].wait_ns > 0)
             rows[count++] =
-                (struct wait_row){{.wait_ns = classes[i].wait_ns}, classes[i].name, state_of(classes[i].class)};
+                (struct site_row){{.wait_ns = classes[i].wait_ns}, classes[i].name, state_of(classes[i].class)};
     view_table_fill(table, rows, count);
 }
 
@@ -152,8 +153,8 @@ static void load_idle(struct view_table *table)
     *table = ((const struct view_table *)report_table(table->report, &wait_classes_table)->source)[1];
 }
 
-const struct table_type waiting_table = {"waiting", &site_rows, load_waiting};
-const struct table_type idle_table = {"idle", &site_rows, load_idle};
+const struct table_type waiting_table = {"waiting", &place_rows, load_waiting};
+const struct table_type idle_table = {"idle", &place_rows, load_idle};
 
 static bool is_worth_telling(const struct report *report, int64_t wait_ns, double least_share)
 {
@@ -173,8 +174,7 @@ static void add_line(struct report *report, const char **title, struct view_bloc
 static void add_classes(struct report *report, const char **title)
 {
     const struct view_table *classes = report_table(report, &wait_classes_table);
-    for (size_t i = 0; i < classes->count; i++) {
-        const struct wait_row *row = view_row(classes, i);
+    for_each_row (struct site_row, row, classes) {
         if (is_worth_telling(report, row->site.wait_ns, LEAST_TOTAL_SHARE))
             add_line(report, title,
                      (struct view_block){BLOCK_ITEM, report_printf(report, "%s %s", row->name,
@@ -185,7 +185,7 @@ static void add_classes(struct report *report, const char **title)
 }
 
 /* "worker-* (4 threads) in nanosleep 2.0 s, from poll_jobs jobs.c:12" */
-static void add_site(struct report *report, const char **title, const struct wait_row *row)
+static void add_site(struct report *report, const char **title, const struct site_row *row)
 {
     const struct wait_site *site = &row->site;
     struct wait_place place = site->place;
@@ -213,9 +213,7 @@ static void add_site(struct report *report, const char **title, const struct wai
 
 static bool has_finding(struct report *report, const struct wait_site *site)
 {
-    const struct view_table *findings = report_table(report, &findings_table);
-    for (size_t i = 0; !site->facts.is_idle && i < findings->count; i++) {
-        const struct finding *finding = view_row(findings, i);
+    for_each_row (struct finding, finding, report_table(report, &findings_table)) {
         if ((finding->kind == FINDING_LOCK && site->facts.class == WAIT_LOCK) ||
             (finding->kind == FINDING_IO && site->facts.class == WAIT_IO &&
              finding->site.function == site->place.function && finding->site.line == site->place.line))
@@ -226,11 +224,10 @@ static bool has_finding(struct report *report, const struct wait_site *site)
 
 static void add_sites(struct report *report, const char **title, const struct table_type *type)
 {
-    const struct view_table *sites = report_table(report, type);
-    CLEANUP(vector_deinit) wait_rows told = {0};
-    for (size_t i = 0; i < sites->count; i++) {
-        const struct wait_row *row = view_row(sites, i);
-        if (is_worth_telling(report, row->site.wait_ns, LEAST_SITE_SHARE) && !has_finding(report, &row->site))
+    CLEANUP(vector_deinit) site_rows told = {0};
+    for_each_row (struct site_row, row, report_table(report, type)) {
+        if (is_worth_telling(report, row->site.wait_ns, LEAST_SITE_SHARE) &&
+            (row->site.facts.is_idle || !has_finding(report, &row->site)))
             vector_push(&told, *row);
     }
     size_t shown = told.count > SITES_IN_TEXT + 1 ? SITES_IN_TEXT : told.count;

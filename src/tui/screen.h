@@ -20,15 +20,15 @@ struct subject {
     const char *module;
 };
 
-struct view {
-    const struct view_kind *kind;
-    const struct view_type *type; /* the view of `sear report` that it shows, or NULL */
+struct screen {
+    const struct screen_type *type;
+    const struct view_type *view; /* of `sear report` that it shows, or NULL */
     struct browser *browser;
     struct list list;
     void *state; /* `state_size` bytes, zeroed at first */
     bool is_loaded, is_offered;
 
-    /* What a view of some functions is about: their function_key()s, and the line to start on. */
+    /* What a screen of some functions is about: their function_key()s, and the line to start on. */
     u64_vector functions;
     uint32_t line;
 
@@ -37,7 +37,7 @@ struct view {
 };
 
 /* Only `draw` is required. */
-struct view_kind {
+struct screen_type {
     const char *name;  /* as --view has it */
     const char *title; /* of its tab, if `sear report` has no such view */
     const char *hints; /* "KEY action" pairs, separated by two spaces, the most useful first */
@@ -48,32 +48,32 @@ struct view_kind {
 
     /* Between these two, the browser's query stays the same. Ids may differ in the next, so whatever outlasts an unload
      * is kept by key. */
-    void (*load)(struct view *view);
-    void (*unload)(struct view *view);
-    void (*release)(struct view *view);
+    void (*load)(struct screen *screen);
+    void (*unload)(struct screen *screen);
+    void (*release)(struct screen *screen);
 
-    void (*draw)(struct view *view, struct area area);
+    void (*draw)(struct screen *screen, struct area area);
 
     /* Returns whether it has used the key. Otherwise the key moves the list's cursor, or is a command. */
-    bool (*press)(struct view *view, int key);
+    bool (*press)(struct screen *screen, int key);
 
-    struct subject (*subject)(const struct view *view);
+    struct subject (*subject)(const struct screen *screen);
 
     /* The search has changed (`direction` is 0), or the next match (1) or the previous (-1) is wanted. */
-    void (*search)(struct view *view, int direction);
+    void (*search)(struct screen *screen, int direction);
 };
 
-extern const struct view_kind table_screen, document_screen, functions_screen, tree_screen, flame_screen,
+extern const struct screen_type table_screen, document_screen, functions_screen, tree_screen, flame_screen,
     threads_screen, zones_screen, calls_screen, annotation_screen, help_screen;
 
-static inline const char *view_name(const struct view *view)
+static inline const char *screen_name(const struct screen *screen)
 {
-    return view->type ? view->type->name : view->kind->name;
+    return screen->view ? screen->view->name : screen->type->name;
 }
 
-static inline const char *view_title(const struct view *view)
+static inline const char *screen_title(const struct screen *screen)
 {
-    return view->type ? view->type->title : view->kind->title;
+    return screen->view ? screen->view->title : screen->type->title;
 }
 
 /* Identifies a node's function or thread across queries, at the end of the path that has `parent_key`. */
@@ -83,26 +83,26 @@ struct subject subject_of_node(const struct call_tree *tree, uint32_t id);
 struct subject subject_of_row(struct row_ref row);
 
 /* Selects what a row of such a table stands for, if anything, and shows its functions. */
-void view_narrow(struct view *view, const struct table_type *type, struct row_ref row);
+void screen_narrow(struct screen *screen, const struct table_type *type, struct row_ref row);
 
-/* Adds the view's functions, as the current query knows them. */
-void view_find_functions(const struct view *view, struct function_set *set);
+/* Adds the screen's functions, as the current query knows them. */
+void screen_find_functions(const struct screen *screen, struct function_set *set);
 
 /* A function's name in the colour of its kind, with its marks, in at most `width` columns. */
-void view_draw_function(const struct view *view, struct pen *pen, function_id function, bool inlined, int width);
+void screen_draw_function(const struct screen *screen, struct pen *pen, function_id function, bool inlined, int width);
 
 /* Moves the cursor to the nearest row that `matches`, as `search` should. */
-void view_seek(struct view *view, int direction, bool (*matches)(const struct view *view, size_t row));
+void screen_seek(struct screen *screen, int direction, bool (*matches)(const struct screen *screen, size_t row));
 
 /* Whether there is a search, and `text` has it. */
-bool view_text_matches(const struct view *view, const char *text);
+bool screen_text_matches(const struct screen *screen, const char *text);
 
 /* Says why the list has no rows, if it has none. */
-void view_explain_emptiness(struct view *view, struct area area);
+void screen_explain_emptiness(struct screen *screen, struct area area);
 
 /* The selection's tree, with a level of threads if it is top-down and `like` is small and has several pools. */
-struct call_tree *view_create_tree(const struct query *query, const struct query *like, bool by_name);
+struct call_tree *screen_create_tree(const struct query *query, const struct query *like, bool by_name);
 
 /* The first line of a page about some functions. */
-void view_draw_heading(const struct view *view, struct pen pen, const struct function_set *functions, int64_t total,
-                       int64_t self);
+void screen_draw_heading(const struct screen *screen, struct pen pen, const struct function_set *functions,
+                         int64_t total, int64_t self);

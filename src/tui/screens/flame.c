@@ -126,30 +126,30 @@ static void zoom_out(struct flame *flame, bool fully)
         climb(flame, 1);
 }
 
-static void load_waits(struct view *view)
+static void load_waits(struct screen *screen)
 {
-    struct flame *flame = view->state;
-    flame->wait_query = query_for_metric(view->browser->query, METRIC_NAME_WAIT);
+    struct flame *flame = screen->state;
+    flame->wait_query = query_for_metric(screen->browser->query, METRIC_NAME_WAIT);
     if (flame->wait_query)
-        flame->wait_tree = view_create_tree(flame->wait_query, view->browser->query, false);
+        flame->wait_tree = screen_create_tree(flame->wait_query, screen->browser->query, false);
 }
 
-static void load(struct view *view)
+static void load(struct screen *screen)
 {
-    struct flame *flame = view->state;
-    const struct query *query = view->browser->query;
-    flame->tree = view_create_tree(query, query, false);
-    flame->matches = &view->browser->matches;
+    struct flame *flame = screen->state;
+    const struct query *query = screen->browser->query;
+    flame->tree = screen_create_tree(query, query, false);
+    flame->matches = &screen->browser->matches;
     if (strcmp(query->metric->name, METRIC_NAME_WALL) == 0)
-        load_waits(view);
+        load_waits(screen);
     flame->cursor = follow_path(flame->tree, &flame->cursor_path);
     flame->zoom = follow_path(flame->tree, &flame->zoom_path);
-    list_set_count(&view->list, flame_node(flame, 0)->child_count != 0);
+    list_set_count(&screen->list, flame_node(flame, 0)->child_count != 0);
 }
 
-static void unload(struct view *view)
+static void unload(struct screen *screen)
 {
-    struct flame *flame = view->state;
+    struct flame *flame = screen->state;
     note_path(flame, flame->cursor, &flame->cursor_path);
     note_path(flame, flame->zoom, &flame->zoom_path);
     call_tree_destroy(flame->tree);
@@ -159,9 +159,9 @@ static void unload(struct view *view)
     flame->wait_query = NULL;
 }
 
-static void release(struct view *view)
+static void release(struct screen *screen)
 {
-    struct flame *flame = view->state;
+    struct flame *flame = screen->state;
     flame_graph_deinit(&flame->graph);
     vector_deinit(&flame->cursor_path);
     vector_deinit(&flame->zoom_path);
@@ -176,26 +176,27 @@ static int ink_of(const struct flame *flame, const struct flame_box *box, int sh
         return INK_BOX_MATCH;
     if (box->depth < flame_node(flame, flame->zoom)->depth)
         return INK_BOX_ABOVE;
-    return INK_BOX + BOX_SHADES * flame_node(flame, box->node)->kind + shade;
+    return INK_BOX + BOX_SHADES * flame_node(flame, box->node)->type + shade;
 }
 
 /* Where a name does not fit, its last part tells most. */
-static struct slice label_of(const struct view *view, uint32_t id, int columns)
+static struct slice label_of(const struct screen *screen, uint32_t id, int columns)
 {
-    const struct flame *flame = view->state;
-    const char *name = call_tree_name(flame->tree, id, view->browser->full_names);
-    for (const char *scope; !view->browser->full_names && string_width(name) > columns && (scope = strstr(name, "::"));)
+    const struct flame *flame = screen->state;
+    const char *name = call_tree_name(flame->tree, id, screen->browser->full_names);
+    for (const char *scope;
+         !screen->browser->full_names && string_width(name) > columns && (scope = strstr(name, "::"));)
         name = scope + 2;
     return columns > 2 ? slice_from_string(name) : SLICE("");
 }
 
-static void draw_box(const struct view *view, const struct flame_box *box, int y, int shade)
+static void draw_box(const struct screen *screen, const struct flame_box *box, int y, int shade)
 {
-    const struct flame *flame = view->state;
+    const struct flame *flame = screen->state;
     int start = (int)box->start, columns = (int)box->width, ink = ink_of(flame, box, shade);
     struct pen pen = {y, start, start + columns};
     pen_text(&pen, ink, ink == INK_BOX_CURSOR ? "▸" : "▏");
-    pen_fit(&pen, ink, label_of(view, box->node, columns - 1), columns, TEXT_CUT_END);
+    pen_fit(&pen, ink, label_of(screen, box->node, columns - 1), columns, TEXT_CUT_END);
     pen_repeat(&pen, ink, " ", columns);
     if (ink >= INK_BOX && box->part > 0) {
         int blue = (int)lround(columns * fmin((double)box->part / (double)flame_node(flame, box->node)->total, 1));
@@ -203,10 +204,10 @@ static void draw_box(const struct view *view, const struct flame_box *box, int y
     }
 }
 
-static void draw_figures(const struct view *view, const struct flame_box *cursor, struct pen pen)
+static void draw_figures(const struct screen *screen, const struct flame_box *cursor, struct pen pen)
 {
-    const struct flame *flame = view->state;
-    const struct query *query = view->browser->query;
+    const struct flame *flame = screen->state;
+    const struct query *query = screen->browser->query;
     const struct call_node *node = flame_node(flame, flame->cursor);
     pen_printf(&pen, STYLE_STRONG, " %s  %s", format_share(node->total, query->total, 1).text,
                format_metric(query->metric, node->total).text);
@@ -223,15 +224,15 @@ static void draw_figures(const struct view *view, const struct flame_box *cursor
     pen_printf(&pen, STYLE_PLAIN, "  %s", node->thread ? call_tree_name(flame->tree, flame->cursor, true) : "");
 }
 
-static void draw(struct view *view, struct area area)
+static void draw(struct screen *screen, struct area area)
 {
-    struct flame *flame = view->state;
-    view_explain_emptiness(view, area);
-    if (!view->list.count)
+    struct flame *flame = screen->state;
+    screen_explain_emptiness(screen, area);
+    if (!screen->list.count)
         return;
     const struct flame_box *cursor = show_cursor(flame);
-    draw_figures(view, cursor, area_take_line(&area));
-    struct list *levels = &view->list;
+    draw_figures(screen, cursor, area_take_line(&area));
+    struct list *levels = &screen->list;
     levels->cursor = cursor->depth;
     list_set_count(levels, flame->graph.rows);
     /* What the cursor calls matters more than the long way down to it. */
@@ -243,15 +244,15 @@ static void draw(struct view *view, struct area area)
         shade = depth == level ? shade + 1 : depth;
         level = depth;
         if (depth >= levels->first && depth < levels->end)
-            draw_box(view, box, area.top + (int)(depth - levels->first), (int)(shade % BOX_SHADES));
+            draw_box(screen, box, area.top + (int)(depth - levels->first), (int)(shade % BOX_SHADES));
     }
 }
 
-static bool press(struct view *view, int key)
+static bool press(struct screen *screen, int key)
 {
-    struct flame *flame = view->state;
+    struct flame *flame = screen->state;
     const struct flame_box *box = show_cursor(flame);
-    int page = MAX(view->list.area.height - 1, 1);
+    int page = MAX(screen->list.area.height - 1, 1);
     if (key == PRESSED_DOWN || key == 'j' || key == PRESSED_PAGE_DOWN || key == ' ')
         descend(flame, key == PRESSED_DOWN || key == 'j' ? 1 : page);
     else if (key == PRESSED_UP || key == 'k' || key == PRESSED_PAGE_UP)
@@ -273,22 +274,22 @@ static bool press(struct view *view, int key)
     return true;
 }
 
-static struct subject subject(const struct view *view)
+static struct subject subject(const struct screen *screen)
 {
-    const struct flame *flame = view->state;
+    const struct flame *flame = screen->state;
     return subject_of_node(flame->tree, flame->cursor);
 }
 
-static void search(struct view *view, int direction)
+static void search(struct screen *screen, int direction)
 {
-    struct flame *flame = view->state;
-    uint32_t found = tree_find_match(flame->tree, &view->browser->matches, flame->cursor, direction);
+    struct flame *flame = screen->state;
+    uint32_t found = tree_find_match(flame->tree, &screen->browser->matches, flame->cursor, direction);
     if (found && !direction)
         flame->zoom = 0;
     flame->cursor = found ? found : flame->cursor;
 }
 
-const struct view_kind flame_screen = {
+const struct screen_type flame_screen = {
     "flame",
     "Flame",
     "Enter zoom  Esc whole  a annotate  / search  m metric  - zoom out  f focus  x drop  i invert",

@@ -31,26 +31,26 @@ struct threads {
     int time_cursor, time_mark; /* buckets, counted from 1; 0 for none */
 };
 
-static thread_id thread_at(const struct view *view, size_t row)
+static thread_id thread_at(const struct screen *screen, size_t row)
 {
-    return ((const struct thread_row *)view_row(&((const struct threads *)view->state)->grid.top, row))->cost.thread;
+    return ((const struct thread_row *)view_row(&((const struct threads *)screen->state)->grid.top, row))->cost.thread;
 }
 
-static void load(struct view *view)
+static void load(struct screen *screen)
 {
-    struct threads *threads = view->state;
-    const struct query *query = view->browser->query;
+    struct threads *threads = screen->state;
+    const struct query *query = screen->browser->query;
     const struct run *run = &query->profile->run;
-    grid_init(&threads->grid, report_table(&view->report, &tracks_table));
+    grid_init(&threads->grid, report_table(&screen->report, &tracks_table));
     threads->kinds = query_has_waits(query) ? THREAD_STATE_COUNT : 1;
     threads->from_ns = query->selection.has_from ? query->selection.from_ns : 0;
     threads->to_ns = MIN(query->selection.has_to ? query->selection.to_ns : INT64_MAX, run->end_ns - run->start_ns);
-    list_set_count(&view->list, threads->grid.top.count);
+    list_set_count(&screen->list, threads->grid.top.count);
 }
 
-static void unload(struct view *view)
+static void unload(struct screen *screen)
 {
-    struct threads *threads = view->state;
+    struct threads *threads = screen->state;
     memory_free(threads->values);
     *threads = (struct threads){0};
 }
@@ -115,21 +115,22 @@ static void draw_track(const struct threads *threads, thread_id thread, struct p
     }
 }
 
-static void draw_row(const struct view *view, size_t index, int track_x)
+static void draw_row(const struct screen *screen, size_t index, int track_x)
 {
-    const struct threads *threads = view->state;
+    const struct threads *threads = screen->state;
     struct row_ref row = {&threads->grid.top, index};
-    struct pen line = {view->list.area.top + (int)(index - view->list.first), 0, track_x, index == view->list.cursor};
+    struct pen line = {screen->list.area.top + (int)(index - screen->list.first), 0, track_x,
+                       index == screen->list.cursor};
     pen_repeat(&(struct pen){line.y, 0, track_x, line.is_cursor}, STYLE_PLAIN, " ", track_x);
     struct pen name = grid_draw_figures(&threads->grid, row, line);
-    grid_draw_name(&threads->grid, view, row, &name);
-    draw_track(threads, thread_at(view, index), (struct pen){line.y, track_x, terminal_width()});
+    grid_draw_name(&threads->grid, screen, row, &name);
+    draw_track(threads, thread_at(screen, index), (struct pen){line.y, track_x, terminal_width()});
 }
 
-static void draw_titles(const struct view *view, struct pen pen, int track_x)
+static void draw_titles(const struct screen *screen, struct pen pen, int track_x)
 {
-    const struct threads *threads = view->state;
-    grid_draw_titles(&threads->grid, view, pen, 0);
+    const struct threads *threads = screen->state;
+    grid_draw_titles(&threads->grid, screen, pen, 0);
     for (int bucket = 0; bucket + 9 <= (int)threads->buckets; bucket += 12) {
         pen.x = track_x + bucket;
         int64_t time_ns = time_at(threads, bucket);
@@ -138,10 +139,10 @@ static void draw_titles(const struct view *view, struct pen pen, int track_x)
 }
 
 /* The legend, with the shares of the thread under the cursor, in the marked time or in all. */
-static void draw_legend(const struct view *view, struct pen pen)
+static void draw_legend(const struct screen *screen, struct pen pen)
 {
-    const struct threads *threads = view->state;
-    thread_id thread = thread_at(view, view->list.cursor);
+    const struct threads *threads = screen->state;
+    thread_id thread = thread_at(screen, screen->list.cursor);
     double sums[THREAD_STATE_COUNT] = {0}, whole = 0;
     for (size_t i = 0; i < threads->buckets * threads->kinds; i++) {
         if (threads->time_cursor && !is_marked(threads, (int)(i / threads->kinds)))
@@ -162,36 +163,36 @@ static void draw_legend(const struct view *view, struct pen pen)
         pen_printf(&pen, STYLE_WARM, " at %s", format_duration(time_at(threads, threads->time_cursor - 1)).text);
 }
 
-static void draw(struct view *view, struct area area)
+static void draw(struct screen *screen, struct area area)
 {
-    struct threads *threads = view->state;
-    const struct query *query = view->browser->query;
+    struct threads *threads = screen->state;
+    const struct query *query = screen->browser->query;
     int width = terminal_width(), track_x = grid_place(&threads->grid, NAME_COLUMNS);
     bool is_timed = (query->metric->flags & METRIC_TIMED) && threads->to_ns > threads->from_ns && width > track_x;
     track_x = is_timed ? track_x : MAX(grid_place(&threads->grid, 0), width);
     if (threads->buckets != (size_t)MAX(width - track_x, 0))
         measure(query, threads, (size_t)MAX(width - track_x, 0));
-    if (is_timed && view->list.count && area.height > 2)
-        draw_legend(view, pen_at(area.top + --area.height, false));
-    draw_titles(view, area_take_line(&area), track_x);
-    list_place(&view->list, area);
-    for (size_t row = view->list.first; row < view->list.end; row++)
-        draw_row(view, row, track_x);
-    view_explain_emptiness(view, area);
+    if (is_timed && screen->list.count && area.height > 2)
+        draw_legend(screen, pen_at(area.top + --area.height, false));
+    draw_titles(screen, area_take_line(&area), track_x);
+    list_place(&screen->list, area);
+    for (size_t row = screen->list.first; row < screen->list.end; row++)
+        draw_row(screen, row, track_x);
+    screen_explain_emptiness(screen, area);
 }
 
-static void select_time(struct view *view)
+static void select_time(struct screen *screen)
 {
-    const struct threads *threads = view->state;
+    const struct threads *threads = screen->state;
     AUTO_FREE char *range = string_printf("%" PRId64 "ns-%" PRId64 "ns",
                                           time_at(threads, MIN(threads->time_mark, threads->time_cursor) - 1),
                                           time_at(threads, MAX(threads->time_mark, threads->time_cursor)));
-    browser_select_only(view->browser, "time", range);
+    browser_select_only(screen->browser, "time", range);
 }
 
-static bool press(struct view *view, int key)
+static bool press(struct screen *screen, int key)
 {
-    struct threads *threads = view->state;
+    struct threads *threads = screen->state;
     if (key == PRESSED_RIGHT)
         threads->time_cursor = MIN(threads->time_cursor + 1, (int)threads->buckets);
     else if (key == PRESSED_LEFT && threads->time_cursor)
@@ -201,28 +202,28 @@ static bool press(struct view *view, int key)
     else if (key == PRESSED_ESCAPE && threads->time_cursor)
         threads->time_mark = threads->time_cursor = 0;
     else if (key == PRESSED_ENTER && threads->time_mark)
-        select_time(view);
-    else if (key == PRESSED_ENTER && view->list.count)
-        view_narrow(view, &tracks_table, (struct row_ref){&threads->grid.top, view->list.cursor});
+        select_time(screen);
+    else if (key == PRESSED_ENTER && screen->list.count)
+        screen_narrow(screen, &tracks_table, (struct row_ref){&threads->grid.top, screen->list.cursor});
     else if (key == 'P')
-        browser_show_tab(view->browser, "processes");
+        browser_show_tab(screen->browser, "processes");
     else
         return false;
     return true;
 }
 
-static bool is_match(const struct view *view, size_t row)
+static bool is_match(const struct screen *screen, size_t row)
 {
-    const struct view_table *table = &((const struct threads *)view->state)->grid.top;
-    return view_text_matches(view, ((const struct thread_row *)view_row(table, row))->cost.name);
+    const struct view_table *table = &((const struct threads *)screen->state)->grid.top;
+    return screen_text_matches(screen, ((const struct thread_row *)view_row(table, row))->cost.name);
 }
 
-static void search(struct view *view, int direction)
+static void search(struct screen *screen, int direction)
 {
-    view_seek(view, direction, is_match);
+    screen_seek(screen, direction, is_match);
 }
 
-const struct view_kind threads_screen = {
+const struct screen_type threads_screen = {
     "threads",
     .hints = "Enter select  ←→ time  Space start a range  P processes  t pools  / search",
     sizeof(struct threads),

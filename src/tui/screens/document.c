@@ -11,9 +11,9 @@ struct document {
     int width;
 };
 
-static void unload(struct view *view)
+static void unload(struct screen *screen)
 {
-    struct document *document = view->state;
+    struct document *document = screen->state;
     buffer_deinit(&document->text);
     vector_deinit(&document->lines);
     vector_deinit(&document->marks);
@@ -21,20 +21,20 @@ static void unload(struct view *view)
 }
 
 /* The summary is meant to be short. Any other has room here for all its rows. */
-static void load(struct view *view)
+static void load(struct screen *screen)
 {
-    struct document *document = view->state;
-    struct report_options *options = &view->report.options;
-    options->limit = view->type == view_types[0] ? REPORT_DEFAULT_LIMIT : 0;
+    struct document *document = screen->state;
+    struct report_options *options = &screen->report.options;
+    options->limit = screen->view == view_types[0] ? REPORT_DEFAULT_LIMIT : 0;
     options->color = true;
     document->width = terminal_width();
     options->width = (unsigned)MAX(document->width - 1, 1);
-    if (!view->report.blocks.count)
-        report_describe(&view->report);
-    report_write_blocks(&view->report, &document->text, &document->marks);
+    if (!screen->report.blocks.count)
+        report_describe(&screen->report);
+    report_write_blocks(&screen->report, &document->text, &document->marks);
     for (struct slice rest = buffer_slice(&document->text), line; slice_split(&rest, '\n', &line);)
         vector_push(&document->lines, line);
-    list_set_count(&view->list, document->lines.count);
+    list_set_count(&screen->list, document->lines.count);
 }
 
 /* Takes the next run of one style from a line. */
@@ -57,16 +57,16 @@ static enum style take_run(struct slice *line, struct slice *run)
     return found;
 }
 
-static void draw(struct view *view, struct area area)
+static void draw(struct screen *screen, struct area area)
 {
-    struct document *document = view->state;
+    struct document *document = screen->state;
     if (document->width != terminal_width()) {
-        unload(view);
-        load(view);
+        unload(screen);
+        load(screen);
     }
-    list_place(&view->list, area);
-    for (size_t row = view->list.first; row < view->list.end; row++) {
-        struct pen pen = list_pen(&view->list, row);
+    list_place(&screen->list, area);
+    for (size_t row = screen->list.first; row < screen->list.end; row++) {
+        struct pen pen = list_pen(&screen->list, row);
         pen.x++;
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the list has a row for each line */
         for (struct slice line = document->lines.items[row], run; line.size;) {
@@ -76,37 +76,37 @@ static void draw(struct view *view, struct area area)
     }
 }
 
-static bool press(struct view *view, int key)
+static bool press(struct screen *screen, int key)
 {
     if (key != PRESSED_ENTER && key != PRESSED_RIGHT)
         return false;
     const struct text_mark *next = NULL;
-    vector_for_each (mark, &((const struct document *)view->state)->marks)
-        if (mark->command && mark->line >= view->list.cursor && (!next || mark->line == next->line))
+    vector_for_each (mark, &((const struct document *)screen->state)->marks)
+        if (mark->command && mark->line >= screen->list.cursor && (!next || mark->line == next->line))
             next = mark;
     if (next)
-        prompt_obey(view->browser, slice_from_string(next->command), (struct selection){0});
+        prompt_obey(screen->browser, slice_from_string(next->command), (struct selection){0});
     return true;
 }
 
-static struct subject subject(const struct view *view)
+static struct subject subject(const struct screen *screen)
 {
-    vector_for_each (mark, &((const struct document *)view->state)->marks)
-        if (mark->row.table && mark->line == view->list.cursor)
+    vector_for_each (mark, &((const struct document *)screen->state)->marks)
+        if (mark->row.table && mark->line == screen->list.cursor)
             return subject_of_row(mark->row);
     return (struct subject){0};
 }
 
-static bool is_match(const struct view *view, size_t row)
+static bool is_match(const struct screen *screen, size_t row)
 {
-    struct slice line = ((const struct document *)view->state)->lines.items[row];
+    struct slice line = ((const struct document *)screen->state)->lines.items[row];
     AUTO_FREE char *text = memory_copy_text(line.data, line.size);
-    return view_text_matches(view, text);
+    return screen_text_matches(screen, text);
 }
 
-static void search(struct view *view, int direction)
+static void search(struct screen *screen, int direction)
 {
-    view_seek(view, direction, is_match);
+    screen_seek(screen, direction, is_match);
 }
 
 /* A live profile is a decayed average, of which the summary's sentences would be untrue. */
@@ -115,7 +115,7 @@ static bool is_recorded(const struct browser *browser)
     return !browser->live;
 }
 
-const struct view_kind document_screen = {
+const struct screen_type document_screen = {
     .hints = "Enter follow the next command  / search  a annotate  V views",
     sizeof(struct document),
     is_recorded,

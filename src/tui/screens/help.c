@@ -42,10 +42,10 @@ static void list_entries(const struct browser *browser, entry_list *entries)
     }
 }
 
-static void draw(struct view *view, struct area area)
+static void draw(struct screen *screen, struct area area)
 {
     CLEANUP(vector_deinit) entry_list entries = {0};
-    list_entries(view->browser, &entries);
+    list_entries(screen->browser, &entries);
     size_t columns = terminal_width() >= 2 * ENTRY_COLUMNS ? 2 : 1, height = (entries.count + columns - 1) / columns;
     /* The second column starts with a section. */
     while (columns > 1 && entries.items[height].key[0])
@@ -55,11 +55,11 @@ static void draw(struct view *view, struct area area)
     int width = MIN(terminal_width() / (int)columns, ENTRY_COLUMNS + 10);
     /* The cursor is the first line shown. */
     size_t hidden = height - MIN(height, (size_t)MAX(area.height, 0));
-    list_set_count(&view->list, hidden + 1);
-    view->list.area = area;
-    view->list.end = 1;
+    list_set_count(&screen->list, hidden + 1);
+    screen->list.area = area;
+    screen->list.end = 1;
     for (size_t i = 0; i < entries.count; i++) {
-        int line = (int)(i < split ? i : i - split) - (int)view->list.cursor, left = i < split ? 0 : width;
+        int line = (int)(i < split ? i : i - split) - (int)screen->list.cursor, left = i < split ? 0 : width;
         if (line < 0 || line >= area.height)
             continue;
         const struct entry *entry = &entries.items[i];
@@ -70,4 +70,4 @@ static void draw(struct view *view, struct area area)
     }
 }
 
-const struct view_kind help_screen = {"help", "Help", .draw = draw};
+const struct screen_type help_screen = {"help", "Help", .draw = draw};

@@ -6,7 +6,7 @@
 
 #include "profile/wait.h"
 #include "tui/browser.h"
-#include "tui/views/table.h"
+#include "tui/screens/table.h"
 
 enum { HISTOGRAM_BARS = 40 };
 
@@ -16,32 +16,32 @@ struct zones {
     const struct zone_cost *binned;
 };
 
-static void unload(struct view *view)
+static void unload(struct screen *screen)
 {
-    struct zones *zones = view->state;
-    table_screen_unload(view);
+    struct zones *zones = screen->state;
+    table_screen_unload(screen);
     vector_deinit(&zones->bins);
     zones->binned = NULL;
 }
 
 /* The cursor is on it, or on one of its instances. */
-static const struct zone_cost *current_zone(const struct view *view)
+static const struct zone_cost *current_zone(const struct screen *screen)
 {
-    const struct outline_row *row = outline_cursor(view);
+    const struct outline_row *row = outline_cursor(screen);
     if (row->parent != OUTLINE_NO_ROW)
-        row = &((const struct outline *)view->state)->rows.items[row->parent];
+        row = &((const struct outline *)screen->state)->rows.items[row->parent];
     return &((const struct zone_row *)view_row(row->row.table, row->row.index))->cost;
 }
 
 /* Both axes are logarithmic, so that one slow instance among millions shows. */
-static void draw_histogram(struct view *view, struct pen pen)
+static void draw_histogram(struct screen *screen, struct pen pen)
 {
-    struct zones *zones = view->state;
-    const struct zone_cost *zone = current_zone(view);
+    struct zones *zones = screen->state;
+    const struct zone_cost *zone = current_zone(screen);
     if (zones->binned != zone) {
         CLEANUP(vector_deinit) u32_vector instances = {0};
-        query_zone_instances(view->browser->query, zone->zone, &instances);
-        zone_histogram(view->browser->profile, &instances, HISTOGRAM_BARS, &zones->bins);
+        query_zone_instances(screen->browser->query, zone->zone, &instances);
+        zone_histogram(screen->browser->profile, &instances, HISTOGRAM_BARS, &zones->bins);
         zones->binned = zone;
     }
     uint64_t most = 0;
@@ -54,11 +54,11 @@ static void draw_histogram(struct view *view, struct pen pen)
     pen_text(&pen, STYLE_FAINT, "  (log scales)");
 }
 
-static void draw(struct view *view, struct area area)
+static void draw(struct screen *screen, struct area area)
 {
-    if (view->list.count && area.height > 3)
-        draw_histogram(view, pen_at(area.top + --area.height, false));
-    table_screen_draw(view, area);
+    if (screen->list.count && area.height > 3)
+        draw_histogram(screen, pen_at(area.top + --area.height, false));
+    table_screen_draw(screen, area);
 }
 
 static void select_instance(const struct instance_row *instance, struct selection *selection)
@@ -73,16 +73,16 @@ static void select_instance(const struct instance_row *instance, struct selectio
 }
 
 /* What ran and waited in the zone, in its slowest hundredth, or in the instance under the cursor. */
-static void show_flame(struct view *view, bool only_slow)
+static void show_flame(struct screen *screen, bool only_slow)
 {
-    struct browser *browser = view->browser;
-    const struct outline_row *row = outline_cursor(view);
+    struct browser *browser = screen->browser;
+    const struct outline_row *row = outline_cursor(screen);
     struct selection selection = browser_copy_selection(browser);
     selection.slower_than = (struct slowness){0};
     if (row->parent != OUTLINE_NO_ROW && !only_slow)
         select_instance(view_row(row->row.table, row->row.index), &selection);
     else
-        error_destroy(selection_set(&selection, "zone", report_glob(&view->report, current_zone(view)->name)));
+        error_destroy(selection_set(&selection, "zone", report_glob(&screen->report, current_zone(screen)->name)));
     if (only_slow)
         error_destroy(selection_set(&selection, "slower-than", "p99"));
     if (!selection.metric && query_engine_find_metric(browser->engine, METRIC_NAME_WALL))
@@ -91,11 +91,11 @@ static void show_flame(struct view *view, bool only_slow)
         browser_show_tab(browser, flame_screen.name);
 }
 
-static bool press(struct view *view, int key)
+static bool press(struct screen *screen, int key)
 {
-    if (!view->list.count || (key != 'f' && key != 'F' && (key != PRESSED_ENTER || outline_cursor(view)->can_open)))
-        return outline_press(view, key);
-    show_flame(view, key == 'F');
+    if (!screen->list.count || (key != 'f' && key != 'F' && (key != PRESSED_ENTER || outline_cursor(screen)->can_open)))
+        return outline_press(screen, key);
+    show_flame(screen, key == 'F');
     return true;
 }
 
@@ -104,7 +104,7 @@ static bool is_recorded(const struct browser *browser)
     return !browser->live;
 }
 
-const struct view_kind zones_screen = {
+const struct screen_type zones_screen = {
     .name = "zones",
     .hints = "Enter slowest  f flame graph  F of the slowest 1%  s sort  / filter",
     .state_size = sizeof(struct zones),

@@ -9,8 +9,7 @@ struct table_screen {
     struct u64_map callers; /* trees, by function */
 };
 
-void table_screen_load(struct view *view);
-void table_screen_unload(struct view *view);
-void table_screen_draw(struct view *view, struct area area);
-bool table_screen_press(struct view *view, int key);
-void table_screen_search(struct view *view, int direction);
+void table_screen_load(struct screen *screen);
+void table_screen_unload(struct screen *screen);
+void table_screen_draw(struct screen *screen, struct area area);
+void table_screen_search(struct screen *screen, int direction);
