@@ -22,7 +22,7 @@ struct subject {
 
 struct screen {
     const struct screen_type *type;
-    const struct view_type *view; /* of `sear report` that it shows, or NULL */
+    const struct view_type *view; /* the one of `sear report` that it shows, or NULL */
     struct browser *browser;
     struct list list;
     void *state; /* `state_size` bytes, zeroed at first */

@@ -30,14 +30,3 @@ void registers_from_perf(struct registers *registers, const struct unwind_cpu *c
 
 /* `context` is the mcontext_t that a signal handler on this machine is given. */
 void registers_from_signal_context(struct registers *registers, const void *context);
-
-/* NATIVE_CPU's, as constants. */
-#if defined(__x86_64__)
-enum { REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
-#define REGISTERS_PERF_MASK UINT64_C(0xff01ff)
-#define CPU_ARCHITECTURE "x86_64"
-#else
-enum { REGISTER_SP = 31, REGISTER_PC = 32, REGISTER_COUNT = 33 };
-#define REGISTERS_PERF_MASK UINT64_C(0x1ffffffff)
-#define CPU_ARCHITECTURE "aarch64"
-#endif

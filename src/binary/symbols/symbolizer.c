@@ -7,7 +7,28 @@
 #include "binary/elf/go_table.h"
 #include "binary/elf/plt.h"
 #include "binary/names/demangle.h"
-#include "binary/symbols/symbolizer_state.h"
+
+struct symbolizer {
+    struct elf_image *image;
+    struct debug_context context;
+    size_t problems_taken;
+    struct name_store store;
+
+    bool is_loaded, is_overwritten, is_go;
+    struct elf_image *debug_file, *mini_debug_file; /* or NULL */
+    struct elf_image *dwarf_image;                  /* borrowed: `image`, `debug_file` or NULL */
+    const char *symbols_path;
+    struct symbol_table symbols;
+    struct go_table go;
+
+    /* Made on first use. */
+    struct dwarf *dwarf;
+    struct cfi_table *cfi;
+
+    /* Functions, by symbol id, by start address (those without a symbol), and by the key of a DWARF entry. */
+    struct u64_map by_symbol, by_start, by_entry;
+    dwarf_frame_vector frames;
+};
 
 struct symbolizer *symbolizer_create(struct elf_image *image, const struct debug_search *search, int root_fd)
 {
@@ -76,7 +97,7 @@ static void load_files(struct symbolizer *symbolizer)
 }
 
 /* Finds the files and indexes the symbols, once. False if they have been overwritten, and must not be read. */
-bool symbolizer_load(struct symbolizer *symbolizer)
+static bool load(struct symbolizer *symbolizer)
 {
     const struct elf_image *images[] = {symbolizer->image, symbolizer->debug_file};
     for (size_t i = 0; i < ARRAY_COUNT(images) && !symbolizer->is_overwritten; i++) {
@@ -94,7 +115,7 @@ bool symbolizer_load(struct symbolizer *symbolizer)
 /* NULL if there is none, or it must not be read. */
 static struct dwarf *get_dwarf(struct symbolizer *symbolizer)
 {
-    if (!symbolizer_load(symbolizer) || !symbolizer->dwarf_image)
+    if (!load(symbolizer) || !symbolizer->dwarf_image)
         return NULL;
     if (!symbolizer->dwarf)
         symbolizer->dwarf = dwarf_create(symbolizer->dwarf_image, &symbolizer->context, &symbolizer->store);
@@ -189,7 +210,7 @@ static const struct named_function *function_of_stub(struct symbolizer *symboliz
 const struct named_function *symbolizer_function_at(struct symbolizer *symbolizer, uint64_t address,
                                                     struct address_range *range)
 {
-    if (!symbolizer_load(symbolizer))
+    if (!load(symbolizer))
         return NULL;
     struct elf_symbol symbol = find_symbol(symbolizer, address, range);
     if (symbol.id)
@@ -249,7 +270,7 @@ void symbolizer_function_ranges(struct symbolizer *symbolizer, uint64_t address,
 const struct symbol_table *symbolizer_symbols(struct symbolizer *symbolizer)
 {
     static const struct symbol_table none;
-    return symbolizer_load(symbolizer) ? &symbolizer->symbols : &none;
+    return load(symbolizer) ? &symbolizer->symbols : &none;
 }
 
 static bool symbol_answers_to(struct slice symbol, const char *name, struct buffer *scratch)
@@ -264,7 +285,7 @@ static bool symbol_answers_to(struct slice symbol, const char *name, struct buff
 
 void symbolizer_find_functions(struct symbolizer *symbolizer, const char *name, address_range_vector *ranges)
 {
-    if (!symbolizer_load(symbolizer))
+    if (!load(symbolizer))
         return;
     size_t first = ranges->count;
     vector_for_each (entry, &symbolizer->symbols.sized) {
@@ -385,7 +406,7 @@ static struct slice without_number(struct slice name)
 
 const char *symbolizer_name_variable(struct symbolizer *symbolizer, uint64_t address)
 {
-    if (!symbolizer_load(symbolizer))
+    if (!load(symbolizer))
         return NULL;
     struct elf_symbol symbol = find_object(&symbolizer->symbols, address);
     if (!symbol.name.size)
@@ -418,7 +439,7 @@ struct error *symbolizer_take_problem(struct symbolizer *symbolizer)
 
 struct symbol_sources symbolizer_sources(struct symbolizer *symbolizer)
 {
-    symbolizer_load(symbolizer);
+    load(symbolizer);
     const struct elf_image *dwarf = symbolizer->dwarf_image;
     bool has_only_go_table = !symbolizer->symbols_path && symbolizer->go.function_count;
     return (struct symbol_sources){
@@ -433,7 +454,7 @@ struct symbol_survey symbolizer_survey(struct symbolizer *symbolizer)
     enum { PROBES = 400, ALIGNMENT = 16 };
     struct symbol_survey survey = {0};
     const struct elf_section *code = elf_image_find_section(symbolizer->image, ".text");
-    if (!code || !symbolizer_load(symbolizer))
+    if (!code || !load(symbolizer))
         return survey;
     /* Padding between functions ends where an aligned address begins, so these addresses miss most of it. */
     uint64_t step = (code->size / PROBES / ALIGNMENT + 1) * ALIGNMENT;

@@ -183,7 +183,7 @@ static void release_in_place(struct stack_ring *ring)
     __atomic_fetch_sub(&ring->in_place_count, 1, __ATOMIC_RELEASE);
 }
 
-static const uint8_t register_places[REGISTER_COUNT] = {PT_REGISTERS};
+static const uint8_t register_places[REGISTERS_MAX] = {PT_REGISTERS};
 
 static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
 {
@@ -196,7 +196,7 @@ static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
         .segment_count = queued->segment_count,
         .user_state_missing = !pt_is_64_bit_user(origin->registers),
     };
-    for (unsigned number = 0; number < REGISTER_COUNT && !sample.user_state_missing; number++)
+    for (unsigned number = 0; number < NATIVE_CPU->register_count && !sample.user_state_missing; number++)
         registers_set(&sample.registers, number, origin->registers[register_places[number]]);
     ring->take(ring->context, origin, &sample);
     if (queued->is_in_place)

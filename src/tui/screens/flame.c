@@ -176,7 +176,7 @@ static int ink_of(const struct flame *flame, const struct flame_box *box, int sh
         return INK_BOX_MATCH;
     if (box->depth < flame_node(flame, flame->zoom)->depth)
         return INK_BOX_ABOVE;
-    return INK_BOX + BOX_SHADES * flame_node(flame, box->node)->type + shade;
+    return INK_BOX + BOX_SHADES * flame_node(flame, box->node)->kind + shade;
 }
 
 /* Where a name does not fit, its last part tells most. */

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "linux/permissions/permissions.h"
 #include "record/engines/perf/ring_budget.h"
-#include "unwind/registers.h"
+#include "unwind/cpu.h"
 
 /* Opens the event once on each type of core that has it: on a whole CPU, or on ourselves. Returns 0 or an errno. */
 static int try_event_on(const struct cpu_set *cpus, bool is_per_cpu, const struct perf_event_attr *attributes)
@@ -41,7 +41,7 @@ static struct perf_event_attr basic_attributes(int64_t rate_hz)
     attributes.sample_id_all = 1;
     attributes.sample_type =
         RECORD_SUFFIX_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes.sample_regs_user = REGISTERS_PERF_MASK;
+    attributes.sample_regs_user = NATIVE_CPU->perf_mask;
     attributes.sample_stack_user = FULL_STACK_COPY;
     attributes.exclude_callchain_user = 1;
     return attributes;

@@ -2,7 +2,7 @@
 
 #include "binary/disasm/instruction_decoder.h"
 #include "binary/elf/plt.h"
-#include "unwind/registers.h"
+#include "unwind/cpu.h"
 
 /* Past this many pieces of code, a jump to another counts as an exit. */
 enum { MAX_PIECES = 16 };
@@ -83,7 +83,7 @@ static struct error *explore(struct exploration *work, struct address_range piec
 struct error *function_exits_find(const struct traced_function *function, struct function_exits *exits)
 {
     CLEANUP(exploration_deinit) struct exploration work = {function, .exits = exits};
-    TRY(instruction_decoder_create(CPU_ARCHITECTURE, SYNTAX_INTEL, &work.decoder));
+    TRY(instruction_decoder_create(NATIVE_CPU->name, SYNTAX_INTEL, &work.decoder));
     vector_for_each (entry, &function->entries)
         vector_push(&work.pieces, *entry);
     for (size_t i = 0; i < work.pieces.count; i++)

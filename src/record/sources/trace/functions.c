@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "binary/names/demangle.h"
-#include "binary/symbols/symbolizer_state.h"
+#include "binary/symbols/symbolizer.h"
 #include "query/names/candidates.h"
 #include "query/names/short_name.h"
 
@@ -116,9 +116,7 @@ static void function_list_deinit(function_list *list)
 static void search_binary(struct name_search *search, struct traced_binary *binary, function_list *list,
                           enum closeness *best)
 {
-    if (!symbolizer_load(binary->symbolizer))
-        return;
-    const struct symbol_table *symbols = &binary->symbolizer->symbols;
+    const struct symbol_table *symbols = symbolizer_symbols(binary->symbolizer);
     vector_for_each (entry, &symbols->sized) {
         struct slice symbol = symbol_table_get(symbols, entry->id).name;
         if ((search->word[0] && !slice_find(symbol, search->word)) || list->count > MOST_MATCHES)
@@ -159,7 +157,7 @@ static void find_inliners(struct name_search *search, const struct traced_binary
 {
     int64_t deadline_ns = clock_now_ns() + INLINE_SEARCH_NS;
     struct u64_map judged = {0};
-    vector_for_each (entry, &binary->symbolizer->symbols.sized) {
+    vector_for_each (entry, &symbolizer_symbols(binary->symbolizer)->sized) {
         for (uint64_t at = entry->start; at < entry->end && clock_now_ns() < deadline_ns; at += INLINE_SEARCH_STRIDE) {
             const struct named_frame *frame = symbolizer_resolve(binary->symbolizer, at);
             for (; frame->inlined_into; frame = frame->inlined_into) {
@@ -189,7 +187,7 @@ static struct error *refuse_unknown(struct name_search *search, struct traced_bi
         return error_advise(error, "Or mark it __attribute__((noinline)).");
     }
     for (size_t i = 0; i < count; i++) {
-        const struct symbol_table *symbols = &binaries[i]->symbolizer->symbols;
+        const struct symbol_table *symbols = symbolizer_symbols(binaries[i]->symbolizer);
         vector_for_each (entry, &symbols->sized) {
             judge(search, symbol_table_get(symbols, entry->id).name);
             candidates_offer(&candidates, buffer_slice(&search->brief));
@@ -221,7 +219,7 @@ static struct error *check_unique(struct name_search *search, const function_lis
 
 static bool is_indirect(const struct traced_function *function)
 {
-    vector_for_each (source, &function->binary->symbolizer->symbols.sources) {
+    vector_for_each (source, &symbolizer_symbols(function->binary->symbolizer)->sources) {
         for (size_t at = 0; at + sizeof(Elf64_Sym) <= source->symbols.size; at += sizeof(Elf64_Sym)) {
             Elf64_Sym symbol;
             memcpy(&symbol, source->symbols.data + at, sizeof symbol);

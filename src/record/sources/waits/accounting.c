@@ -182,8 +182,8 @@ static void open_wait(struct wait_accounting *waits, struct wait_account *accoun
     }
     struct stack_segment segment = {event->snapshot.sp, extra.data, event->snapshot.stack_size};
     struct sample sample = {.segments = &segment, .segment_count = 1};
-    registers_set(&sample.registers, REGISTER_SP, event->snapshot.sp);
-    registers_set(&sample.registers, REGISTER_PC, event->snapshot.pc);
+    registers_set(&sample.registers, NATIVE_CPU->sp, event->snapshot.sp);
+    registers_set(&sample.registers, NATIVE_CPU->pc, event->snapshot.pc);
     account->current = (struct pending_wait){row, .cause = find_cause(waits, event->at, &event->snapshot.call, &sample,
                                                                       slice_skip(extra, event->snapshot.stack_size))};
     if (!waits->sampling_period_ns)
