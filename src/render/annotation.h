@@ -2,6 +2,7 @@
 #pragma once
 
 #include "query/annotate/annotation.h"
+#include "views/model/style.h"
 
 struct annotation_style {
     enum annotation_layout layout;
@@ -26,8 +27,8 @@ void annotation_cells_fill(struct annotation_cells *cells, const struct query *q
 /* The columns that the widest label takes. */
 size_t annotation_label_width(const struct annotation *annotation);
 
-/* 0 for a row that costs little of the annotation's total, 1 for a warm one and 2 for a hot one. */
-unsigned annotation_row_heat(const struct annotation *annotation, const struct annotation_row *row);
+/* By its share of the annotation's total. */
+enum style annotation_row_heat(const struct annotation *annotation, const struct annotation_row *row);
 
 void annotation_write_text(const struct query *query, const struct annotation *annotation,
                            const struct annotation_style *style, struct buffer *out);

@@ -118,8 +118,8 @@ size_t annotation_label_width(const struct annotation *annotation)
     return (size_t)MAX(digits, 4);
 }
 
-unsigned annotation_row_heat(const struct annotation *annotation, const struct annotation_row *row)
+enum style annotation_row_heat(const struct annotation *annotation, const struct annotation_row *row)
 {
     double share = annotation->total ? (double)row->total / (double)annotation->total : 0;
-    return share >= 0.1 ? 2 : share >= 0.02 ? 1 : 0;
+    return share >= 0.1 ? STYLE_HOT : share >= 0.02 ? STYLE_WARM : STYLE_PLAIN;
 }

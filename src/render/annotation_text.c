@@ -1,11 +1,7 @@
 #include "query/select/metric_format.h"
 #include "render/annotation.h"
+#include "render/style.h"
 #include "render/text.h"
-
-#define BOLD "\033[1m"
-#define DIM "\033[2m"
-#define CYAN "\033[36m"
-#define PLAIN "\033[0m"
 
 enum { COST_COLUMNS = 26, NARROWEST_TEXT = 20 };
 
@@ -19,12 +15,11 @@ struct listing {
 };
 
 /* Appends `text` within `room` columns, and returns the room that is left. */
-static size_t append_styled(const struct listing *listing, const char *style, struct slice text, size_t room)
+static size_t append_styled(const struct listing *listing, enum style style, struct slice text, size_t room)
 {
-    bool styled = listing->style->color && *style && text.size;
-    buffer_append_string(listing->out, styled ? style : "");
+    style_begin(listing->out, listing->style->color && text.size, style);
     room -= text_append_fitted(listing->out, text, room, TEXT_CUT_END);
-    buffer_append_string(listing->out, styled ? PLAIN : "");
+    style_end(listing->out, listing->style->color && text.size, style);
     return room;
 }
 
@@ -53,19 +48,18 @@ static void write_title(const struct listing *listing)
     buffer_append_string(listing->out, "\n\n");
     AUTO_FREE char *columns = string_printf("%6s %6s %10s  %*s", "Self", "Total", "Cost", (int)listing->label_width,
                                             listing->style->layout == ANNOTATE_SOURCE ? "Line" : "At");
-    append_styled(listing, DIM, slice_from_string(columns), SIZE_MAX);
+    append_styled(listing, STYLE_FAINT, slice_from_string(columns), SIZE_MAX);
     end_line(listing->out);
 }
 
 static void write_costs(const struct listing *listing, const struct annotation_row *row)
 {
-    static const char *const heats[] = {"", "\033[33m", "\033[1;31m"};
     int64_t whole = listing->annotation->total;
     bool has_cost = annotation_row_has_cost(row);
     AUTO_FREE char *costs = string_printf("%6s %6s %10s  ", row->self ? format_share(row->self, whole, 1).text : "",
                                           has_cost ? format_share(row->total, whole, 1).text : "",
                                           has_cost ? format_metric(listing->query->metric, row->total).text : "");
-    const char *style = row->kind == ANNOTATION_HEADING ? BOLD : heats[annotation_row_heat(listing->annotation, row)];
+    enum style style = row->kind == ANNOTATION_HEADING ? STYLE_STRONG : annotation_row_heat(listing->annotation, row);
     append_styled(listing, style, slice_from_string(costs), SIZE_MAX);
 }
 
@@ -82,22 +76,22 @@ static void write_row(struct listing *listing, const struct annotation_row *row)
 
     size_t room = room_after(listing, COST_COLUMNS);
     if (is_caption) {
-        room = append_styled(listing, CYAN, buffer_slice(&cells->note), room);
-        room = append_styled(listing, "", cells->note.size ? SLICE("  ") : SLICE(""), room);
-        append_styled(listing, CYAN, buffer_slice(&cells->text), room);
+        room = append_styled(listing, STYLE_LIBRARY, buffer_slice(&cells->note), room);
+        room = append_styled(listing, STYLE_PLAIN, cells->note.size ? SLICE("  ") : SLICE(""), room);
+        append_styled(listing, STYLE_LIBRARY, buffer_slice(&cells->text), room);
         end_line(listing->out);
         return;
     }
     if (!is_heading) {
         buffer_append_repeated(listing->out, ' ', listing->label_width - cells->label.size);
-        append_styled(listing, DIM, buffer_slice(&cells->label), SIZE_MAX);
+        append_styled(listing, STYLE_FAINT, buffer_slice(&cells->label), SIZE_MAX);
         buffer_append_string(listing->out, "  ");
         room = room_after(listing, COST_COLUMNS + listing->label_width + 2);
     }
-    room = append_styled(listing, is_heading ? BOLD : "", buffer_slice(&cells->text), room);
+    room = append_styled(listing, is_heading ? STYLE_STRONG : STYLE_PLAIN, buffer_slice(&cells->text), room);
     if (cells->note.size && room > 8) {
         buffer_append_string(listing->out, cells->text.size ? "  " : "");
-        append_styled(listing, DIM, buffer_slice(&cells->note), room - 2);
+        append_styled(listing, STYLE_FAINT, buffer_slice(&cells->note), room - 2);
     }
     end_line(listing->out);
 }

@@ -72,9 +72,3 @@ void ink_recolor(int ink, int y, int x, int width)
     mvchgat(y, x, width, is_colored ? recipes[ink].attributes : recipes[ink].colorless,
             (short)(is_colored ? ink + 1 : 0), NULL);
 }
-
-int ink_for_kind(enum frame_kind kind)
-{
-    static const int inks[FRAME_KIND_COUNT] = {STYLE_PLAIN, STYLE_LIBRARY, STYLE_KERNEL, STYLE_JIT, STYLE_FAINT};
-    return inks[kind];
-}

@@ -28,6 +28,3 @@ void ink_use(int ink);
 
 /* Changes the ink of what is drawn already. */
 void ink_recolor(int ink, int y, int x, int width);
-
-/* For a function's name. */
-int ink_for_kind(enum frame_kind kind);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "query/timeline/threads.h"
 #include "tui/browser.h"
+#include "views/tree_search.h"
 
 /* A level of threads needs a second pass over the rows, which takes seconds for ten million. */
 enum { MOST_ROWS_BY_THREAD = 500000 };
@@ -60,7 +61,7 @@ void screen_draw_function(const struct screen *screen, struct pen *pen, function
     const struct browser *browser = screen->browser;
     enum frame_kind kind = query_function_kind(browser->query, function);
     const char *mark = kind == FRAME_KIND_KERNEL ? " [k]" : inlined ? " [i]" : "";
-    int ink = function_set_has(&browser->matches, function) ? INK_BOX_MATCH : ink_for_kind(kind);
+    int ink = function_set_has(&browser->matches, function) ? INK_BOX_MATCH : (int)style_for_kind(kind);
     width = MIN(width, pen_room(pen));
     const char *name = screen_function_name(screen, function);
     /* Of a qualified name, the outer scopes tell least. */
@@ -80,6 +81,14 @@ void screen_seek(struct screen *screen, int direction, bool (*matches)(const str
             return;
         }
     }
+}
+
+uint32_t screen_find_call(const struct screen *screen, struct call_tree *tree, uint32_t from, int direction)
+{
+    const struct function_set *matches = &screen->browser->matches;
+    if (!matches->ids.count)
+        return 0;
+    return direction ? tree_next_match(tree, matches, 0, from, direction < 0) : tree_heaviest_match(tree, matches);
 }
 
 bool screen_text_matches(const struct screen *screen, const char *text)

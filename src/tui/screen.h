@@ -94,6 +94,9 @@ void screen_draw_function(const struct screen *screen, struct pen *pen, function
 /* Moves the cursor to the nearest row that `matches`, as `search` should. */
 void screen_seek(struct screen *screen, int direction, bool (*matches)(const struct screen *screen, size_t row));
 
+/* The call of `tree` to go to from the node `from`, as `search` should; 0 if there is none. */
+uint32_t screen_find_call(const struct screen *screen, struct call_tree *tree, uint32_t from, int direction);
+
 /* Whether there is a search, and `text` has it. */
 bool screen_text_matches(const struct screen *screen, const char *text);
 

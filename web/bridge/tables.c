@@ -4,10 +4,19 @@
 #include "render/report_json.h"
 #include "views/list.h"
 
-enum { MEASURED_AT_FIRST = 64, MOST_WINDOW = 4096 };
+enum { MOST_ROWS = 1000, MEASURED_AT_FIRST = 64, MOST_WINDOW = 4096 };
 
 static const char *const style_names[STYLE_COUNT] = {"",        "strong", "faint", "hot",     "warm",
                                                      "library", "kernel", "jit",   "command", "good"};
+
+struct row_window begin_rows(const struct request *request, size_t total, struct json *json)
+{
+    size_t first = request_count(request, "first", (uint32_t)total);
+    json_unsigned(json, "count", total);
+    json_unsigned(json, "first", first);
+    json_begin_array(json, "rows");
+    return (struct row_window){first, first + MIN(total - first, request_count(request, "count", MOST_ROWS))};
+}
 
 static void write_cell(struct row_ref row, const struct placed_cell *placed, struct buffer *room, struct json *json)
 {

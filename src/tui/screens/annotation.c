@@ -134,8 +134,7 @@ static void draw_row(const struct screen *screen, size_t index, int label_width)
         pen_value(&pen, screen->browser->query->metric, is_caption ? 0 : row->total);
     pen_right(&pen, is_caption ? STYLE_LIBRARY : STYLE_FAINT, buffer_string(&cells->label), label_width + 1);
     pen_text(&pen, STYLE_WARM, jump_guide(screen, index));
-    static const int heats[] = {STYLE_PLAIN, STYLE_WARM, STYLE_HOT};
-    int ink = is_costed(listing, row) ? heats[annotation_row_heat(&listing->annotation, row)] : STYLE_STRONG;
+    int ink = is_costed(listing, row) ? (int)annotation_row_heat(&listing->annotation, row) : STYLE_STRONG;
     draw_text(screen, cells, is_caption ? STYLE_LIBRARY : ink, &pen);
     pen.x += cells->text.size ? 2 : 0;
     if (pen_room(&pen) > 8)

@@ -4,7 +4,6 @@
 
 #include "profile/wait.h"
 #include "tui/browser.h"
-#include "tui/tree_search.h"
 #include "views/flame.h"
 
 struct flame {
@@ -283,7 +282,7 @@ static struct subject subject(const struct screen *screen)
 static void search(struct screen *screen, int direction)
 {
     struct flame *flame = screen->state;
-    uint32_t found = tree_find_match(flame->tree, &screen->browser->matches, flame->cursor, direction);
+    uint32_t found = screen_find_call(screen, flame->tree, flame->cursor, direction);
     if (found && !direction)
         flame->zoom = 0;
     flame->cursor = found ? found : flame->cursor;

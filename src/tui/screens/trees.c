@@ -3,7 +3,6 @@
 #include "query/trees/costs.h"
 #include "tui/browser.h"
 #include "tui/outline.h"
-#include "tui/tree_search.h"
 
 #define OPEN_AT_FIRST_SHARE 0.1
 
@@ -108,7 +107,7 @@ static void search_tree(struct screen *screen, int direction)
 {
     struct call_tree *tree = ((struct trees *)screen->state)->trees[0];
     uint32_t from = screen->list.count ? outline_cursor(screen)->node : 0;
-    uint32_t found = tree_find_match(tree, &screen->browser->matches, from, direction);
+    uint32_t found = screen_find_call(screen, tree, from, direction);
     if (found)
         outline_reveal(screen, tree, found);
 }

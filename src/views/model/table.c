@@ -55,7 +55,7 @@ static struct view_cell read_cell(const struct view_table *table, const char *ro
     return cell;
 }
 
-static enum style style_for_kind(enum frame_kind kind)
+enum style style_for_kind(enum frame_kind kind)
 {
     static const enum style styles[FRAME_KIND_COUNT] = {
         [FRAME_KIND_LIBRARY] = STYLE_LIBRARY,

@@ -163,6 +163,9 @@ static inline bool cell_is_figure(enum cell_type type)
 /* The cell as people read it, without its prefix and note; "" for a bar. It may be in `room`, whose content is lost. */
 const char *view_cell_text(const struct view_table *table, const struct view_cell *cell, struct buffer *room);
 
+/* For a function's name. */
+enum style style_for_kind(enum frame_kind kind);
+
 /* From 0 to 1. */
 double view_cell_bar(const struct view_cell *cell);
 
