@@ -46,6 +46,19 @@ def test_exact_figures(sear, engine, allocator):
     assert [(frames[0], *frames[-2:]) for frames in stacks if "leak" in frames] == [("_start", "main", "leak")]
 
 
+def test_the_view_has_every_metric_of_each_function(sear):
+    record(sear, "temporaries", "leak", "hold")
+    rows = sear.report("--view", "heap")["heap"]
+    assert [(row["name"], [row[metric] for metric in METRICS]) for row in rows if row["name"] != "main"][:3] == [
+        ("hold", [50, 5_000_000, 1, 5_000_000, 0]),
+        ("leak", [300, LEAKED, 0, LEAKED, LEAKED]),
+        ("temporaries", [1000, 100_000, 1000, 0, 0]),
+    ]
+    assert sear.report("--view", "heap", "--sort", "alloc-count", "--limit", 1)["heap"][0]["name"] == "temporaries"
+    sear("record", "true")
+    assert "This profile has no heap" in sear("report", "--view", "heap").stdout
+
+
 def test_as_an_ordinary_user(user_sear):
     user_sear("record", "--heap=exact", user_sear.copy_in(blocks()), "leak")
     assert figures(user_sear, "leak", metrics=["live-bytes"]) == [LEAKED]
