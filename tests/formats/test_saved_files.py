@@ -125,9 +125,12 @@ def test_a_table_with_bars_is_refused(sear):
     assert "line 1: a table needs commas, semicolons or tabs" in message
 
 
-def test_a_unit_in_another_encoding_is_refused(sear):
-    text = fixture("instruments-text/time.tsv")[0].encode("latin-1")
-    assert "line 6: a unit is not in UTF-8 or UTF-16" in convert(sear, text, status=1)[1]
+@pytest.mark.parametrize("text", [
+    "Weight,Symbol Name\r\n250.00 µs  100.0%,main\r\n", "Stack,Weight (µs)\r\n[Root]/app.exe!main,250\r\n",
+    "Weight;Symbol Name\r\n250,00\u00a0µs  100,0%;main\r\n",
+], ids=["cell", "title", "no-break space"])
+def test_microseconds_as_excel_saves_them_on_windows(sear, text):
+    assert convert(sear, text.encode("cp1252")) == convert(sear, text) == ("main 250000\n", "")
 
 
 def test_an_unknown_unit_is_not_taken_for_part_of_a_share(sear):

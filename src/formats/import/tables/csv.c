@@ -234,6 +234,7 @@ static const struct {
     {"us", {QUANTITY_TIME, NS_PER_US}},
     {"\xc2\xb5s", {QUANTITY_TIME, NS_PER_US}}, /* the micro sign */
     {"\xce\xbcs", {QUANTITY_TIME, NS_PER_US}}, /* Greek mu */
+    {"\xb5s", {QUANTITY_TIME, NS_PER_US}},     /* Windows-1252, in which Excel saves a CSV */
     {"usec", {QUANTITY_TIME, NS_PER_US}},
     {"ms", {QUANTITY_TIME, NS_PER_MS}},
     {"s", {QUANTITY_TIME, NS_PER_SECOND}},
@@ -311,13 +312,12 @@ bool csv_value(const struct csv_table *table, int column, struct csv_unit *unit,
     struct decimal number;
     if (!take_number(&text, table->decimal_mark, &number) || number.digits < 0)
         return false;
-    text_take_prefix(&text, "\xe2\x80\xaf");
+    /* The no-break spaces that a pasted line still has: the narrow one, and that of Windows-1252. */
+    if (!text_take_prefix(&text, "\xe2\x80\xaf"))
+        text_take_prefix(&text, "\xa0");
     struct slice rest = text, symbol = text_take_word(&rest);
     if (csv_unit_find(symbol, unit))
         text = rest;
-    else if (slice_starts_with(symbol, "\xb5"))
-        input_fail(table->import->input,
-                   import_at_line(table->import, error_create(ERROR_BAD_INPUT, "a unit is not in UTF-8 or UTF-16")));
     else if (symbol.size && isalpha((unsigned char)symbol.data[0]) && !slice_ends_with(symbol, "%"))
         return false;
     /* A share of the whole may follow. */
