@@ -36,8 +36,7 @@ int subprocess_start(struct subprocess_request request, pid_t *pid)
     }
     int code = child < 0 ? errno : 0;
     close(ends[1]);
-    while (read(ends[0], &code, sizeof code) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(read(ends[0], &code, sizeof code));
     close(ends[0]);
     if (!code)
         *pid = child;

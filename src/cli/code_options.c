@@ -14,13 +14,8 @@ static const char *const syntaxes[] = {"intel", "att", NULL};
 
 const struct option_spec code_options[] = {
     {"source-map", 0, "OLD=NEW", "read sources that were below the folder OLD from NEW; may be repeated",
-     store_source_map, offsetof(struct code_loading_options, source_maps)},
+     store_source_map, offsetof(struct code_loading_options, source_maps), .stores_vector = true},
     {"syntax", 0, "SYNTAX", "of x86 assembly: intel (the default) or att", option_store_choice,
      offsetof(struct code_loading_options, syntax), syntaxes},
     {0},
 };
-
-void code_options_release(struct code_loading_options *options)
-{
-    vector_deinit(&options->source_maps);
-}

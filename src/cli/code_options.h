@@ -6,6 +6,3 @@
 
 /* --source-map and --syntax. The folders to search are those of --debug-dir, which the command copies in. */
 extern const struct option_spec code_options[];
-
-/* For a command's `release`. */
-void code_options_release(struct code_loading_options *options);

@@ -122,9 +122,8 @@ static struct error *record_turn(const struct diff_recording *recording, struct 
     if (child == 0)
         record_in_child(recording, turn.side, profile_fd, output_fd);
     int status;
-    while (waitpid(child, &status, 0) < 0)
-        if (errno != EINTR)
-            return error_from_system(errno, "cannot wait for a run");
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        return error_from_system(errno, "cannot wait for a run");
     if (status)
         return report_failure(recording, turn, status, output_fd);
     return turn.number ? take_profile(recording, turn, profile_fd, profiles) : NULL;

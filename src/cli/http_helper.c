@@ -6,13 +6,14 @@
 #include "base/own_folder.h"
 #include "base/vector.h"
 
-struct error *http_helper_exec(const char *const *arguments)
+struct error *http_helper_exec(const char *service, const char *const *arguments)
 {
     AUTO_FREE char *helper = NULL;
     TRY(own_folder_path("sear-http", &helper));
 
     CLEANUP(vector_deinit) string_vector command = {0};
     vector_push(&command, helper);
+    vector_push(&command, service);
     for (; *arguments; arguments++)
         vector_push(&command, *arguments);
     vector_push(&command, NULL);
@@ -23,10 +24,5 @@ struct error *http_helper_exec(const char *const *arguments)
 
 struct error *http_helper_forward(struct invocation *invocation)
 {
-    CLEANUP(vector_deinit) string_vector arguments = {0};
-    vector_push(&arguments, invocation->command->name);
-    for (char **argument = invocation->arguments; *argument; argument++)
-        vector_push(&arguments, *argument);
-    vector_push(&arguments, NULL);
-    return http_helper_exec(arguments.items);
+    return http_helper_exec(invocation->command->name, (const char *const *)invocation->arguments);
 }

@@ -3,9 +3,9 @@
 
 #include "options/command.h"
 
-/* Replaces this process with the helper. `arguments` starts with the service's name and ends with NULL. Descriptors
- * without FD_CLOEXEC carry over. Returns only on failure. */
-struct error *http_helper_exec(const char *const *arguments) MUST_CHECK;
+/* Replaces this process with the helper. `arguments` ends with NULL. Descriptors without FD_CLOEXEC carry over.
+ * Returns only on failure. */
+struct error *http_helper_exec(const char *service, const char *const *arguments) MUST_CHECK;
 
 /* Runs a command of options/services/. The helper parses the same options again. */
 command_runner http_helper_forward;

@@ -1,8 +1,12 @@
 #include "cli/record_options.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/live_view.h"
 #include "console/console.h"
 #include "console/progress_line.h"
 #include "process/mpi_rank.h"
@@ -19,12 +23,6 @@ struct error *option_store_pids(UNUSED const struct option_spec *option, const c
         vector_push(pids, (uint32_t)pid);
     } while (rest.size);
     return NULL;
-}
-
-struct error *option_store_positive_seconds(const struct option_spec *option, const char *value, void *field)
-{
-    TRY(option_store_seconds(option, value, field));
-    return *(int64_t *)field > 0 ? NULL : error_create(ERROR_USAGE, "the duration must be above 0");
 }
 
 static struct error *store_source(const struct option_spec *option, UNUSED const char *value, void *field)
@@ -44,20 +42,15 @@ struct error *option_store_heap(UNUSED const struct option_spec *option, const c
     return NULL;
 }
 
-static struct error *store_kept_time(const struct option_spec *option, const char *value, void *field)
-{
-    TRY(option_store_duration(option, value, field));
-    return *(int64_t *)field > 0 ? NULL : error_create(ERROR_USAGE, "the duration must be above 0");
-}
-
 #define FIELD(name) offsetof(struct record_options, name)
 
 const struct option_spec record_target_options[] = {
-    {"pid", 'p', "PID[,PID]", "record running processes, with all their threads", option_store_pids, FIELD(pids)},
+    {"pid", 'p', "PID[,PID]", "record running processes, with all their threads", option_store_pids, FIELD(pids),
+     .stores_vector = true},
     {"all", 'a', NULL, "record the whole machine", option_store_true, FIELD(whole_machine)},
     {"cgroup", 0, "PATH", "record a cgroup, such as a container or a service", option_store_string, FIELD(cgroup)},
-    {"duration", 'd', "D", "stop recording after D (10, 500ms, 30m); a command runs on", option_store_positive_seconds,
-     FIELD(duration_ns)},
+    {"duration", 'd', "D", "stop recording after D (10, 500ms, 30m); a command runs on", option_store_seconds,
+     FIELD(duration_ns), .minimum = 1},
     {"delay", 0, "D", "begin after D", option_store_duration, FIELD(delay_ns)},
     {"paused", 0, NULL, "begin paused, until sear_resume(); SIGUSR1 to sear resumes and pauses", option_store_true,
      FIELD(paused)},
@@ -80,8 +73,8 @@ const struct option_spec record_target_options[] = {
 const struct option_spec record_file_options[] = {
     {"output", 'o', "FILE", "the profile (profile.sear); %p, %h and %r are the pid, host and MPI rank",
      option_store_string, FIELD(output)},
-    {"keep-last", 0, "D", "keep only the last D of a long recording, such as 30s", store_kept_time,
-     FIELD(keep_last_ns)},
+    {"keep-last", 0, "D", "keep only the last D of a long recording, such as 30s", option_store_duration,
+     FIELD(keep_last_ns), .minimum = 1},
     {"live", 0, NULL, "show the recording in the browser while it runs", option_store_true, FIELD(live)},
     {"listen", 0, "ADDRESS", "with --live, serve on HOST:PORT, HOST or PORT (127.0.0.1, any free port)",
      option_store_string, FIELD(listen)},
@@ -93,22 +86,12 @@ const struct option_spec record_file_options[] = {
     {0},
 };
 
-void record_options_release(struct record_options *options)
-{
-    vector_deinit(&options->pids);
-}
-
-static struct error *check_target(const struct record_options *options)
+static struct error *check_options(const struct record_options *options)
 {
     if ((options->pids.count > 0) + options->whole_machine + (options->cgroup != NULL) > 1)
         return error_create(ERROR_USAGE, "-p, -a and --cgroup cannot be combined");
     if (!options->command && !record_options_attach(options))
         return error_advise(error_create(ERROR_USAGE, "nothing to record"), "Give a command, -p PID, --cgroup or -a.");
-    return NULL;
-}
-
-static struct error *check_file_options(const struct record_options *options)
-{
     if (options->listen && !options->live)
         return error_create(ERROR_USAGE, "--listen needs --live");
     if (options->live && options->output && strcmp(options->output, "-") == 0)
@@ -123,8 +106,7 @@ struct error *record_begin(struct record_options *options, struct invocation *in
 {
     options->command = invocation->operand_count ? invocation->operands : NULL;
     *recorder = recorder_create(options);
-    TRY(check_target(options));
-    TRY(check_file_options(options));
+    TRY(check_options(options));
     return recorder_start(*recorder);
 }
 
@@ -143,6 +125,62 @@ void record_end(struct recorder *recorder, struct error *error, struct invocatio
     recorder_destroy(recorder);
 }
 
+/* For --live: `sear view --follow` beside the recording. Its address goes to stderr, since stdout is the target's. */
+struct live_view {
+    pid_t pid;   /* 0 if none runs */
+    int stop_fd; /* closing it, or our death, tells the viewer that the recording is over */
+};
+
+/* In a process group of its own, so that the Ctrl-C which ends the target leaves it time to serve the end. */
+static int spawn_sear(pid_t *pid, const char *const *arguments, int input_fd)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGTTOU);
+    posix_spawnattr_setsigmask(&attributes, &mask);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    int code = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, (char *const *)arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+static struct error *live_view_start(struct live_view *view, const char *path, const struct record_options *options)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_from_system(errno, "cannot start the live view");
+    const char *arguments[10] = {"sear", "view", "--follow", "--until-eof", "--listen", options->listen ?: ""},
+               **next = arguments + 6;
+    if (options->no_open)
+        *next++ = "--no-open";
+    *next++ = "--";
+    *next = path;
+    int code = spawn_sear(&view->pid, arguments, ends[0]);
+    close(ends[0]);
+    view->stop_fd = ends[1];
+    if (!code)
+        return NULL;
+    view->pid = 0;
+    close(ends[1]);
+    return error_from_system(code, "cannot start the live view");
+}
+
+/* Waits while an open page fetches the rest. */
+static void live_view_stop(struct live_view *view)
+{
+    if (!view->pid)
+        return;
+    close(view->stop_fd);
+    TEMP_FAILURE_RETRY(waitpid(view->pid, NULL, 0));
+}
+
 struct error *record_to_file(struct record_options *options, struct invocation *invocation, struct recorder **recorder)
 {
     /* Ranks that shared a name would replace each other's file. */
@@ -151,7 +189,7 @@ struct error *record_to_file(struct record_options *options, struct invocation *
     TRY(record_begin(options, invocation, recorder));
     CLEANUP(live_view_stop) struct live_view view = {0};
     if (options->live)
-        console_warn_error(live_view_start(&view, recorder_output_path(*recorder), options->listen, options->no_open));
+        console_warn_error(live_view_start(&view, recorder_output_path(*recorder), options));
     if (!options->command && !options->duration_ns && isatty(STDERR_FILENO))
         error_destroy(console_write(STDERR_FILENO, SLICE("sear: recording until Ctrl-C; the target will run on\n")));
     progress_line_show();

@@ -12,12 +12,8 @@ extern const struct option_spec record_file_options[];
 
 enum { HIGHEST_RATE_HZ = 100000 };
 
-option_store option_store_heap;             /* int64_t, as `heap` in struct record_options */
-option_store option_store_pids;             /* u32_vector, from a list with commas */
-option_store option_store_positive_seconds; /* as option_store_seconds, but not 0 */
-
-/* For a command's `release`: frees what options_release() does not. */
-void record_options_release(struct record_options *options);
+option_store option_store_heap; /* int64_t, as `heap` in struct record_options */
+option_store option_store_pids; /* u32_vector, from a list with commas */
 
 /* Takes the operands as the command, checks that there is one target, and starts a recorder. `*recorder` is set even
  * after a failure. */

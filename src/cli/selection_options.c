@@ -5,6 +5,11 @@ static struct error *store(const struct option_spec *option, const char *value, 
     return selection_set(selection, option->name, value);
 }
 
+void selection_options_release(void *selection)
+{
+    selection_deinit(selection);
+}
+
 const struct option_spec selection_options[] = {
     {"metric", 0, "NAME", "what to measure: cpu, wait, wall, or another metric of the profile", store},
     {"thread", 0, "GLOB", "only threads with this name or id", store},

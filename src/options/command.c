@@ -83,8 +83,6 @@ int command_dispatch(const struct command *command, char **arguments, command_ru
     }
 
     error_destroy(error);
-    if (command->release)
-        command->release(settings);
     options_release(command->groups, settings);
     vector_deinit(&parsed.operands);
     return invocation.status;

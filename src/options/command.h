@@ -33,10 +33,9 @@ struct command {
     enum option_style style;
     const struct option_group *groups;
     size_t settings_size;
-    const void *defaults;            /* the settings before parsing; NULL for zeros */
-    void (*release)(void *settings); /* frees what the command's own store functions allocated; or NULL */
-    int usage_status;                /* the exit status for wrong usage, where it is not the usual one */
-    command_runner *run;             /* NULL in services/, whose commands each executable runs in its own way */
+    const void *defaults; /* the settings before parsing; NULL for zeros */
+    int usage_status;     /* the exit status for wrong usage, where it is not the usual one */
+    command_runner *run;  /* NULL in services/, whose commands each executable runs in its own way */
     const struct command *const *subcommands; /* of `sear` itself, followed by NULL; else NULL */
 };
 

@@ -22,7 +22,7 @@ DEFINE_STORE(option_store_false)
 
 DEFINE_STORE(option_store_string)
 {
-    *(const char **)field = value;
+    *(const char **)field = value ?: "";
     return NULL;
 }
 
@@ -66,14 +66,21 @@ DEFINE_STORE(option_store_choice)
     return NULL;
 }
 
+static struct error *store_time(const struct option_spec *option, const char *value, int64_t bare_unit_ns,
+                                int64_t *field)
+{
+    TRY(duration_parse(slice_from_string(value), bare_unit_ns, field));
+    return *field < option->minimum ? error_create(ERROR_USAGE, "the duration must be above 0") : NULL;
+}
+
 DEFINE_STORE(option_store_duration)
 {
-    return duration_parse(slice_from_string(value), 0, field);
+    return store_time(option, value, 0, field);
 }
 
 DEFINE_STORE(option_store_seconds)
 {
-    return duration_parse(slice_from_string(value), NS_PER_SECOND, field);
+    return store_time(option, value, NS_PER_SECOND, field);
 }
 
 DEFINE_STORE(option_store_size)

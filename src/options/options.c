@@ -190,6 +190,9 @@ struct error *options_parse(const struct option_group *groups, enum option_style
 void options_release(const struct option_group *groups, void *settings)
 {
     for_each_option (group, option, groups)
-        if (option->store == option_store_strings)
+        if (option->store == option_store_strings || option->stores_vector)
             vector_deinit((char *)settings + group->offset + option->offset);
+    for (const struct option_group *group = groups; group && group->options; group++)
+        if (group->release)
+            group->release((char *)settings + group->offset);
 }

@@ -19,6 +19,7 @@ struct option_spec {
     const char *const *choices; /* NULL-terminated; other values are refused */
     int64_t minimum, maximum;   /* for option_store_integer; both 0 means any that is not negative */
     bool argument_optional;     /* --name or --name=VALUE */
+    bool stores_vector;         /* by a function other than option_store_strings; it is freed all the same */
     int tag;                    /* for a store function that serves several options */
     /* In place of `choices`, for help and completion, where the value is checked elsewhere. */
     const char *(*value_at)(size_t index);
@@ -32,12 +33,12 @@ static inline const char *option_value_at(const struct option_spec *option, size
 
 option_store option_store_true;     /* bool */
 option_store option_store_false;    /* bool */
-option_store option_store_string;   /* const char * */
+option_store option_store_string;   /* const char *; "" if the argument was left out */
 option_store option_store_strings;  /* string_vector; the option may be repeated */
 option_store option_store_integer;  /* int64_t */
 option_store option_store_number;   /* double, finite */
 option_store option_store_choice;   /* int: the index in `choices` */
-option_store option_store_duration; /* int64_t nanoseconds; a unit is required */
+option_store option_store_duration; /* int64_t nanoseconds; a unit is required, and a `minimum` of 1 refuses 0 */
 option_store option_store_seconds;  /* the same, but a bare number means seconds */
 option_store option_store_size;     /* int64_t bytes */
 option_store option_store_nothing;  /* accepted and ignored */
@@ -46,7 +47,8 @@ option_store option_store_nothing;  /* accepted and ignored */
 struct option_group {
     const char *title;
     const struct option_spec *options;
-    size_t offset; /* of the group's settings, in the command's */
+    size_t offset;                   /* of the group's settings, in the command's */
+    void (*release)(void *settings); /* frees what the group's options stored, other than vectors; or NULL */
 };
 
 enum option_style {
@@ -64,5 +66,5 @@ struct parsed_arguments {
 struct error *options_parse(const struct option_group *groups, enum option_style style, char **arguments,
                             void *settings, struct parsed_arguments *parsed) MUST_CHECK;
 
-/* Frees what option_store_strings() allocated. */
+/* Frees what the options stored. */
 void options_release(const struct option_group *groups, void *settings);

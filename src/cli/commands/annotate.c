@@ -10,7 +10,7 @@
 
 enum { DEFAULT_CONTEXT = -2, CONTEXT_ROWS = 5, SHORT_LISTING_ROWS = 80 };
 
-struct settings {
+struct annotate_settings {
     bool assembly, json, whole;
     int64_t context;
     int full_names;
@@ -23,26 +23,27 @@ static const char *const name_forms[] = {"short", "full", NULL};
 
 static const struct option_spec own_options[] = {
     {"asm", 0, NULL, "show instructions, under their source lines", option_store_true,
-     offsetof(struct settings, assembly)},
+     offsetof(struct annotate_settings, assembly)},
     {"context", 'C', "N", "of the rows without cost, show only N around each that has one", option_store_integer,
-     offsetof(struct settings, context), .maximum = INT_MAX},
-    {"whole", 0, NULL, "show all of the function, however long", option_store_true, offsetof(struct settings, whole)},
-    {"names", 0, "FORM", "short (the default) or full", option_store_choice, offsetof(struct settings, full_names),
-     name_forms},
-    {"json", 0, NULL, "write JSON", option_store_true, offsetof(struct settings, json)},
+     offsetof(struct annotate_settings, context), .maximum = INT_MAX},
+    {"whole", 0, NULL, "show all of the function, however long", option_store_true,
+     offsetof(struct annotate_settings, whole)},
+    {"names", 0, "FORM", "short (the default) or full", option_store_choice,
+     offsetof(struct annotate_settings, full_names), name_forms},
+    {"json", 0, NULL, "write JSON", option_store_true, offsetof(struct annotate_settings, json)},
     {"stdio", 0, NULL, NULL, option_store_nothing},
     {0},
 };
 
 static const struct option_group groups[] = {
     {"Options", own_options, 0},
-    {"Code and source", code_options, offsetof(struct settings, code)},
-    SELECTION_OPTION_GROUP(struct settings, selection),
-    {"Input", input_options, offsetof(struct settings, input)},
+    {"Code and source", code_options, offsetof(struct annotate_settings, code)},
+    SELECTION_OPTION_GROUP(struct annotate_settings, selection),
+    {"Input", input_options, offsetof(struct annotate_settings, input)},
     {0},
 };
 
-static void annotate(struct annotation *annotation, const struct settings *settings, const struct query *query,
+static void annotate(struct annotation *annotation, const struct annotate_settings *settings, const struct query *query,
                      const struct function_set *functions, enum annotation_layout layout)
 {
     bool is_chosen = settings->context != DEFAULT_CONTEXT && !settings->whole;
@@ -55,7 +56,7 @@ static void annotate(struct annotation *annotation, const struct settings *setti
     annotation_init(annotation, query, functions, options);
 }
 
-static struct error *write_annotation(const struct settings *settings, const struct query *query,
+static struct error *write_annotation(const struct annotate_settings *settings, const struct query *query,
                                       const struct annotation *annotation, enum annotation_layout layout,
                                       const code_warnings *warnings)
 {
@@ -72,8 +73,8 @@ static struct error *write_annotation(const struct settings *settings, const str
     return console_write(STDOUT_FILENO, buffer_slice(&out));
 }
 
-static struct error *annotate_query(struct settings *settings, struct profile *profile, const struct query *query,
-                                    const char *pattern)
+static struct error *annotate_query(struct annotate_settings *settings, struct profile *profile,
+                                    const struct query *query, const char *pattern)
 {
     CLEANUP(function_set_deinit) struct function_set functions = {0};
     TRY(query_find_functions(query, pattern, &functions));
@@ -103,7 +104,7 @@ static struct error *annotate_query(struct settings *settings, struct profile *p
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct annotate_settings *settings = invocation->settings;
     if (!invocation->operand_count)
         return error_advise(error_create(ERROR_USAGE, "name the function to annotate"),
                             "`sear report --view functions` lists them.");
@@ -113,13 +114,6 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(query_destroy_at) struct query *query = NULL;
     TRY(query_create(engine, &settings->selection, &query));
     return annotate_query(settings, profile, query, invocation->operands[0]);
-}
-
-static void release(void *data)
-{
-    struct settings *settings = data;
-    selection_deinit(&settings->selection);
-    code_options_release(&settings->code);
 }
 
 const struct command annotate_command = {
@@ -132,10 +126,8 @@ const struct command annotate_command = {
                    "\n"
                    "    sear annotate rank_request\n"
                    "    sear annotate --asm Cache::get --source-map /build=$HOME/project",
-    .style = OPTIONS_ANYWHERE,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.context = DEFAULT_CONTEXT},
-    .release = release,
+    .settings_size = sizeof(struct annotate_settings),
+    .defaults = &(const struct annotate_settings){.context = DEFAULT_CONTEXT},
     .run = run,
 };

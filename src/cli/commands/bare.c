@@ -103,11 +103,6 @@ static struct error *run(struct invocation *invocation)
     return NULL;
 }
 
-static void release(void *settings)
-{
-    record_options_release(&((struct bare_settings *)settings)->record);
-}
-
 static const struct option_spec result_options[] = {
     {"problems", 0, NULL, "also print the findings as a compiler's warnings, for an editor", option_store_true,
      offsetof(struct bare_settings, problems)},
@@ -134,7 +129,6 @@ const struct command bare_command = {
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
     .settings_size = sizeof(struct bare_settings),
-    .release = release,
     .run = run,
     .subcommands = commands,
 };

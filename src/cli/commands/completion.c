@@ -222,6 +222,5 @@ const struct command completion_command = {
                    "  source <(sear completion bash)\n"
                    "  sear completion zsh > \"$fpath[1]/_sear\"\n"
                    "  sear completion fish | source\n",
-    .groups = (const struct option_group[]){{0}},
     .run = run,
 };

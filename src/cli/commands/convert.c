@@ -74,11 +74,6 @@ static struct error *run_convert(struct invocation *invocation)
     return error ? error : output_file_commit(&file);
 }
 
-static void release_settings(void *settings)
-{
-    selection_deinit(&((struct convert_settings *)settings)->selection);
-}
-
 const struct command convert_command = {
     .name = "convert",
     .rank = 50,
@@ -96,6 +91,5 @@ const struct command convert_command = {
     .groups = groups,
     .settings_size = sizeof(struct convert_settings),
     .defaults = &(const struct convert_settings){.output = "-"},
-    .release = release_settings,
     .run = run_convert,
 };

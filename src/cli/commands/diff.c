@@ -11,14 +11,13 @@
 #include "options/input_options.h"
 #include "render/diff.h"
 
-enum { NAMES_SHORT, NAMES_FULL };
 enum { UNSET = -1, DEFAULT_RUNS = 5, MOST_RUNS = 1000 };
 
-struct settings {
+struct diff_settings {
     string_vector files[DIFF_SIDES], commands, outputs;
     struct diff_recording recording;
     struct diff_report_options report;
-    int names, order;
+    int full_names, order;
     int64_t limit;
     bool json, markdown;
     struct selection selection;
@@ -38,7 +37,7 @@ static struct error *store_gate(UNUSED const struct option_spec *option, const c
     return NULL;
 }
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct diff_settings, name)
 
 static const struct option_spec side_options[] = {
     {"base", 0, "FILE", "a run before the change; may be repeated", option_store_strings, FIELD(files[DIFF_BASE])},
@@ -77,7 +76,7 @@ static const struct option_spec output_options[] = {
      FIELD(order), diff_order_names},
     {"limit", 0, "N", "list at most N functions; 0 for all", option_store_integer, FIELD(limit)},
     {"names", 0, "short|full", "whether names keep their template arguments, and are never cut", option_store_choice,
-     FIELD(names), (const char *const[]){"short", "full", NULL}},
+     FIELD(full_names), (const char *const[]){"short", "full", NULL}},
     {0},
 };
 
@@ -85,7 +84,7 @@ static const struct option_group groups[] = {
     {"What to compare", side_options},
     {"With --run", run_options},
     {"Output", output_options},
-    SELECTION_OPTION_GROUP(struct settings, selection),
+    SELECTION_OPTION_GROUP(struct diff_settings, selection),
     {"Input", input_options, FIELD(input)},
     {0},
 };
@@ -108,7 +107,7 @@ static const struct output_format *find_format(const char *path)
     return NULL;
 }
 
-static struct error *check_usage(const struct settings *settings, size_t operand_count)
+static struct error *check_usage(const struct diff_settings *settings, size_t operand_count)
 {
     const struct diff_recording *recording = &settings->recording;
     const struct record_options *record = &recording->record;
@@ -136,7 +135,7 @@ static struct error *check_usage(const struct settings *settings, size_t operand
     return NULL;
 }
 
-static struct error *record_sides(struct settings *settings)
+static struct error *record_sides(struct diff_settings *settings)
 {
     struct diff_recording *recording = &settings->recording;
     memcpy(recording->commands, settings->commands.items, sizeof recording->commands);
@@ -146,7 +145,7 @@ static struct error *record_sides(struct settings *settings)
     return diff_record(recording, settings->profiles);
 }
 
-static struct error *load_sides(struct settings *settings, const struct invocation *invocation)
+static struct error *load_sides(struct diff_settings *settings, const struct invocation *invocation)
 {
     static const char *const defaults[] = {DEFAULT_PROFILE_PATH ".old", DEFAULT_PROFILE_PATH};
     bool by_default = !invocation->operand_count && !settings->files[DIFF_BASE].count;
@@ -179,7 +178,8 @@ static struct error *write_page_of_parts(const struct diff_runs *engines, const 
     return error;
 }
 
-static struct error *write_page(const struct settings *settings, const struct diff_runs *engines, struct buffer *out)
+static struct error *write_page(const struct diff_settings *settings, const struct diff_runs *engines,
+                                struct buffer *out)
 {
     CLEANUP(vector_deinit) VECTOR(struct page_run) runs = {0};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
@@ -197,7 +197,7 @@ static struct error *write_page(const struct settings *settings, const struct di
     return NULL;
 }
 
-static struct error *write_file(const struct settings *settings, const struct diff_runs *runs,
+static struct error *write_file(const struct diff_settings *settings, const struct diff_runs *runs,
                                 const struct comparison *comparison, const char *path)
 {
     CLEANUP(buffer_deinit) struct buffer out = {0};
@@ -206,7 +206,7 @@ static struct error *write_file(const struct settings *settings, const struct di
     return file_write(path, buffer_slice(&out));
 }
 
-static struct error *print(const struct settings *settings, const struct comparison *comparison)
+static struct error *print(const struct diff_settings *settings, const struct comparison *comparison)
 {
     struct diff_report_options report = settings->report;
     report.color = console_has_color(STDOUT_FILENO);
@@ -217,11 +217,10 @@ static struct error *print(const struct settings *settings, const struct compari
     return console_write(STDOUT_FILENO, buffer_slice(&out));
 }
 
-static struct error *run(struct invocation *invocation)
+static struct error *compare(struct diff_settings *settings, struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
     struct diff_report_options *report = &settings->report;
-    report->full_names = settings->names == NAMES_FULL;
+    report->full_names = settings->full_names;
     report->sorted = settings->order != UNSET;
     report->order = report->sorted ? (enum diff_order)settings->order : DIFF_BY_RANK;
     report->limit = settings->limit == UNSET ? 0 : settings->limit ? settings->limit : DIFF_ALL_ROWS;
@@ -244,15 +243,16 @@ static struct error *run(struct invocation *invocation)
     return print(settings, comparison);
 }
 
-static void release(void *pointer)
+static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = pointer;
-    selection_deinit(&settings->selection);
+    struct diff_settings *settings = invocation->settings;
+    struct error *error = compare(settings, invocation);
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         vector_for_each (profile, &settings->profiles[side])
             profile_destroy(*profile);
         vector_deinit(&settings->profiles[side]);
     }
+    return error;
 }
 
 const struct command diff_command = {
@@ -269,10 +269,9 @@ const struct command diff_command = {
                    "  sear diff --base a1.sear --base a2.sear --new b1.sear --new b2.sear\n"
                    "  sear diff --run ./old/app --run ./new/app --fail-above 5 --markdown\n",
     .groups = groups,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.recording = {.run_count = UNSET, .warm_up_count = UNSET},
-                                         .order = UNSET,
-                                         .limit = UNSET},
-    .release = release,
+    .settings_size = sizeof(struct diff_settings),
+    .defaults = &(const struct diff_settings){.recording = {.run_count = UNSET, .warm_up_count = UNSET},
+                                              .order = UNSET,
+                                              .limit = UNSET},
     .run = run,
 };

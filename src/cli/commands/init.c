@@ -75,6 +75,5 @@ const struct command init_command = {
                    "\n"
                    "  sear init vscode\n"
                    "  sear init clion -- cmake-build-release/server --port 8080\n",
-    .groups = (const struct option_group[]){{0}},
     .run = run,
 };

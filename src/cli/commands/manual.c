@@ -110,6 +110,5 @@ const struct command manual_command = {
     .operands = "FOLDER",
     .summary = "write the man pages",
     .description = "Writes sear.1, and a page for each subcommand. An installed sear has them already.\n",
-    .groups = (const struct option_group[]){{0}},
     .run = run,
 };

@@ -55,11 +55,6 @@ static struct error *run(struct invocation *invocation)
     return NULL;
 }
 
-static void release(void *settings)
-{
-    record_options_release(&((struct record_settings *)settings)->record);
-}
-
 static const struct option_spec own_options[] = {
     {"quiet", 'q', NULL, "print nothing but errors", option_store_true, offsetof(struct record_settings, quiet)},
     {0},
@@ -87,6 +82,5 @@ const struct command record_command = {
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
     .settings_size = sizeof(struct record_settings),
-    .release = release,
     .run = run,
 };

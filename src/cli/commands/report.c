@@ -9,18 +9,16 @@
 #include "render/report.h"
 #include "tui/tui.h"
 
-enum { NAMES_SHORT, NAMES_FULL };
-
-struct settings {
+struct report_settings {
     struct report_options report;
-    int names;
+    int full_names;
     bool stdio, json;
     struct selection selection;
     struct load_options input;
     struct code_loading_options code;
 };
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct report_settings, name)
 
 static const struct option_spec options[] = {
     {"view", 0, "VIEW", "what to show", option_store_string, FIELD(report.view), .value_at = report_view_name},
@@ -32,7 +30,7 @@ static const struct option_spec options[] = {
     {"hist", 0, "KEY", "what to draw histograms of, for traced calls", option_store_string, FIELD(report.histogram),
      call_histogram_keys},
     {"names", 0, "short|full", "whether names keep their template arguments, and are never cut", option_store_choice,
-     FIELD(names), (const char *const[]){"short", "full", NULL}},
+     FIELD(full_names), (const char *const[]){"short", "full", NULL}},
     {"stdio", 0, NULL, "print text, even on a terminal", option_store_true, FIELD(stdio)},
     {"json", 0, NULL, "print JSON", option_store_true, FIELD(json)},
     {0},
@@ -40,13 +38,13 @@ static const struct option_spec options[] = {
 
 static const struct option_group groups[] = {
     {"Options", options},
-    SELECTION_OPTION_GROUP(struct settings, selection),
+    SELECTION_OPTION_GROUP(struct report_settings, selection),
     {"Input", input_options, FIELD(input)},
     {"Annotating in the terminal", code_options, FIELD(code)},
     {0},
 };
 
-static struct error *print_report(const struct profile *profile, const struct settings *settings)
+static struct error *print_report(const struct profile *profile, const struct report_settings *settings)
 {
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
     CLEANUP(query_destroy_at) struct query *query = NULL;
@@ -57,13 +55,13 @@ static struct error *print_report(const struct profile *profile, const struct se
 }
 
 /* --limit asks for a listing. */
-static bool is_interactive(const struct settings *settings)
+static bool is_interactive(const struct report_settings *settings)
 {
     return !settings->stdio && !settings->json && !settings->report.histogram &&
            settings->report.limit == REPORT_DEFAULT_LIMIT && tui_is_possible();
 }
 
-static struct error *browse(struct profile *profile, const struct settings *settings)
+static struct error *browse(struct profile *profile, const struct report_settings *settings)
 {
     const struct report_options *report = &settings->report;
     struct tui_options tui = {
@@ -83,9 +81,9 @@ static struct error *browse(struct profile *profile, const struct settings *sett
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct report_settings *settings = invocation->settings;
     struct report_options *report = &settings->report;
-    report->full_names = settings->names == NAMES_FULL;
+    report->full_names = settings->full_names;
     report->color = console_has_color(STDOUT_FILENO);
     report->width = console_width(STDOUT_FILENO);
     report->files = invocation->operands;
@@ -95,12 +93,6 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(profile_destroy_at) struct profile *profile = NULL;
     TRY(input_load(&settings->input, report->files, report->file_count, &profile));
     return is_interactive(settings) ? browse(profile, settings) : print_report(profile, settings);
-}
-
-static void release(void *settings)
-{
-    selection_deinit(&((struct settings *)settings)->selection);
-    code_options_release(&((struct settings *)settings)->code);
 }
 
 const struct command report_command = {
@@ -117,8 +109,7 @@ const struct command report_command = {
         "  sear report --view tree --thread 'worker-*' --hide-library\n"
         "  sear report --json --focus-subtree parse\n",
     .groups = groups,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.report = {.limit = REPORT_DEFAULT_LIMIT}},
-    .release = release,
+    .settings_size = sizeof(struct report_settings),
+    .defaults = &(const struct report_settings){.report = {.limit = REPORT_DEFAULT_LIMIT}},
     .run = run,
 };

@@ -24,10 +24,10 @@ static const struct option_spec options[] = {
      FIELD(events)},
     {"repeat", 'r', "N", "run the command N times, and give the mean and the spread", option_store_integer,
      FIELD(request.runs), .minimum = 1, .maximum = 1000000},
-    {"pid", 'p', "PID[,PID]", "count running processes, with all their threads", option_store_pids,
-     FIELD(request.pids)},
-    {"duration", 'd', "D", "with -p, stop after D (10, 500ms, 30m)", option_store_positive_seconds,
-     FIELD(request.duration_ns)},
+    {"pid", 'p', "PID[,PID]", "count running processes, with all their threads", option_store_pids, FIELD(request.pids),
+     .stores_vector = true},
+    {"duration", 'd', "D", "with -p, stop after D (10, 500ms, 30m)", option_store_seconds, FIELD(request.duration_ns),
+     .minimum = 1},
     {"json", 0, NULL, "write JSON, to standard output", option_store_true, FIELD(json)},
     {"output", 'o', "FILE", "write to FILE; - is standard output", option_store_string, FIELD(output)},
     {0},
@@ -100,11 +100,6 @@ static struct error *run(struct invocation *invocation)
     return error;
 }
 
-static void release(void *settings)
-{
-    vector_deinit(&((struct stat_settings *)settings)->request.pids);
-}
-
 const struct command stat_command = {
     .name = "stat",
     .rank = 40,
@@ -119,6 +114,5 @@ const struct command stat_command = {
     .groups = groups,
     .settings_size = sizeof(struct stat_settings),
     .defaults = &(const struct stat_settings){.request.runs = 1},
-    .release = release,
     .run = run,
 };

@@ -9,7 +9,7 @@
 #include "console/console.h"
 #include "options/input_options.h"
 
-struct settings {
+struct top_settings {
     struct record_options record;
     struct top_options top;
     struct selection selection;
@@ -17,12 +17,12 @@ struct settings {
     bool stdio;
 };
 
-#define FIELD(name) offsetof(struct settings, name)
+#define FIELD(name) offsetof(struct top_settings, name)
 
 static const char *const sort_keys[] = {"self", "total", "samples", "name", "module", NULL};
 
 static const struct option_spec own_options[] = {
-    {"interval", 0, "D", "refresh every D (1s)", option_store_positive_seconds, FIELD(top.interval_ns)},
+    {"interval", 0, "D", "refresh every D (1s)", option_store_seconds, FIELD(top.interval_ns), .minimum = 1},
     {"half-life", 0, "D", "a sample's weight halves in D (3s); 0 keeps it whole", option_store_seconds,
      FIELD(top.half_life_ns)},
     {"sort", 0, "KEY", "self, total, samples, name or module", option_store_choice, FIELD(sort), sort_keys},
@@ -35,13 +35,13 @@ static const struct option_spec own_options[] = {
 static const struct option_group groups[] = {
     {"Options", own_options},
     {"Recording", record_target_options, FIELD(record)},
-    SELECTION_OPTION_GROUP(struct settings, selection),
+    SELECTION_OPTION_GROUP(struct top_settings, selection),
     {0},
 };
 
 static struct error *run(struct invocation *invocation)
 {
-    struct settings *settings = invocation->settings;
+    struct top_settings *settings = invocation->settings;
     struct top_options *top = &settings->top;
     if (settings->selection.has_from || settings->selection.has_to)
         return error_create(ERROR_USAGE, "top shows the present, so it takes no --time");
@@ -77,13 +77,6 @@ static struct error *run(struct invocation *invocation)
     return NULL;
 }
 
-static void release(void *data)
-{
-    struct settings *settings = data;
-    record_options_release(&settings->record);
-    selection_deinit(&settings->selection);
-}
-
 const struct command top_command = {
     .name = "top",
     .rank = 42,
@@ -96,11 +89,10 @@ const struct command top_command = {
                    "  sear top -p 1234 --half-life 10s\n",
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
-    .settings_size = sizeof(struct settings),
-    .defaults = &(const struct settings){.top = {.interval_ns = NS_PER_SECOND,
-                                                 .half_life_ns = 3 * NS_PER_SECOND,
-                                                 .output = DEFAULT_PROFILE_PATH,
-                                                 .limit = 20}},
-    .release = release,
+    .settings_size = sizeof(struct top_settings),
+    .defaults = &(const struct top_settings){.top = {.interval_ns = NS_PER_SECOND,
+                                                     .half_life_ns = 3 * NS_PER_SECOND,
+                                                     .output = DEFAULT_PROFILE_PATH,
+                                                     .limit = 20}},
     .run = run,
 };

@@ -31,12 +31,6 @@ static void write_log(void *context, struct slice lines)
         log->failure = fd_write_all(log->fd, lines.data, lines.size);
 }
 
-static struct error *store_log(UNUSED const struct option_spec *option, const char *value, void *field)
-{
-    *(const char **)field = value ? value : "";
-    return NULL;
-}
-
 static struct error *store_slowness(UNUSED const struct option_spec *option, const char *value, void *field)
 {
     struct selection selection = {0};
@@ -126,28 +120,20 @@ static struct error *run(struct invocation *invocation)
     TRY(apply_settings(settings));
     CLEANUP(output_file_deinit) struct output_file file = {0};
     bool logs_to_file = settings->log && settings->log[0];
-    struct error *error = logs_to_file ? output_file_open(&file, settings->log) ?: output_file_publish(&file) : NULL;
-    if (error) {
-        invocation->status = invocation->operand_count ? EXIT_OWN_ERROR : EXIT_FAILED;
-        return error;
-    }
+    if (logs_to_file)
+        TRY(output_file_open(&file, settings->log) ?: output_file_publish(&file));
     struct log_file log = {logs_to_file ? file.fd : STDERR_FILENO};
     settings->trace.write_log = settings->log ? write_log : NULL;
     settings->trace.log_context = &log;
 
     struct recorder *recorder;
-    error = record_to_file(&settings->record, invocation, &recorder);
+    struct error *error = record_to_file(&settings->record, invocation, &recorder);
     if (!error && !settings->quiet)
         error = present(recorder, settings);
     if (!error && logs_to_file && log.failure && log.failure != EPIPE)
         error = error_from_system(log.failure, "cannot write %s", settings->log);
     record_end(recorder, error, invocation);
     return NULL;
-}
-
-static void release(void *settings)
-{
-    record_options_release(&((struct trace_settings *)settings)->record);
 }
 
 #define FIELD(name) offsetof(struct trace_settings, name)
@@ -165,7 +151,7 @@ static const struct option_spec subject_options[] = {
 };
 
 static const struct option_spec result_options[] = {
-    {"log", 0, "FILE", "print a line for each call, on stderr or into FILE", store_log, FIELD(log),
+    {"log", 0, "FILE", "print a line for each call, on stderr or into FILE", option_store_string, FIELD(log),
      .argument_optional = true},
     {"hist", 0, "KEY", "draw histograms of latency, size, or arg0 to arg5", option_store_string, FIELD(histogram),
      call_histogram_keys},
@@ -199,6 +185,5 @@ const struct command trace_command = {
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,
     .settings_size = sizeof(struct trace_settings),
-    .release = release,
     .run = run,
 };

@@ -17,14 +17,14 @@ struct view_settings {
     struct selection selection;
 };
 
+#define FIELD(name) offsetof(struct view_settings, name)
+
 static const struct option_spec options[] = {
-    {"listen", .argument = "ADDRESS", .help = "serve on HOST:PORT, HOST or PORT (default: 127.0.0.1, any free port)",
-     .store = option_store_string, .offset = offsetof(struct view_settings, listen)},
-    {"follow", .help = "show a .sear file as it grows, while sear record writes it", .store = option_store_true,
-     .offset = offsetof(struct view_settings, follow)},
-    {"until-eof", .store = option_store_true, .offset = offsetof(struct view_settings, until_eof)},
-    {"no-open", .help = "print the address, and do not open a browser", .store = option_store_true,
-     .offset = offsetof(struct view_settings, no_open)},
+    {"listen", 0, "ADDRESS", "serve on HOST:PORT, HOST or PORT (default: 127.0.0.1, any free port)",
+     option_store_string, FIELD(listen)},
+    {"follow", 0, NULL, "show a .sear file as it grows, while sear record writes it", option_store_true, FIELD(follow)},
+    {"until-eof", 0, NULL, NULL, option_store_true, FIELD(until_eof)},
+    {"no-open", 0, NULL, "print the address, and do not open a browser", option_store_true, FIELD(no_open)},
     {0},
 };
 
@@ -53,14 +53,6 @@ static struct error *make_page(const struct invocation *invocation, struct buffe
     return html_export_selected(profile, query, invocation->operands, page);
 }
 
-static struct error *write_page(const struct invocation *invocation, int fd)
-{
-    CLEANUP(buffer_deinit) struct buffer page = {0};
-    TRY(make_page(invocation, &page));
-    int code = fd_write_all(fd, page.data, page.size);
-    return code ? error_from_system(code, "cannot keep the page in memory") : NULL;
-}
-
 static struct error *run(struct invocation *invocation)
 {
     const struct view_settings *settings = invocation->settings;
@@ -69,11 +61,14 @@ static struct error *run(struct invocation *invocation)
     CLEANUP(fd_close) int fd = memfd_create("sear-page", 0);
     if (fd < 0)
         return error_from_system(errno, "cannot keep the page in memory");
-    TRY(write_page(invocation, fd));
+    CLEANUP(buffer_deinit) struct buffer page = {0};
+    TRY(make_page(invocation, &page));
+    int code = fd_write_all(fd, page.data, page.size);
+    if (code)
+        return error_from_system(code, "cannot keep the page in memory");
 
     AUTO_FREE char *fd_text = string_printf("%d", fd);
-    const char *arguments[10] = {"view", "--page-fd", fd_text, "--listen", settings->listen ?: ""},
-               **next = arguments + 5;
+    const char *arguments[10] = {"--page-fd", fd_text, "--listen", settings->listen ?: ""}, **next = arguments + 4;
     if (settings->no_open)
         *next++ = "--no-open";
     if (settings->until_eof)
@@ -82,12 +77,7 @@ static struct error *run(struct invocation *invocation)
         *next++ = "--follow";
         *next = invocation->operand_count ? invocation->operands[0] : DEFAULT_PROFILE_PATH;
     }
-    return http_helper_exec(arguments);
-}
-
-static void release(void *settings)
-{
-    selection_deinit(&((struct view_settings *)settings)->selection);
+    return http_helper_exec("view", arguments);
 }
 
 const struct command view_command = {
@@ -103,10 +93,9 @@ const struct command view_command = {
         "  sear view perf.data --thread 'worker-*' --listen 8080",
     .groups = (const struct option_group[]){{"Options", options},
                                             SELECTION_OPTION_GROUP(struct view_settings, selection),
-                                            {"Input", input_options, offsetof(struct view_settings, input)},
+                                            {"Input", input_options, FIELD(input)},
                                             {0}},
     .settings_size = sizeof(struct view_settings),
     .defaults = &(const struct view_settings){.listen = "127.0.0.1"},
-    .release = release,
     .run = run,
 };

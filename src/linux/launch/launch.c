@@ -174,12 +174,10 @@ struct error *launch_start_from_thread(struct launch *launch, const char *const 
 
 static struct error *explain_exec_failure(const char *name, int failure)
 {
-    if (failure != ENOENT)
-        return error_from_system(failure, "cannot run %s", name);
-    AUTO_FREE char *program = launch_find_program(name);
+    AUTO_FREE char *program = failure == ENOENT ? launch_find_program(name) : NULL;
     if (program)
         return error_create(ERROR_FAILED, "cannot run %s: its interpreter was not found", name);
-    if (strchr(name, '/'))
+    if (failure != ENOENT || strchr(name, '/'))
         return error_from_system(failure, "cannot run %s", name);
     struct error *error = error_create(ERROR_FAILED, "cannot run %s: command not found", name);
     return loadable_is_program(name) ? error_advise(error, "For the one in this folder, write ./%s", name) : error;

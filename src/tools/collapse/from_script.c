@@ -237,8 +237,7 @@ static const char *find_first_event(const struct script_counters *counters)
 {
     const char *name = NULL;
     uint64_t block = UINT64_MAX;
-    for (const struct script_counter *counter = counters->items; counter < counters->items + counters->count;
-         counter++) {
+    vector_for_each (counter, counters) {
         vector_for_each (event, &counter->events) {
             if (event->name && event->samples && event->first_block < block) {
                 name = event_name(counter, event);
@@ -256,8 +255,7 @@ static void warn_of_other_events(const struct collapse *collapse, const struct s
     CLEANUP(string_table_deinit) struct string_table others;
     string_table_init(&others);
     uint64_t left_out = 0, counted = 0;
-    for (const struct script_counter *counter = counters->items; counter < counters->items + counters->count;
-         counter++) {
+    vector_for_each (counter, counters) {
         vector_for_each (event, &counter->events) {
             const char *name = event_name(counter, event);
             if (!event->samples || !event->name || (asked ? event->is_wanted : !strcmp(name, collapse->first_event))) {
@@ -284,7 +282,7 @@ static struct error *gather(struct collapse *collapse, struct script_counters *c
     const char *first = collapse->first_event || collapse->options->event ? NULL : find_first_event(counters);
     if (first)
         collapse->first_event = memory_copy_string(first);
-    for (struct script_counter *counter = counters->items; counter < counters->items + counters->count; counter++) {
+    vector_for_each (counter, counters) {
         struct stack_counts *counts = &counter->counts;
         *was_read |= counts->sums.count || counter->events.count > 1;
         TRY(stack_counts_merge_below(collapse->counts, counts, 0));

@@ -2,14 +2,136 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/u64_map.h"
 #include "linux/launch/signals.h"
+#include "linux/permissions/permissions.h"
+#include "linux/procfs/cpus.h"
 #include "linux/procfs/procfs.h"
-#include "tools/stat/attached_account.h"
-#include "tools/stat/counters.h"
 
 #define POLL_INTERVAL_NS (50 * NS_PER_MS)
+
+struct open_counter {
+    struct figure *figure;
+    uint32_t thread;
+    int fd;
+};
+
+/* The perf events behind one run's figures. One thread's counters for one figure are adjacent. */
+typedef VECTOR(struct open_counter) counter_set;
+
+struct opening {
+    counter_set *counters;
+    const u32_vector *threads;
+    struct cpu_set cpus;
+    bool on_exec;
+};
+
+static void close_from(counter_set *counters, size_t first)
+{
+    while (counters->count > first)
+        close(vector_pop(counters).fd);
+}
+
+/* Returns 0, or an errno with nothing left open. */
+static int open_on_threads(struct opening *opening, struct figure *figure)
+{
+    struct perf_event_attr attributes = figure->event->attributes;
+    attributes.sample_period = attributes.precise_ip = 0;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attributes.inherit = 1;
+    attributes.disabled = attributes.enable_on_exec = opening->on_exec;
+    attributes.exclude_kernel |= figure->user_only;
+    attributes.exclude_hv |= figure->user_only;
+    const u32_vector *pmus = &opening->cpus.core_pmus;
+    size_t first = opening->counters->count, kinds = event_needs_counters(&attributes) ? MAX(pmus->count, 1) : 1;
+    vector_for_each (thread, opening->threads) {
+        for (size_t kind = 0; kind < kinds; kind++) {
+            struct perf_event_attr aimed = attributes;
+            if (!cpu_set_aim_event(&opening->cpus, kinds > 1 ? pmus->items[kind] : 0, &aimed))
+                continue;
+            int fd = event_open(&aimed, (pid_t)*thread, -1, -1, 0), failure = errno;
+            if (fd >= 0) {
+                vector_push(opening->counters, (struct open_counter){figure, *thread, fd});
+            } else if (failure != ESRCH) {
+                close_from(opening->counters, first);
+                return failure;
+            }
+        }
+    }
+    return opening->counters->count > first ? 0 : ESRCH;
+}
+
+/* A figure whose event is refused falls back on user mode, or on its account, or gets a `problem`. */
+static void open_figure(struct opening *opening, struct figure *figure)
+{
+    const struct perf_event_attr *event = &figure->event->attributes;
+    int failure = open_on_threads(opening, figure);
+    bool is_denied = failure == EACCES || failure == EPERM;
+    bool needs_kernel = event->exclude_user || event_happens_in_kernel(event);
+    if (is_denied && !needs_kernel && !figure->user_only) {
+        figure->user_only = true;
+        failure = open_on_threads(opening, figure);
+        /* A clock counts the kernel's time whatever it is told. */
+        figure->user_only = !failure && !event_is_clock(event);
+    }
+    if (!failure)
+        return;
+    if (figure->account != ACCOUNT_COUNT)
+        figure->from_account = true;
+    else if (is_denied && needs_kernel)
+        figure->problem = permission_advise(
+            error_create(ERROR_UNSUPPORTED, "this user may not count events in the kernel"), PERMISSION_KERNEL_STACKS);
+    else
+        figure->problem = event_open_error(figure->name, event, failure);
+}
+
+/* Counts on `threads`, and on all that they start: from their next exec if `on_exec`, else at once. */
+static void counter_set_open(counter_set *counters, figure_list *figures, const u32_vector *threads, bool on_exec)
+{
+    struct opening opening = {counters, threads, .on_exec = on_exec};
+    cpu_set_init(&opening.cpus, SYSFS_ROOT);
+    vector_for_each (figure, figures)
+        if (figure->event && !figure->from_account && !figure->problem)
+            open_figure(&opening, figure);
+    cpu_set_deinit(&opening.cpus);
+}
+
+static void add_value(struct figure *figure, struct counter_reading sum)
+{
+    if (sum.enabled_ns && !sum.running_ns) {
+        figure->running = 0;
+        return;
+    }
+    if (sum.enabled_ns)
+        figure->running = MIN(figure->running, (double)sum.running_ns / (double)sum.enabled_ns);
+    vector_push(&figure->values, sum.value);
+}
+
+/* Adds this run's value to each figure that has counters. */
+static void counter_set_read(const counter_set *counters)
+{
+    CLEANUP(vector_deinit) VECTOR(struct counter_reading) readings = {0};
+    struct counter_reading sum = {0};
+    vector_for_each (counter, counters) {
+        struct counter_reading reading;
+        if (read(counter->fd, &reading, sizeof reading) == sizeof reading)
+            vector_push(&readings, reading);
+        bool ends_figure = counter == vector_last(counters) || counter[1].figure != counter->figure;
+        if (ends_figure || counter[1].thread != counter->thread) {
+            reading = counter_reading_scale(readings.items, readings.count);
+            sum = (struct counter_reading){sum.value + reading.value, sum.enabled_ns + reading.enabled_ns,
+                                           sum.running_ns + reading.running_ns};
+            readings.count = 0;
+        }
+        if (ends_figure) {
+            add_value(counter->figure, sum);
+            sum = (struct counter_reading){0};
+        }
+    }
+}
 
 struct session {
     struct measurement *measurement;
@@ -70,6 +192,67 @@ static struct error *measure_command(struct session *session)
     return NULL;
 }
 
+/* The account of running processes, from /proc. */
+struct attached_account {
+    const u32_vector *pids;
+    bool with_switches; /* which takes a file of every thread */
+    uint64_t sums[ACCOUNT_COUNT];
+    struct u64_map latest; /* by task and account: what /proc said last */
+};
+
+static void advance(struct attached_account *account, uint32_t task, enum account kind, uint64_t value)
+{
+    struct u64_entry *latest = u64_map_insert(&account->latest, pack_ids(task, kind));
+    if (value > latest->value) {
+        account->sums[kind] += value - latest->value;
+        latest->value = value;
+    }
+}
+
+static void update_switches(struct attached_account *account, uint32_t pid)
+{
+    CLEANUP(vector_deinit) u32_vector tids = {0};
+    procfs_list_threads(pid, &tids);
+    vector_for_each (tid, &tids) {
+        uint64_t voluntary, forced;
+        if (procfs_status_number(*tid, "voluntary_ctxt_switches", &voluntary) &&
+            procfs_status_number(*tid, "nonvoluntary_ctxt_switches", &forced))
+            advance(account, *tid, ACCOUNT_SWITCHES, voluntary + forced);
+    }
+}
+
+/* Returns whether it still runs. */
+static bool update_process(struct attached_account *account, uint32_t pid)
+{
+    struct task_status status;
+    if (!procfs_task_status(pid, 0, &status))
+        return false;
+    advance(account, pid, ACCOUNT_USER, (uint64_t)status.user_ns);
+    advance(account, pid, ACCOUNT_SYSTEM, (uint64_t)status.system_ns);
+    int64_t cpu_ns;
+    if (procfs_process_cpu_time(pid, &cpu_ns))
+        advance(account, pid, ACCOUNT_CPU, (uint64_t)cpu_ns);
+    uint64_t peak_kib;
+    if (procfs_status_number(pid, "VmHWM", &peak_kib))
+        advance(account, pid, ACCOUNT_PEAK_MEMORY, peak_kib << 10);
+    advance(account, pid, ACCOUNT_MINOR_FAULTS, status.minor_faults);
+    advance(account, pid, ACCOUNT_MAJOR_FAULTS, status.major_faults);
+    advance(account, pid, ACCOUNT_FAULTS, status.minor_faults + status.major_faults);
+    if (account->with_switches)
+        update_switches(account, pid);
+    return !procfs_process_has_ended(pid);
+}
+
+/* Adds what has happened since the last reading; a task's figures vanish with it, so call it often. Returns whether any
+ * of the processes still runs. */
+static bool attached_account_update(struct attached_account *account)
+{
+    bool any_runs = false;
+    vector_for_each (pid, account->pids)
+        any_runs |= update_process(account, *pid);
+    return any_runs;
+}
+
 /* A thread's id stands for its process, and each process is listed once. */
 static struct error *list_targets(const u32_vector *wanted, u32_vector *pids, u32_vector *threads)
 {
@@ -110,22 +293,25 @@ static struct error *measure_processes(struct session *session)
 
     int64_t start_ns = clock_now_ns(), left_ns = request->duration_ns ? request->duration_ns : INT64_MAX;
     counter_set_open(&session->counters, &session->measurement->figures, &threads, false);
-    bool with_switches = needs_switches(&session->measurement->figures);
-    CLEANUP(attached_account_deinit) struct attached_account account;
-    attached_account_init(&account, &pids, with_switches);
+    struct attached_account account = {&pids, needs_switches(&session->measurement->figures)};
+    /* Of all that came before we attached, only the peak counts. */
+    attached_account_update(&account);
+    for (enum account kind = 0; kind < ACCOUNT_COUNT; kind++)
+        if (kind != ACCOUNT_PEAK_MEMORY)
+            account.sums[kind] = 0;
     do {
         wait_for_signal(session, MIN(left_ns, POLL_INTERVAL_NS));
         if (request->duration_ns)
             left_ns = request->duration_ns - (clock_now_ns() - start_ns);
-    } while (attached_account_update(&account, with_switches) && left_ns > 0 && !session->interrupted &&
+    } while (attached_account_update(&account) && left_ns > 0 && !session->interrupted &&
              !launch_has_exited(&session->launch));
     counter_set_read(&session->counters);
     account.sums[ACCOUNT_ELAPSED] = (uint64_t)(clock_now_ns() - start_ns);
     add_accounts(session->measurement, account.sums);
+    u64_map_deinit(&account.latest);
 
     wait_for_command(session);
-    if (request->command)
-        launch_wait(&session->launch);
+    launch_wait(&session->launch);
     return NULL;
 }
 
@@ -141,9 +327,10 @@ struct error *measurement_take(struct measurement *measurement, const struct mea
         error = request->pids.count ? measure_processes(&session) : measure_command(&session);
         if (session.launch.state == LAUNCH_ENDED && !measurement->exit_status)
             measurement->exit_status = launch_exit_status(&session.launch);
-        counter_set_deinit(&session.counters);
+        close_from(&session.counters, 0);
         launch_deinit(&session.launch);
     }
+    vector_deinit(&session.counters);
     signal_watch_close(&session.signals);
     return error;
 }
