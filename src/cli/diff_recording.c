@@ -90,20 +90,17 @@ static struct error *report_failure(const struct diff_recording *recording, stru
                                                   : "It printed nothing.");
 }
 
-static struct error *keep_profile(const char *folder, struct turn turn, const char *source)
-{
-    CLEANUP(buffer_deinit) struct buffer content = {0};
-    TRY(file_read(source, SIZE_MAX / 2, &content));
-    AUTO_FREE char *path = string_printf("%s/%s-%lld.sear", folder, side_name(turn.side), (long long)turn.number);
-    return file_write(path, buffer_slice(&content));
-}
-
 static struct error *take_profile(const struct diff_recording *recording, struct turn turn, int profile_fd,
                                   profile_vector *profiles)
 {
     AUTO_FREE char *path = string_printf("/proc/self/fd/%d", profile_fd);
-    if (recording->keep)
-        TRY(keep_profile(recording->keep, turn, path));
+    if (recording->keep) {
+        CLEANUP(buffer_deinit) struct buffer content = {0};
+        TRY(file_read(path, SIZE_MAX / 2, &content));
+        AUTO_FREE char *kept =
+            string_printf("%s/%s-%lld.sear", recording->keep, side_name(turn.side), (long long)turn.number);
+        TRY(file_write(kept, buffer_slice(&content)));
+    }
     CLEANUP(load_warnings_deinit) struct load_warnings warnings = {0};
     struct profile *profile;
     TRY(profile_load((const char *[]){path}, 1, &(struct load_options){0}, &warnings, &profile));

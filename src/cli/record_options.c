@@ -116,10 +116,8 @@ void record_end(struct recorder *recorder, struct error *error, struct invocatio
         console_print_error(error);
     invocation->status = recorder_wait(recorder);
     if (error && !recorder_command_failed_to_run(recorder)) {
-        if (invocation->operand_count)
-            invocation->status = EXIT_OWN_ERROR;
-        else
-            invocation->status = error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+        int own_status = error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+        invocation->status = invocation->operand_count ? EXIT_OWN_ERROR : own_status;
     }
     error_destroy(error);
     recorder_destroy(recorder);

@@ -1,21 +1,18 @@
 #include "options/help.h"
 
+#include "render/text.h"
+
 enum { HELP_WIDTH = 100, HELP_COLUMN = 30, COMMAND_COLUMN = 14 };
 
 /* Continues a line that is `column` wide: pads it to `indent`, and breaks `text` between words. */
 static void write_wrapped(struct buffer *out, size_t column, size_t indent, struct slice text)
 {
-    bool is_fresh = true;
-    for (struct slice word; slice_split(&text, ' ', &word); is_fresh = false) {
-        if (is_fresh ? column + 2 > indent : column + 1 + word.size > HELP_WIDTH) {
-            buffer_append_char(out, '\n');
-            column = 0;
-        }
-        size_t gap = column < indent ? indent - column : 1;
-        buffer_append_repeated(out, ' ', gap);
-        buffer_append_slice(out, word);
-        column += gap + word.size;
+    if (column + 2 > indent) {
+        buffer_append_char(out, '\n');
+        column = 0;
     }
+    buffer_append_repeated(out, ' ', indent - column);
+    text_append_wrapped(out, text, indent, HELP_WIDTH);
     buffer_append_char(out, '\n');
 }
 

@@ -19,27 +19,26 @@ struct annotate_settings {
     struct load_options input;
 };
 
+#define FIELD(name) offsetof(struct annotate_settings, name)
+
 static const char *const name_forms[] = {"short", "full", NULL};
 
 static const struct option_spec own_options[] = {
-    {"asm", 0, NULL, "show instructions, under their source lines", option_store_true,
-     offsetof(struct annotate_settings, assembly)},
+    {"asm", 0, NULL, "show instructions, under their source lines", option_store_true, FIELD(assembly)},
     {"context", 'C', "N", "of the rows without cost, show only N around each that has one", option_store_integer,
-     offsetof(struct annotate_settings, context), .maximum = INT_MAX},
-    {"whole", 0, NULL, "show all of the function, however long", option_store_true,
-     offsetof(struct annotate_settings, whole)},
-    {"names", 0, "FORM", "short (the default) or full", option_store_choice,
-     offsetof(struct annotate_settings, full_names), name_forms},
-    {"json", 0, NULL, "write JSON", option_store_true, offsetof(struct annotate_settings, json)},
+     FIELD(context), .maximum = INT_MAX},
+    {"whole", 0, NULL, "show all of the function, however long", option_store_true, FIELD(whole)},
+    {"names", 0, "FORM", "short (the default) or full", option_store_choice, FIELD(full_names), name_forms},
+    {"json", 0, NULL, "write JSON", option_store_true, FIELD(json)},
     {"stdio", 0, NULL, NULL, option_store_nothing},
     {0},
 };
 
 static const struct option_group groups[] = {
     {"Options", own_options, 0},
-    {"Code and source", code_options, offsetof(struct annotate_settings, code)},
+    {"Code and source", code_options, FIELD(code)},
     SELECTION_OPTION_GROUP(struct annotate_settings, selection),
-    {"Input", input_options, offsetof(struct annotate_settings, input)},
+    {"Input", input_options, FIELD(input)},
     {0},
 };
 

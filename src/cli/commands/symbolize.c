@@ -22,15 +22,16 @@ struct symbolize_settings {
     string_vector addresses;
 };
 
+#define FIELD(name) offsetof(struct symbolize_settings, name)
+
 static const struct option_spec options[] = {
     {"debug-dir", 0, "DIR", "look here for debug files and binaries; may be repeated", option_store_strings,
-     offsetof(struct symbolize_settings, search.folders)},
+     FIELD(search.folders)},
     {"debuginfod", 0, NULL, "fetch what is missing from the servers in DEBUGINFOD_URLS", option_store_true,
-     offsetof(struct symbolize_settings, search.debuginfod)},
-    {"output", 'o', "OUT", "write the named profile here, and leave FILE as it is", option_store_string,
-     offsetof(struct symbolize_settings, output)},
+     FIELD(search.debuginfod)},
+    {"output", 'o', "OUT", "write the named profile here, and leave FILE as it is", option_store_string, FIELD(output)},
     {"address", 0, "HEX[,HEX]", "FILE is a binary: print the calls at these ELF addresses", option_store_strings,
-     offsetof(struct symbolize_settings, addresses)},
+     FIELD(addresses)},
     {0},
 };
 

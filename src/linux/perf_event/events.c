@@ -41,32 +41,31 @@ static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "i
 static const char *const cache_operations[][2] = {
     {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
 
-static bool find_generic(struct slice name, struct perf_event_attr *attributes, struct suggestion *suggestion)
+static bool set_event(struct perf_event_attr *attributes, uint32_t type, uint64_t config)
 {
-    for (const struct generic_event *event = generic_events; event < generic_events + ARRAY_COUNT(generic_events);
-         event++) {
-        if (slice_is(name, event->name) || (event->alias && slice_is(name, event->alias))) {
-            attributes->type = event->type;
-            attributes->config = event->config;
-            return true;
-        }
-        suggestion_offer(suggestion, event->name);
-    }
-    return false;
+    attributes->type = type;
+    attributes->config = config;
+    return true;
 }
 
-/* A suggestion lies in `names`. */
-static bool find_cache_event(struct slice name, struct perf_event_attr *attributes, struct suggestion *suggestion,
-                             struct arena *names)
+/* Offers each name that does not match to `suggestion`, whose best may then lie in `names`. */
+static bool find_known(struct slice name, struct perf_event_attr *attributes, struct suggestion *suggestion,
+                       struct arena *names)
 {
+    uint64_t raw;
+    if (slice_starts_with(name, "r") && slice_to_u64(slice_skip(name, 1), 16, &raw))
+        return set_event(attributes, PERF_TYPE_RAW, raw);
+    for (size_t i = 0; i < ARRAY_COUNT(generic_events); i++) {
+        const struct generic_event *event = &generic_events[i];
+        if (slice_is(name, event->name) || (event->alias && slice_is(name, event->alias)))
+            return set_event(attributes, event->type, event->config);
+        suggestion_offer(suggestion, event->name);
+    }
     for (size_t cache = 0; cache < ARRAY_COUNT(caches); cache++) {
         for (size_t i = 0; i < 2 * ARRAY_COUNT(cache_operations); i++) {
             AUTO_FREE char *candidate = string_printf("%s-%s", caches[cache], cache_operations[i / 2][i % 2]);
-            if (slice_is(name, candidate)) {
-                attributes->type = PERF_TYPE_HW_CACHE;
-                attributes->config = cache | (i / 2) << 8 | (i % 2) << 16;
-                return true;
-            }
+            if (slice_is(name, candidate))
+                return set_event(attributes, PERF_TYPE_HW_CACHE, cache | (i / 2) << 8 | (i % 2) << 16);
             suggestion_offer(suggestion, arena_copy(names, slice_from_string(candidate)));
         }
     }
@@ -75,15 +74,9 @@ static bool find_cache_event(struct slice name, struct perf_event_attr *attribut
 
 static struct error *find_by_name(struct slice name, struct perf_event_attr *attributes)
 {
-    uint64_t raw;
-    if (slice_starts_with(name, "r") && slice_to_u64(slice_skip(name, 1), 16, &raw)) {
-        attributes->type = PERF_TYPE_RAW;
-        attributes->config = raw;
-        return NULL;
-    }
     CLEANUP(arena_deinit) struct arena names = {0};
     struct suggestion suggestion = {.typed = name};
-    if (find_generic(name, attributes, &suggestion) || find_cache_event(name, attributes, &suggestion, &names))
+    if (find_known(name, attributes, &suggestion, &names))
         return NULL;
 
     struct error *error = error_create(ERROR_USAGE, "unknown event '%.*s'", SLICE_ARGUMENTS(name));
@@ -104,8 +97,7 @@ static struct error *find_tracepoint(struct slice group, struct slice name, stru
         struct slice text =
             procfs_read(&storage, "%s/events/%.*s/%.*s/id", mounts[i], SLICE_ARGUMENTS(group), SLICE_ARGUMENTS(name));
         if (slice_to_u64(text, 10, &id)) {
-            attributes->type = PERF_TYPE_TRACEPOINT;
-            attributes->config = id;
+            set_event(attributes, PERF_TYPE_TRACEPOINT, id);
             return NULL;
         }
     }

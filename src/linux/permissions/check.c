@@ -74,11 +74,8 @@ static void check_whole_machine(const struct machine *machine, struct permission
 {
     check->title = "whole machine";
     check->consequence = "-a and --cgroup do not work.";
-    judge_events(machine,
-                 machine->user_event_error     ? machine->user_event_error
-                 : paranoid_allows(machine, 0) ? 0
-                                               : EACCES,
-                 0, check);
+    int refusal = paranoid_allows(machine, 0) ? 0 : EACCES;
+    judge_events(machine, machine->user_event_error ?: refusal, 0, check);
 }
 
 static void check_kernel_symbols(const struct machine *machine, struct permission_check *check)

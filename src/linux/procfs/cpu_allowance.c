@@ -61,20 +61,13 @@ static void add_mask(struct cpu_allowance *allowance, uint32_t tid)
         CPU_OR_S(sizeof mask, allowance->mask, allowance->mask, mask);
 }
 
-/* Processes that share a quota count it twice, so the sum is never too low. */
-static uint64_t sum_quotas(const u32_vector *pids)
-{
-    CLEANUP(buffer_deinit) struct buffer storage = {0};
-    uint64_t sum = 0;
-    vector_for_each (pid, pids)
-        sum += cgroup_cpu_quota(CGROUP_ROOT, procfs_read(&storage, "/proc/%u/cgroup", *pid));
-    return sum;
-}
-
 void cpu_allowance_observe(struct cpu_allowance *allowance, const u32_vector *pids, uint32_t online_count)
 {
+    /* Processes that share a quota count it twice, so the sum is never too low. */
+    CLEANUP(buffer_deinit) struct buffer storage = {0};
     if (!allowance->quota)
-        allowance->quota = sum_quotas(pids);
+        vector_for_each (pid, pids)
+            allowance->quota += cgroup_cpu_quota(CGROUP_ROOT, procfs_read(&storage, "/proc/%u/cgroup", *pid));
     vector_for_each (pid, pids) {
         /* The first thread may be bound to one CPU, and each of the others to another. */
         add_mask(allowance, *pid);

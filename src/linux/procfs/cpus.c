@@ -26,15 +26,13 @@ static void find_online(struct cpu_set *cpus, const char *root)
     CLEANUP(buffer_deinit) struct buffer storage = {0};
     CLEANUP(vector_deinit) u32_vector numbers = {0};
     parse_cpu_list(procfs_read(&storage, "%s/devices/system/cpu/online", root), &numbers);
+    cpu_set_t allowed;
+    if (!numbers.count && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        for (uint32_t number = 0; number < CPU_SETSIZE; number++)
+            if (CPU_ISSET(number, &allowed))
+                vector_push(&numbers, number);
     vector_for_each (number, &numbers)
         vector_push(&cpus->online, (struct cpu){.number = (int)*number});
-
-    cpu_set_t allowed;
-    if (numbers.count || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    for (int number = 0; number < CPU_SETSIZE; number++)
-        if (CPU_ISSET(number, &allowed))
-            vector_push(&cpus->online, (struct cpu){.number = number});
 }
 
 static void add_core_pmu(struct cpu_set *cpus, const char *list_path)

@@ -39,42 +39,21 @@ static void append_frame(struct buffer *out, const struct collapse_options *opti
     }
 }
 
-struct profile_folder {
-    struct collapse *collapse;
-    const struct query *query;
-    struct u64_map names; /* by location and symbol; 0 until it is needed */
-    struct buffer text;
-    frame_vector frames;
-};
-
-static void folder_deinit(struct profile_folder *folder)
+/* `names` has the name of each location and symbol, once it was needed. */
+static uint32_t follow_frames(struct collapse *collapse, const struct query *query, const frame_vector *frames,
+                              struct u64_map *names, uint32_t node)
 {
-    u64_map_deinit(&folder->names);
-    buffer_deinit(&folder->text);
-    vector_deinit(&folder->frames);
-}
-
-static struct error *add_stack(struct profile_folder *folder, thread_id thread, query_stack_id stack, int64_t sum)
-{
-    const struct collapse_options *options = folder->collapse->options;
-    const struct query *query = folder->query;
-    struct stack_counts *counts = folder->collapse->counts;
-    folder->text.size = 0;
-    append_thread(&folder->text, options, query->profile, &query->profile->threads.items[thread]);
-    uint32_t node = folder->text.size ? name_tree_child_named(&counts->tree, 0, buffer_slice(&folder->text)) : 0;
-    query_stack_frames(query, stack, &folder->frames);
-    vector_for_each (frame, &folder->frames) {
-        struct u64_entry *name = u64_map_insert(&folder->names, pack_ids(frame->location, frame->symbol));
+    struct name_tree *tree = &collapse->counts->tree;
+    vector_for_each (frame, frames) {
+        struct u64_entry *name = u64_map_insert(names, pack_ids(frame->location, frame->symbol));
         if (!name->value) {
-            folder->text.size = 0;
-            append_frame(&folder->text, options, query, frame);
-            name->value = string_table_intern(&counts->tree.names, buffer_slice(&folder->text));
+            CLEANUP(buffer_deinit) struct buffer text = {0};
+            append_frame(&text, collapse->options, query, frame);
+            name->value = string_table_intern(&tree->names, buffer_slice(&text));
         }
-        node = name_tree_child(&counts->tree, node, (string_id)name->value);
+        node = name_tree_child(tree, node, (string_id)name->value);
     }
-    if (!node)
-        node = name_tree_child_named(&counts->tree, 0, SLICE(FRAME_NO_STACK));
-    return stack_counts_add(counts, node, (struct decimal){sum, -(int32_t)query->metric->scale});
+    return node ?: name_tree_child_named(tree, 0, SLICE(FRAME_NO_STACK));
 }
 
 struct error *collapse_profile(struct collapse *collapse, const struct profile *profile)
@@ -88,9 +67,19 @@ struct error *collapse_profile(struct collapse *collapse, const struct profile *
     for (struct query_row row; row_reader_next(rows, &row);)
         u64_map_insert(&sums, pack_ids(row.thread, row.stack))->value += (uint64_t)row.value;
 
-    CLEANUP(folder_deinit) struct profile_folder folder = {collapse, query};
-    u64_map_for_each (sum, &sums)
-        if (sum->value)
-            TRY(add_stack(&folder, (thread_id)(sum->key >> 32), (query_stack_id)sum->key, (int64_t)sum->value));
+    CLEANUP(u64_map_deinit) struct u64_map names = {0};
+    CLEANUP(buffer_deinit) struct buffer thread = {0};
+    CLEANUP(vector_deinit) frame_vector frames = {0};
+    u64_map_for_each (sum, &sums) {
+        if (!sum->value)
+            continue;
+        thread.size = 0;
+        append_thread(&thread, collapse->options, profile, &profile->threads.items[sum->key >> 32]);
+        uint32_t node = thread.size ? name_tree_child_named(&collapse->counts->tree, 0, buffer_slice(&thread)) : 0;
+        query_stack_frames(query, (query_stack_id)sum->key, &frames);
+        node = follow_frames(collapse, query, &frames, &names, node);
+        TRY(stack_counts_add(collapse->counts, node,
+                             (struct decimal){(int64_t)sum->value, -(int32_t)query->metric->scale}));
+    }
     return NULL;
 }

@@ -42,9 +42,7 @@ void script_append_root(struct buffer *out, const struct collapse_options *optio
 bool script_sees_event(const struct perf_header *header)
 {
     /* It cannot read samples without call chains at all, so nothing need be copied there. */
-    if (header->fields & PERF_FIELD_FRAME)
-        return !header->details.size;
-    unsigned needed = PERF_FIELD_TIME | PERF_FIELD_EVENT;
+    unsigned needed = header->fields & PERF_FIELD_FRAME ? 0 : PERF_FIELD_TIME | PERF_FIELD_EVENT;
     return (header->fields & needed) == needed && !header->details.size;
 }
 
