@@ -25,7 +25,7 @@ static struct screen *screen_create(struct browser *browser, const struct screen
 {
     struct screen *screen = memory_new(struct screen);
     *screen = (struct screen){kind, type, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1)),
-                              .sort = browser->options->sort};
+                              .sort = type && type->main->sort_keys ? browser->options->sort : NULL};
     return screen;
 }
 

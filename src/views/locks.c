@@ -81,7 +81,7 @@ static void get_state(const struct view_table *table, UNUSED const void *row, st
 
 static const struct view_column stack_columns[] = {
     {CELL_DURATION, "wait", "Wait", FIELD(stack_row, stack.wait_ns)},
-    {CELL_BAR, NULL, "", FIELD(stack_row, stack.wait_ns), .drop_rank = 2},
+    {CELL_PERCENT, NULL, "", FIELD(stack_row, stack.wait_ns), .style = STYLE_FAINT},
     {CELL_COUNT, "count", "Count", FIELD(stack_row, stack.count), COLUMN_HIDES_ZERO, .drop_rank = 1},
     PLACE_COLUMNS,
     {CELL_TEXT, "state", NULL, FIELD(stack_row, stack.state), COLUMN_OPTIONAL},
@@ -226,7 +226,7 @@ static const struct view_table *describe_stacks(struct report *report, const str
     vector_for_each (stack, stacks)
         vector_push(&rows, (struct stack_row){*stack, SIZE_MAX});
     struct view_table *table = report_new_table(report, &stack_rows_type, rows.items, rows.count);
-    table->largest = lock->wait_ns;
+    table->whole = lock->wait_ns;
     return table;
 }
 

@@ -126,6 +126,18 @@ def test_it_starts_where_the_command_line_says(terminal):
     terminal.quit()
 
 
+def test_the_menu_has_the_views_without_a_key(tui):
+    tui.press("V").expect("┌─ View", "Processes", "Findings", without="Heap")
+    tui.press("End", "Enter").expect("V Findings", "lex")
+
+
+def test_a_sort_for_one_view_leaves_the_summary_alone(terminal):
+    (terminal.folder / "stacks").write_text(STACKS)
+    terminal.start("report", "--sort", "name", "stacks").expect("▾Function")
+    terminal.press("1").expect(r"by function.*\n +60% +600 +lex")
+    terminal.quit()
+
+
 def test_a_stack_of_20000_frames_in_every_view(terminal):
     (terminal.folder / "deep").write_text(";".join(f"f{depth}" for depth in range(20000)) + " 5\nf0;other 1\n")
     terminal.start("report", "deep").expect("f19999")

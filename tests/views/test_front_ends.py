@@ -140,7 +140,8 @@ def read_columns(text, columns, names):
     for line in lines[top + 1:]:
         if not line.strip() and rows:
             break
-        found = [name for name in names if re.search(rf"(?<![\w:]){re.escape(name)}(?![\w:<.])", line[max(ends.values()):])]
+        rest = line[max(ends.values()):]
+        found = [name for name in names if re.search(rf"(?<![\w:]){re.escape(name)}(?![\w:<.])", rest)]
         row = {"name": max(found, key=len, default=None), "line": line}
         for title, end in ends.items():
             first = re.search(rf"(?:^| )({FIGURE})$", line.ljust(end)[:end])
@@ -216,7 +217,8 @@ def test_the_summary_and_the_findings(sear, page):
     for lines in text.partition("in your code")[2].splitlines()[1:], cards, \
             on_screen(sear, "summary", "in your code").partition("in your code")[2].splitlines()[1:]:
         for row, line in zip(own, lines, strict=False):
-            share, value, name, number = re.match(rf" *({FIGURE}) +({FIGURE}) +(.*?) +\S*shop.cpp ?:(\d+)", line).groups()
+            pattern = rf" *({FIGURE}) +({FIGURE}) +(.*?) +\S*shop.cpp ?:(\d+)"
+            share, value, name, number = re.match(pattern, line).groups()
             assert is_spelling(share, 100 * row["value"] / report["total"]) and is_spelling(value, row["value"])
             assert (name, int(number)) == (row["name"], row["line"])
         assert len(lines) >= len(own)

@@ -99,29 +99,28 @@ void page_table_write_columns(const struct page_table *table, const struct reque
     json_end_array(json);
 }
 
-static struct error *describe_view(struct report *report, const struct request *request)
+/* An unknown view has no blocks. */
+static void describe_view(struct report *report, const struct request *request)
 {
     report->view = view_type_find(request_text(request, "view"));
-    if (!report->view)
-        return error_create(ERROR_USAGE, "there is no view '%s'", request_text(request, "view"));
     report->blocks.count = 0;
-    report_describe(report);
-    return NULL;
+    if (report->view)
+        report_describe(report);
 }
 
 /* A request names a "table"; or the one with the key "within", in the "row" of that which has this path; or the "block"
- * of a "view". */
-static struct error *find_table(struct result *result, const struct request *request, struct page_table *table)
+ * of a "view". Returns whether there is one. */
+static bool find_table(struct result *result, const struct request *request, struct page_table *table)
 {
     struct report *report = result_report(result, request);
-    if (*request_text(request, "view")) {
-        TRY(describe_view(report, request));
+    if ((table->type = table_type_find(request_text(request, "table")))) {
+        table->top = report_table(report, table->type);
+    } else {
+        describe_view(report, request);
         size_t block = request_count(request, "block", UINT32_MAX);
         table->top = block < report->blocks.count ? report->blocks.items[block].table : NULL;
         vector_for_each (loaded, &report->tables)
             table->type = loaded->table == table->top ? loaded->type : table->type;
-    } else if ((table->type = table_type_find(request_text(request, "table")))) {
-        table->top = report_table(report, table->type);
     }
     const char *within = request_text(request, "within");
     if (table->top && *within) {
@@ -134,13 +133,14 @@ static struct error *find_table(struct result *result, const struct request *req
                 table->top = row < outer->count ? view_cell(outer, row, column).table
                                                 : report_new_table(report, column->rows, NULL, 0);
     }
-    return table->top ? NULL : error_create(ERROR_USAGE, "there is no such table");
+    return table->top != NULL;
 }
 
 struct error *answer_data(struct result *result, const struct request *request, struct json *json)
 {
     struct page_table table = {0};
-    TRY(find_table(result, request, &table));
+    if (!find_table(result, request, &table))
+        return error_create(ERROR_USAGE, "there is no such table");
     json_integer(json, "whole", table.top->whole);
     json_string(json, "remark", table.top->remark);
     json_begin_array(json, "rows");
@@ -222,7 +222,8 @@ struct error *answer_table(struct result *result, const struct request *request,
     const struct function_set *matches;
     TRY(result_search(result, request, &matches));
     struct page_table table = {0};
-    TRY(find_table(result, request, &table));
+    if (!find_table(result, request, &table))
+        return error_create(ERROR_USAGE, "there is no such table");
     const char *search = request_text(request, "search"), *name = request_text(request, "name");
     const struct request *opening = *request_text(request, "open") ? request : NULL;
     function_id function = result_function(result, request, "function");
@@ -260,7 +261,7 @@ struct error *answer_document(struct result *result, const struct request *reque
 {
     static const char *const kinds[] = {"gap", "title", "selection", "heading", "text", "item", "command", "table"};
     struct report *report = result_report(result, request);
-    TRY(describe_view(report, request));
+    describe_view(report, request);
     json_begin_array(json, "blocks");
     vector_for_each (block, &report->blocks) {
         json_begin_object(json, NULL);

@@ -128,7 +128,7 @@ struct chart *result_chart(struct result *result, thread_id thread)
 struct report *result_report(struct result *result, const struct request *request)
 {
     struct report *report = &result->report;
-    report->options.sort = *request_text(request, "sort") ? request_text(request, "sort") : NULL;
+    report->options.sort = request_text(request, "sort");
     report->options.full_names = request_flag(request, "fullNames");
     CLEANUP(vector_deinit) string_vector files = {0};
     const char *key, *value;

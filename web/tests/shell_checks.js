@@ -98,12 +98,9 @@ check('the summary gives the quality of the recording, and the hottest functions
   assert.match(recording, new RegExp(`Engine\\s+${quality.engine}`));
   assert.ok(recording.includes(`${share(quality.complete, quality.complete + quality.truncated)} whole stacks`));
   const first = window.page.locator('[aria-label="In your code"] .ranked').first();
-  assert.match(
-    await first.innerText(),
-    new RegExp(
-      `^${((100 * summary.own_code[0].value) / total).toFixed(0)}%[^]*add_tax[^]*shop.cpp\\s*:${summary.own_code[0].line}`,
-    ),
-  );
+  const [{ value, line }] = summary.own_code;
+  const percent = ((100 * value) / total).toFixed(0);
+  assert.match(await first.innerText(), new RegExp(`^${percent}%[^]*add_tax[^]*shop.cpp\\s*:${line}`));
   await window.after(first.click());
   assert.equal((await window.selectedRow('Functions')).name, 'add_tax');
 });

@@ -140,3 +140,15 @@ check('source and assembly have the cost of each line and instruction', async wi
   await window.press('Enter');
   assert.match(await window.command(), /annotate add_tax/);
 });
+
+check("the report's other views are in a menu, and their rows sort, filter and select", async window => {
+  await window.open();
+  await window.click('More views');
+  await window.click('Modules', 'menuitem');
+  await window.click('Module');
+  assert.match(await window.command(), /--view modules --sort name/);
+  await window.type('libc.');
+  assert.deepEqual(await window.names('Modules'), ['libc.so.6']);
+  await window.after(window.row('Modules', 'libc.so.6').dblclick());
+  assertDuration(await window.text('.totals'), report('--module', 'libc.so.6').total);
+});

@@ -36,7 +36,7 @@ static const struct view_column code_columns[] = {
     {CELL_BAR, NULL, "", FIELD(code_row, cost.value), COLUMN_BROWSED},
     {CELL_FUNCTION, "name", "", FIELD(code_row, name), COLUMN_MAIN, .least_width = 28, .cut = TEXT_CUT_MIDDLE},
     {CELL_PLACE, NULL, "", FIELD(code_row, place), .least_width = 24, .cut = TEXT_CUT_START, .drop_rank = 1},
-    {CELL_TEXT, NULL, "", FIELD(code_row, callees), .style = STYLE_LIBRARY, .least_width = 18, .drop_rank = 2},
+    {CELL_TEXT, NULL, "", FIELD(code_row, callees), COLUMN_PRINTED, STYLE_LIBRARY, .least_width = 18, .drop_rank = 2},
     FUNCTION_DATA(FIELD(code_row, cost.function)),
     {CELL_TEXT, "module", NULL, FIELD(code_row, cost.function), .get = get_module_name},
     {CELL_PLACE, "file", NULL, FIELD(code_row, cost.file), COLUMN_SUBJECT, .second = FIELD(code_row, cost.line)},

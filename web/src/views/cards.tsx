@@ -65,17 +65,17 @@ export function Ranking({ viewer, table, view = 'functions', target = viewer }: 
   const content = (row: Drawn<{ state?: string }>) => {
     const kind = row.state ? `state-${row.state}` : kindOf(row);
     const [share, value, bar] = [0, 1, 2].map(column => row.cells.find(cell => cell.column === column));
-    const [name, ...details] = row.cells.filter(cell => !cell.isFigure);
+    const [name, ...tags] = row.cells.filter(cell => !cell.isFigure);
+    const place = tags.pop();
     return [
       ...[bar, share, value].map(cell => <CellView {...{ cell, kind }} />),
       <span class="frame">
         <CellView cell={name} isName />
-      </span>,
-      <span class="details">
-        {details.map(cell => (
-          <CellView cell={cell} />
+        {tags.map(({ text }) => (
+          <span class="tag">{text}</span>
         ))}
       </span>,
+      <CellView cell={place} />,
     ];
   };
   return (

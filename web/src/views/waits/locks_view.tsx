@@ -90,7 +90,7 @@ function LocksView() {
           <DeadlockAlert {...{ viewer, deadlock }} />
         ))}
       </div>
-      <div class="pane" style={{ flex: `0 1 ${listHeight ?? 36 + 24 * Math.min(page.count, 6)}px` }}>
+      <div class="pane state-lock" style={{ flex: `0 1 ${listHeight ?? 36 + 24 * Math.min(page.count, 6)}px` }}>
         <ModelTable
           label="Locks"
           table={table}
