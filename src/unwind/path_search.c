@@ -44,6 +44,7 @@ bool path_search_start(struct path_search *search, struct code_reader *reader, b
     search->reader = reader;
     search->decode = decode;
     search->budget = budget;
+    search->has_word_instructions = false;
     search->path = (struct code_path){address, STACK_STATE_AT_OUTSET};
     search->pending_count = 0;
     memset(search->visited, 0, sizeof search->visited);
@@ -68,7 +69,9 @@ bool path_search_backtrack(struct path_search *search)
 
 bool path_search_branch(struct path_search *search, uint64_t address)
 {
-    uint32_t *slot = &search->visited[(address ^ address >> 10) % VISITED_SLOTS];
+    /* By its number, an instruction has a slot to itself within 4 KiB, wherever the code is loaded. */
+    uint64_t key = search->has_word_instructions ? address / 4 : address ^ address >> 10;
+    uint32_t *slot = &search->visited[key % VISITED_SLOTS];
     if (*slot == (uint32_t)address || search->pending_count == MAX_PENDING_PATHS)
         return false;
     *slot = (uint32_t)address;

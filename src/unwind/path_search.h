@@ -56,11 +56,12 @@ enum { MAX_PENDING_PATHS = 64, VISITED_SLOTS = 1024 };
 struct path_search {
     struct code_reader *reader;
     bool (*decode)(struct path_search *search);
-    unsigned budget; /* of instructions */
+    unsigned budget;            /* of instructions */
+    bool has_word_instructions; /* 4 bytes each; to be set after the start */
     struct code_path path;
     struct code_path pending[MAX_PENDING_PATHS];
     size_t pending_count;
-    uint32_t visited[VISITED_SLOTS]; /* branch targets; a collision only costs budget */
+    uint32_t visited[VISITED_SLOTS]; /* branch targets; after a collision one is entered again */
 };
 
 /* These three are true if the path is then at an instruction. The second moves on to the next one, and the third gives

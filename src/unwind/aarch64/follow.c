@@ -20,8 +20,9 @@ static bool decode(struct path_search *paths)
 
 static bool search_start(struct a64_search *search, struct code_reader *reader, uint64_t address, unsigned budget)
 {
-    search->crosses_calls = true;
-    return path_search_start(&search->paths, reader, decode, address, budget);
+    bool started = path_search_start(&search->paths, reader, decode, address, budget);
+    search->paths.has_word_instructions = search->crosses_calls = true;
+    return started;
 }
 
 /* Moves to the next instruction of this path, or of another. A path that runs over a call that does not return comes to
