@@ -76,21 +76,24 @@ static string_id read_name(struct tracker *tracker, uint32_t pid, uint32_t tid)
     return text.size ? profile_intern(tracker->profile, slice_take(buffer_slice(&text), text.size - 1)) : 0;
 }
 
+static void update_threads(struct tracker *tracker, const struct tracked_process *process)
+{
+    for (struct tracked_task *task = process->tasks; task; task = task->next)
+        if (task->thread)
+            task_publish(&tracker->tasks, task);
+}
+
 static void set_name(struct tracker *tracker, struct tracked_task *task, string_id name)
 {
     struct tracked_process *process = task->process;
-    bool names_process = (task->tid == process->pid || !process->name) && process->name != name;
-    if (task->name == name && !names_process)
-        return;
+    bool is_new = task->name != name;
     task->name = name;
-    if (task->thread)
+    if ((task->tid == process->pid || !process->name) && process->name != name) {
+        process->name = name;
+        update_threads(tracker, process);
+    } else if (is_new && task->thread) {
         task_publish(&tracker->tasks, task);
-    if (!names_process)
-        return;
-    process->name = name;
-    for (struct tracked_task *other = process->tasks; other; other = other->next)
-        if (other->thread && other != task)
-            task_publish(&tracker->tasks, other);
+    }
 }
 
 static void read_rank(struct tracker *tracker, struct tracked_process *process)
@@ -102,9 +105,7 @@ static void read_rank(struct tracker *tracker, struct tracked_process *process)
         return;
     AUTO_FREE char *digits = string_printf("%llu", (unsigned long long)rank);
     process->labels = profile_intern_text_label(tracker->profile, 0, SLICE("rank"), slice_from_string(digits));
-    for (struct tracked_task *task = process->tasks; task; task = task->next)
-        if (task->thread)
-            task_publish(&tracker->tasks, task);
+    update_threads(tracker, process);
 }
 
 /* Makes the thread up if it is unknown. */
@@ -219,16 +220,10 @@ void tracker_read_mappings(struct tracker *tracker, struct task_moment at)
     tracker_map_listing(tracker, at, buffer_slice(&maps));
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 struct error *tracker_read_process(struct tracker *tracker, uint32_t pid, int64_t time_ns)
 {
     AUTO_FREE char *folder_path = string_printf("/proc/%u/task", pid);
-    CLEANUP(close_folder) DIR *folder = opendir(folder_path);
+    DIR *folder = opendir(folder_path);
     if (!folder)
         return error_from_system(errno, "cannot read %s", folder_path);
 
@@ -246,6 +241,7 @@ struct error *tracker_read_process(struct tracker *tracker, uint32_t pid, int64_
             error = proc_maps_read(pid, (uint32_t)tid, &maps);
         }
     }
+    closedir(folder);
 
     /* These mappings are as of now, whatever time the events have reached. */
     tracker_map_listing(tracker, (struct task_moment){pid, pid}, buffer_slice(&maps));
