@@ -6,7 +6,7 @@ file(GLOB unwinder CONFIGURE_DEPENDS ${unwind}/*.c ${unwind}/${CMAKE_SYSTEM_PROC
 list(REMOVE_ITEM unwinder ${unwind}/cpu.c)
 # These run once for an address that has no table, and their result is kept.
 set(seldom ${unwinder})
-list(FILTER seldom INCLUDE REGEX "/(path_search|follow|effect)\\.c$")
+list(FILTER seldom INCLUDE REGEX "/(path_search|follow)\\.c$")
 set_source_files_properties(${seldom} PROPERTIES COMPILE_OPTIONS -Os)
 set(base arena hash id_index u64_map vector)
 list(TRANSFORM base REPLACE ".+" ${PROJECT_SOURCE_DIR}/src/base/\\0.c)

@@ -1,28 +1,16 @@
 #include "process/address_space.h"
 
-static void release_file(struct file_table *files, const struct mapping *mapping)
-{
-    if (mapping->file)
-        file_table_release(files, mapping->file);
-}
-
-static void retain_file(struct file_table *files, const struct mapping *mapping)
-{
-    if (mapping->file)
-        file_table_retain(files, mapping->file);
-}
-
 void address_space_deinit(struct address_space *space, struct file_table *files)
 {
     vector_for_each (mapping, &space->mappings)
-        release_file(files, mapping);
+        file_table_release(files, mapping->file);
     vector_deinit(&space->mappings);
 }
 
 void address_space_copy(struct address_space *empty, const struct address_space *from, struct file_table *files)
 {
     vector_for_each (mapping, &from->mappings) {
-        retain_file(files, mapping);
+        file_table_retain(files, mapping->file);
         vector_push(&empty->mappings, *mapping);
     }
 }
@@ -54,7 +42,7 @@ void address_space_add(struct address_space *space, struct file_table *files, co
     if (first < past && space->mappings.items[first].region.start < start) {
         pieces[piece_count] = space->mappings.items[first];
         pieces[piece_count].region.end = start;
-        retain_file(files, &pieces[piece_count++]);
+        file_table_retain(files, pieces[piece_count++].file);
     }
     pieces[piece_count++] = (struct mapping){{start, end, .generated = !file}, event->file_offset, file, !file};
     if (first < past && space->mappings.items[past - 1].region.end > end) {
@@ -62,11 +50,11 @@ void address_space_add(struct address_space *space, struct file_table *files, co
         *rest = space->mappings.items[past - 1];
         rest->file_offset += end - rest->region.start;
         rest->region.start = end;
-        retain_file(files, rest);
+        file_table_retain(files, rest->file);
     }
 
     for (size_t i = first; i < past; i++)
-        release_file(files, &space->mappings.items[i]);
+        file_table_release(files, space->mappings.items[i].file);
     vector_reserve(&space->mappings, count + ARRAY_COUNT(pieces));
     struct mapping *mappings = space->mappings.items;
     memmove(mappings + first + piece_count, mappings + past, (count - past) * sizeof *mappings);

@@ -1,10 +1,108 @@
 #include "unwind/cfi.h"
 
+#include <dwarf.h>
+
 #include "base/arena.h"
 #include "base/id_index.h"
 #include "base/u64_map.h"
-#include "unwind/cfi_index.h"
+#include "base/vector.h"
+#include "unwind/cfi_entry.h"
 #include "unwind/cfi_program.h"
+
+struct indexed_entry {
+    uint64_t start, offset;
+};
+
+/* Finds the entry that covers an address in one section: by the linker's table, or by one built on first use. */
+struct cfi_index {
+    struct cfi_section section, header;
+    enum cfi_flavour flavour;
+    bool prepared;
+    const uint8_t *linker_table;
+    size_t count;
+    VECTOR(struct indexed_entry) own_table;
+};
+
+/* A row of .eh_frame_hdr, in the one encoding that linkers write. Both count from the start of that section. */
+struct linker_row {
+    int32_t start, entry;
+};
+
+bool cfi_header_find_frames(const struct cfi_section *header, uint64_t *address)
+{
+    struct cursor cursor = cursor_over(header->data, header->size);
+    uint8_t version = cursor_u8(&cursor), encoding = cursor_u8(&cursor);
+    cursor_u16(&cursor);
+    *address = cfi_read_pointer(&cursor, header, encoding);
+    return !cursor.failed && version == 1;
+}
+
+static bool use_linker_table(struct cfi_index *index)
+{
+    struct cursor cursor = cursor_over(index->header.data, index->header.size);
+    uint8_t version = cursor_u8(&cursor);
+    uint8_t section_encoding = cursor_u8(&cursor);
+    uint8_t count_encoding = cursor_u8(&cursor);
+    uint8_t row_encoding = cursor_u8(&cursor);
+    cfi_read_pointer(&cursor, &index->header, section_encoding);
+    uint64_t count = cfi_read_pointer(&cursor, &index->header, count_encoding);
+    if (cursor.failed || version != 1 || row_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) || !count ||
+        count > cursor_remaining(&cursor) / sizeof(struct linker_row))
+        return false;
+    index->linker_table = cursor.position;
+    index->count = count;
+    return true;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct indexed_entry *)a)->start, ((const struct indexed_entry *)b)->start);
+}
+
+static void build_own_table(struct cfi_index *index)
+{
+    uint64_t offset = 0;
+    do {
+        struct cfi_entry entry;
+        if (cfi_entry_read(&index->section, index->flavour, offset, &entry))
+            vector_push(&index->own_table, (struct indexed_entry){entry.start, offset});
+    } while (cfi_entry_skip(&index->section, index->flavour, &offset));
+    vector_sort(&index->own_table, compare_starts);
+    index->count = index->own_table.count;
+}
+
+static struct indexed_entry row_at(const struct cfi_index *index, size_t position)
+{
+    if (!index->linker_table)
+        return index->own_table.items[position];
+    struct linker_row row;
+    memcpy(&row, index->linker_table + position * sizeof row, sizeof row);
+    uint64_t base = index->header.address;
+    return (struct indexed_entry){base + (uint64_t)row.start, base + (uint64_t)row.entry - index->section.address};
+}
+
+static bool cfi_index_find(struct cfi_index *index, uint64_t address, struct cfi_entry *entry)
+{
+    if (!index->prepared && !use_linker_table(index))
+        build_own_table(index);
+    index->prepared = true;
+
+    size_t low = 0, high = index->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (row_at(index, middle).start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+
+    /* An empty function can share its start with the one that we want. */
+    for (size_t at = low; at && low - at < 4 && row_at(index, at - 1).start == row_at(index, low - 1).start; at--)
+        if (cfi_entry_read(&index->section, index->flavour, row_at(index, at - 1).offset, entry) &&
+            entry->start <= address && address < entry->end)
+            return true;
+    return false;
+}
 
 /* The loader's _start has no entry, and calls _dl_start and _dl_init within this many bytes. */
 enum { ENTRY_CODE_BYTES = 80 };
@@ -47,8 +145,8 @@ void cfi_table_destroy(struct cfi_table *table)
     u64_map_deinit(&table->by_address);
     u64_map_deinit(&table->derived);
     u64_map_deinit(&table->functions);
-    cfi_index_deinit(&table->eh_frame);
-    cfi_index_deinit(&table->debug_frame);
+    vector_deinit(&table->eh_frame.own_table);
+    vector_deinit(&table->debug_frame.own_table);
     vector_deinit(&table->rows);
     vector_deinit(&table->rules);
     id_index_deinit(&table->rule_index);

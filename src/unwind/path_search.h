@@ -6,8 +6,8 @@
  * tracked register makes it unknown, and the path is then of no use unless the register is restored from another.
  *
  * A frame has one shape at an instruction, however it is reached. So no condition is evaluated, a branch's target is
- * entered only once, and the first path that reaches a return decides. Each CPU's follow.c decodes and drives the
- * search, and its effect.c applies the instructions. */
+ * entered only once, and the first path that reaches a return decides. Each CPU's follow.c decodes and applies the
+ * instructions, and drives the search. */
 #pragma once
 
 #include "unwind/code.h"

@@ -99,13 +99,10 @@ void disassemble_profile_with(struct profile *profile, struct instruction_decode
         u64_map_insert(&state.marks[mark->kind], place(mark->module, mark->address))->value =
             mark->kind == CODE_MARK_LINE ? mark->symbol : mark->name;
     vector_for_each (instruction, &profile->instructions)
-        u64_map_insert(&state.listed, place(instruction->module, instruction->address));
-    vector_for_each (code, &profile->codes) {
-        if (u64_map_find(&state.listed, place(code->module, code->address)))
-            continue;
-        u64_map_insert(&state.listed, place(code->module, code->address));
-        disassemble_range(&state, code);
-    }
+        u64_map_insert(&state.listed, place(instruction->module, instruction->address))->value = 1;
+    vector_for_each (code, &profile->codes)
+        if (!u64_map_insert(&state.listed, place(code->module, code->address))->value++)
+            disassemble_range(&state, code);
     for (size_t kind = 0; kind < CODE_MARK_KIND_COUNT; kind++)
         u64_map_deinit(&state.marks[kind]);
     u64_map_deinit(&state.listed);

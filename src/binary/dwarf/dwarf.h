@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "binary/names/name_store.h"
-#include "binary/search/debug_files.h"
+#include "binary/search/debug_search.h"
 
 struct dwarf;
 struct dwarf_unit;

@@ -70,14 +70,12 @@ struct abbreviation_table {
 
 struct abbreviation_table *abbreviation_table_for(struct dwarf_unit *unit);
 const struct abbreviation *abbreviation_table_search(struct dwarf_unit *unit, uint64_t code);
-void abbreviation_table_deinit(struct abbreviation_table *table);
 
 struct dwarf_value {
     uint64_t number; /* for DW_FORM_string and an expression, its offset in the section */
     uint32_t form;
 };
 
-uint8_t dwarf_form_size(uint32_t form, const struct dwarf_unit *unit);
 struct dwarf_value dwarf_value_read(struct cursor *cursor, uint32_t form, const struct dwarf_unit *unit);
 struct slice dwarf_value_string(struct dwarf_value value, const struct dwarf_unit *unit, struct slice section);
 

@@ -39,8 +39,11 @@ void dwarf_file_destroy(struct dwarf_file *file)
         unit_index_destroy((*unit)->index);
     }
     vector_deinit(&file->units);
-    u64_map_for_each (entry, &file->abbreviations)
-        abbreviation_table_deinit(entry->pointer);
+    u64_map_for_each (entry, &file->abbreviations) {
+        struct abbreviation_table *table = entry->pointer;
+        vector_deinit(&table->in_order);
+        u64_map_deinit(&table->others);
+    }
     u64_map_deinit(&file->abbreviations);
     elf_image_release(file->image);
 }

@@ -91,3 +91,14 @@ struct cfi_sections elf_image_unwind_tables(const struct elf_image *image);
 /* A table of all of them, as cfi_table_create() makes. There is one even on an error, which is about .debug_frame. */
 struct error *elf_image_create_cfi(struct elf_image *image, const struct unwind_cpu *cpu, struct cfi_table **table)
     MUST_CHECK;
+
+/* `notes` is the content of a note section or segment. */
+bool elf_notes_find_build_id(struct slice notes, struct slice *id);
+
+/* The text at `offset` in a table of NUL-terminated strings; empty if it is out of bounds. */
+static inline struct slice elf_string_at(struct slice table, uint64_t offset)
+{
+    if (offset >= table.size)
+        return SLICE("");
+    return (struct slice){table.data + offset, strnlen(table.data + offset, table.size - offset)};
+}

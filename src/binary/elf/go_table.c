@@ -1,7 +1,6 @@
 #include "binary/elf/go_table.h"
 
 #include "base/cursor.h"
-#include "binary/elf/elf_headers.h"
 
 #define MAGIC_1_18 UINT32_C(0xfffffff0)
 #define MAGIC_1_20 UINT32_C(0xfffffff1)
@@ -67,7 +66,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_pla
         *(word(table->functions, 2 * middle) <= offset ? &low : &high) = middle;
     }
     struct slice record = slice_skip(table->functions, word(table->functions, 2 * low + 1));
-    *place = (struct go_place){string_at(table->names, word(record, WORD_NAME)), SLICE(""),
+    *place = (struct go_place){elf_string_at(table->names, word(record, WORD_NAME)), SLICE(""),
                                table->text_start + word(table->functions, 2 * low),
                                table->text_start + word(table->functions, 2 * high)};
 
@@ -77,7 +76,8 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_pla
     bool is_inlined = word(record, WORD_TABLE_COUNT) > TABLE_INLINED &&
                       value_at(table, word(record, table->record_words + TABLE_INLINED), code_offset) >= 0;
     if (file >= 0 && line > 0 && !is_inlined) {
-        place->file = string_at(table->files, word(table->units, (uint64_t)word(record, WORD_UNIT) + (uint32_t)file));
+        place->file =
+            elf_string_at(table->files, word(table->units, (uint64_t)word(record, WORD_UNIT) + (uint32_t)file));
         place->line = (uint32_t)line;
     }
     return place->function.size;

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "base/cursor.h"
-#include "binary/elf/elf_headers.h"
 
 /* How a stub identifies its relocation: by the slot that it jumps through, or by its number in .rela.plt. */
 struct stub_key {
@@ -57,7 +56,7 @@ static bool read_target(const struct elf_facts *facts, const struct elf_section 
         return false;
     struct cursor symbol = cursor_over(symbols->bytes.data, symbols->bytes.size);
     cursor_seek(&symbol, ELF64_R_SYM(relocation.r_info) * sizeof(Elf64_Sym));
-    stub->name = string_at(facts->sections[symbols->link].bytes, cursor_u32(&symbol));
+    stub->name = elf_string_at(facts->sections[symbols->link].bytes, cursor_u32(&symbol));
     return stub->name.size;
 }
 

@@ -1,14 +1,20 @@
 #include "binary/search/debug_search.h"
 
+#include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/environment.h"
 #include "base/file.h"
-#include "binary/search/debug_candidates.h"
+#include "binary/elf/decompress.h"
 
 static int open_below(int root_fd, const char *path, int flags)
 {
@@ -45,6 +51,338 @@ int open_regular_file(int root_fd, const char *path)
     fd_close(&fd);
     errno = cause;
     return -1;
+}
+
+/* The files that are tried, one after another, for one build. */
+struct debug_candidates {
+    struct debug_context *context;
+    const char *build_id; /* that is wanted, or "" */
+    struct slice link;    /* the name in .gnu_debuglink, or empty */
+    uint32_t link_crc;
+    bool takes_any; /* else only files with debug information or symbols count */
+
+    struct elf_image *best; /* which the caller releases */
+    bool done;              /* no better one can come */
+};
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/* Bounds the search of a folder whose files are not named as expected. */
+enum { MAX_SCANNED_ENTRIES = 2000 };
+
+/* What comes before the last '/'; "." if there is none. */
+static struct slice path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slice_between(path, slash) : SLICE(".");
+}
+
+static struct error *check_identity(const struct debug_candidates *candidates, const struct elf_facts *facts)
+{
+    if (candidates->build_id[0] && facts->build_id[0]) {
+        if (strcmp(facts->build_id, candidates->build_id) == 0)
+            return NULL;
+        return error_create(ERROR_FAILED, "%s is from another build: its build ID is %s, not %s", facts->path,
+                            facts->build_id, candidates->build_id);
+    }
+    if (!candidates->link.size)
+        return error_create(ERROR_FAILED, "%s may be from another build: there is no build ID to compare", facts->path);
+    if (libdeflate_crc32(0, facts->bytes.data, facts->bytes.size) != candidates->link_crc)
+        return error_create(ERROR_FAILED, "%s is from another build: its CRC is not the one in .gnu_debuglink",
+                            facts->path);
+    return NULL;
+}
+
+static struct error *consider(struct debug_candidates *candidates, struct elf_image *image)
+{
+    const struct elf_facts *facts = elf_image_facts(image);
+    TRY(check_identity(candidates, facts));
+    if (facts->damage && !candidates->takes_any)
+        return error_create(ERROR_BAD_INPUT, "%s: %s", facts->path, facts->damage);
+    candidates->done = candidates->takes_any || elf_image_has_dwarf(image);
+    if (candidates->done || (!candidates->best && elf_image_find_section(image, ".symtab"))) {
+        elf_image_release(candidates->best);
+        candidates->best = elf_image_retain(image);
+    }
+    return NULL;
+}
+
+static struct error *try_path(struct debug_candidates *candidates, int root_fd, const char *path)
+{
+    CLEANUP(fd_close) int fd = open_regular_file(root_fd, path);
+    if (fd < 0)
+        return NULL;
+    CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
+    TRY(elf_image_open_fd(fd, path, &image));
+    return consider(candidates, image);
+}
+
+/* This and the others do nothing once `done` is set. A file that is there, but is another build's, is reported. */
+static PRINTF_LIKE(3, 4) void candidates_try(struct debug_candidates *candidates, int root_fd, const char *format, ...)
+{
+    if (candidates->done)
+        return;
+    CLEANUP(buffer_deinit) struct buffer path = {0};
+    BUFFER_PRINT_ARGUMENTS(&path, format);
+    debug_context_report(candidates->context, try_path(candidates, root_fd, buffer_string(&path)));
+}
+
+static void candidates_try_build_id(struct debug_candidates *candidates, int root_fd, const char *folder)
+{
+    const char *id = candidates->build_id;
+    if (strlen(id) > 2)
+        candidates_try(candidates, root_fd, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2);
+}
+
+static void try_expected_names(struct debug_candidates *candidates, const char *folder, const char *path)
+{
+    struct slice name = slice_basename(slice_from_string(path)), link = candidates->link;
+    if (candidates->build_id[0]) {
+        AUTO_FREE char *unpacked_package = string_printf("%s" SYSTEM_DEBUG_FOLDER, folder);
+        candidates_try_build_id(candidates, OWN_ROOT, folder);
+        candidates_try_build_id(candidates, OWN_ROOT, unpacked_package);
+        candidates_try(candidates, OWN_ROOT, "%s/%s/debuginfo", folder, candidates->build_id);
+    }
+    if (link.size) {
+        candidates_try(candidates, OWN_ROOT, "%s/%.*s", folder, SLICE_ARGUMENTS(link));
+        candidates_try(candidates, OWN_ROOT, "%s/%.*s/%.*s", folder, SLICE_ARGUMENTS(path_folder(path)),
+                       SLICE_ARGUMENTS(link));
+    }
+    candidates_try(candidates, OWN_ROOT, "%s/%.*s.debug", folder, SLICE_ARGUMENTS(name));
+    candidates_try(candidates, OWN_ROOT, "%s/%.*s", folder, SLICE_ARGUMENTS(name));
+    candidates_try(candidates, OWN_ROOT, "%s/%s.debug", folder, path);
+    candidates_try(candidates, OWN_ROOT, "%s/%s", folder, path);
+}
+
+/* Breadth first. Most of these files belong to other binaries, so a mismatch is no problem. */
+static void try_every_file(struct debug_candidates *candidates, const char *top)
+{
+    CLEANUP(vector_deinit) VECTOR(char *) paths = {0};
+    vector_push(&paths, memory_copy_string(top));
+    for (size_t i = 0; i < paths.count && !candidates->done; i++) {
+        DIR *folder = opendir(paths.items[i]);
+        if (!folder) {
+            error_destroy(try_path(candidates, OWN_ROOT, paths.items[i]));
+            continue;
+        }
+        for (struct dirent *entry; paths.count < MAX_SCANNED_ENTRIES && (entry = readdir(folder));)
+            if (entry->d_name[0] != '.')
+                vector_push(&paths, string_printf("%s/%s", paths.items[i], entry->d_name));
+        closedir(folder);
+    }
+    vector_for_each (path, &paths)
+        memory_free(*path);
+}
+
+static void candidates_try_user_folders(struct debug_candidates *candidates, const char *path)
+{
+    const string_vector *folders = &candidates->context->search->folders;
+    vector_for_each (folder, folders)
+        try_expected_names(candidates, *folder, path);
+    if (candidates->build_id[0])
+        vector_for_each (folder, folders)
+            try_every_file(candidates, *folder);
+}
+
+/* Loaded on demand: it brings in libcurl and a TLS stack, which would slow every start of sear. */
+#define DEBUGINFOD_LIBRARY "libdebuginfod.so.1"
+
+/* Asks the servers of DEBUGINFOD_URLS, through libdebuginfod and its cache. */
+static struct error *debuginfod_fetch(const char *build_id, struct elf_image **image)
+{
+    const char *servers = environment_get("DEBUGINFOD_URLS");
+    if (!servers)
+        return error_advise(error_create(ERROR_FAILED, "cannot ask debuginfod: DEBUGINFOD_URLS names no server"),
+                            "Set it to the URL of your distribution's server, or of your own.");
+
+    void *library = dlopen(DEBUGINFOD_LIBRARY, RTLD_NOW | RTLD_NODELETE);
+    void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
+    int (*find)(void *, const char *, int, char **) = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
+    void (*end)(void *) = library ? dlsym(library, "debuginfod_end") : NULL;
+    void *client = begin && find && end ? begin() : NULL;
+    if (!client)
+        return error_advise(error_create(ERROR_UNSUPPORTED, "cannot ask debuginfod: cannot load " DEBUGINFOD_LIBRARY),
+                            "On Debian and Ubuntu: apt-get install libdebuginfod1");
+
+    /* A length of 0 says that the ID is in hex. */
+    char *path = NULL;
+    CLEANUP(fd_close) int fd = find(client, build_id, 0, &path);
+    end(client);
+    struct error *error = NULL;
+    if (fd >= 0)
+        error = elf_image_open_fd(fd, path, image);
+    else if (fd == -ENOENT)
+        error = error_create(ERROR_FAILED, "debuginfod has nothing for build ID %s", build_id);
+    else
+        error = error_from_system(-fd, "cannot ask debuginfod at %s", servers);
+    free(path);
+    return error;
+}
+
+static void candidates_try_debuginfod(struct debug_candidates *candidates)
+{
+    if (candidates->done || !candidates->context->search->debuginfod || !candidates->build_id[0])
+        return;
+    CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
+    struct error *error = debuginfod_fetch(candidates->build_id, &image);
+    debug_context_report(candidates->context, error ? error : consider(candidates, image));
+}
+
+enum { MAX_PROBLEMS = 8 };
+
+void debug_context_deinit(struct debug_context *context)
+{
+    vector_for_each (problem, &context->problems)
+        error_destroy(*problem);
+    vector_deinit(&context->problems);
+}
+
+void debug_context_report(struct debug_context *context, struct error *problem)
+{
+    if (!problem)
+        return;
+    bool keep = context->problems.count < MAX_PROBLEMS;
+    vector_for_each (earlier, &context->problems)
+        keep &= strcmp((*earlier)->message, problem->message) != 0;
+    if (keep)
+        vector_push(&context->problems, problem);
+    else
+        error_destroy(problem);
+}
+
+bool elf_image_has_dwarf(const struct elf_image *image)
+{
+    return elf_image_find_section(image, ".debug_info") || elf_image_find_section(image, ".zdebug_info");
+}
+
+static struct cursor section_cursor(const struct elf_image *image, const char *name)
+{
+    const struct elf_section *section = elf_image_find_section(image, name);
+    return section ? cursor_over(section->bytes.data, section->bytes.size) : cursor_over(NULL, 0);
+}
+
+static void try_system_places(struct debug_candidates *candidates, int root_fd)
+{
+    const char *path = candidates->context->binary_path;
+    struct slice folder = path_folder(path), link = candidates->link;
+    candidates_try_build_id(candidates, root_fd, SYSTEM_DEBUG_FOLDER);
+    if (link.size) {
+        candidates_try(candidates, root_fd, "%.*s/%.*s", SLICE_ARGUMENTS(folder), SLICE_ARGUMENTS(link));
+        candidates_try(candidates, root_fd, "%.*s/.debug/%.*s", SLICE_ARGUMENTS(folder), SLICE_ARGUMENTS(link));
+        candidates_try(candidates, root_fd, SYSTEM_DEBUG_FOLDER "%.*s/%.*s", SLICE_ARGUMENTS(folder),
+                       SLICE_ARGUMENTS(link));
+    }
+    if (candidates->build_id[0])
+        candidates_try(candidates, root_fd, "%s.debug", path);
+}
+
+struct elf_image *debug_files_find(struct debug_context *context, const struct elf_image *binary)
+{
+    struct debug_candidates candidates = {.context = context, .build_id = elf_image_facts(binary)->build_id};
+    struct cursor cursor = section_cursor(binary, ".gnu_debuglink");
+    struct slice link = cursor_string(&cursor);
+    cursor_skip(&cursor, -cursor_offset(&cursor) % 4);
+    candidates.link_crc = cursor_u32(&cursor);
+    if (!cursor.failed)
+        candidates.link = link;
+    if (!candidates.link.size && !candidates.build_id[0])
+        return NULL;
+
+    if (context->root_fd != OWN_ROOT)
+        try_system_places(&candidates, context->root_fd);
+    try_system_places(&candidates, OWN_ROOT);
+    candidates_try_user_folders(&candidates, context->binary_path);
+    candidates_try_debuginfod(&candidates);
+    return candidates.best;
+}
+
+static void try_supplement_places(struct debug_candidates *candidates, int root_fd, const char *path,
+                                  const char *debug_path)
+{
+    candidates_try_build_id(candidates, root_fd, SYSTEM_DEBUG_FOLDER);
+    if (path[0] == '/') {
+        candidates_try(candidates, root_fd, "%s", path);
+        return;
+    }
+    candidates_try(candidates, root_fd, "%.*s/%s", SLICE_ARGUMENTS(path_folder(debug_path)), path);
+    /* The path is relative to where the debug file really is, and .build-id may hold only links. */
+    char *real_path = root_fd == OWN_ROOT ? realpath(debug_path, NULL) : NULL;
+    if (real_path)
+        candidates_try(candidates, root_fd, "%.*s/%s", SLICE_ARGUMENTS(path_folder(real_path)), path);
+    free(real_path);
+}
+
+struct elf_image *debug_files_find_supplement(struct debug_context *context, const struct elf_image *debug)
+{
+    struct cursor cursor = section_cursor(debug, ".gnu_debugaltlink");
+    struct slice name = cursor_string(&cursor), id = cursor_slice(&cursor, cursor_remaining(&cursor));
+    if (!id.size)
+        return NULL;
+    AUTO_FREE char *path = memory_copy_text(name.data, name.size);
+    CLEANUP(buffer_deinit) struct buffer hex = {0};
+    buffer_append_hex(&hex, id.data, id.size);
+
+    const char *debug_path = elf_image_facts(debug)->path;
+    struct debug_candidates candidates = {.context = context, .build_id = buffer_string(&hex), .takes_any = true};
+    if (context->root_fd != OWN_ROOT)
+        try_supplement_places(&candidates, context->root_fd, path, debug_path);
+    try_supplement_places(&candidates, OWN_ROOT, path, debug_path);
+    candidates_try_user_folders(&candidates, path);
+    candidates_try_debuginfod(&candidates);
+    if (!candidates.best)
+        debug_context_report(context, error_create(ERROR_FAILED, "%s: cannot find its dwz file, %s", debug_path, path));
+    return candidates.best;
+}
+
+static bool offer(int root_fd, const char *path, bool (*accept)(struct elf_image *, void *), void *argument)
+{
+    CLEANUP(fd_close) int fd = open_regular_file(root_fd, path);
+    CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
+    if (fd >= 0)
+        error_destroy(elf_image_open_fd(fd, path, &image));
+    return image && accept(image, argument);
+}
+
+bool debug_files_offer_split(struct debug_context *context, struct slice compile_folder, struct slice name,
+                             bool (*accept)(struct elf_image *image, void *argument), void *argument)
+{
+    const char *binary = context->binary_path;
+    struct slice binary_name = slice_basename(slice_from_string(binary)), short_name = slice_basename(name);
+    CLEANUP(vector_deinit) VECTOR(char *) paths = {0};
+    if (slice_starts_with(name, "/"))
+        vector_push(&paths, memory_copy_text(name.data, name.size));
+    else
+        vector_push(&paths, string_printf("%.*s/%.*s", SLICE_ARGUMENTS(compile_folder), SLICE_ARGUMENTS(name)));
+    vector_push(&paths, string_printf("%.*s/%.*s", SLICE_ARGUMENTS(path_folder(binary)), SLICE_ARGUMENTS(short_name)));
+    vector_push(&paths, string_printf("%s.dwp", binary));
+    vector_for_each (folder, &context->search->folders) {
+        vector_push(&paths, string_printf("%s/%.*s", *folder, SLICE_ARGUMENTS(name)));
+        vector_push(&paths, string_printf("%s/%.*s", *folder, SLICE_ARGUMENTS(short_name)));
+        vector_push(&paths, string_printf("%s/%.*s.dwp", *folder, SLICE_ARGUMENTS(binary_name)));
+    }
+    bool found = false;
+    vector_for_each (path, &paths) {
+        found = found || (context->root_fd != OWN_ROOT && offer(context->root_fd, *path, accept, argument)) ||
+                offer(OWN_ROOT, *path, accept, argument);
+        memory_free(*path);
+    }
+    return found;
+}
+
+struct elf_image *debug_files_unpack_mini(struct debug_context *context, const struct elf_image *binary)
+{
+    const struct elf_section *section = elf_image_find_section(binary, ".gnu_debugdata");
+    if (!section)
+        return NULL;
+    CLEANUP(buffer_deinit) struct buffer content = {0};
+    struct elf_image *image = NULL;
+    struct error *error = error_wrap(elf_section_decompress_xz(section, &content), "%s", context->binary_path);
+    if (!error) {
+        AUTO_FREE char *name = string_printf("%s (MiniDebugInfo)", context->binary_path);
+        error = elf_image_from_memory(buffer_slice(&content), name, &image);
+    }
+    debug_context_report(context, error);
+    return image;
 }
 
 static struct error *open_at_path(const char *path, const char *build_id, struct elf_image **image)

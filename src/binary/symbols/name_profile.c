@@ -170,7 +170,7 @@ void profile_name_from_binaries(struct profile *profile, const struct debug_sear
         naming.problem = name_module(profile, search, &locations, &naming);
         vector_for_each (id, &locations)
             naming.unnamed += detail_of_location(profile, *id) < DETAIL_NAME;
-        if (report && (was_lacking || naming.improved))
+        if (was_lacking || naming.improved)
             vector_push(report, naming);
         else
             error_destroy(naming.problem);

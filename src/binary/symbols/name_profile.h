@@ -15,8 +15,7 @@ struct module_naming {
 typedef VECTOR(struct module_naming) module_naming_vector;
 
 /* Names each location that has an ELF address, where that adds a name, a line or inlined calls. Kernel and JIT
- * code are left alone. `search` may be NULL. `report`, if not NULL, gains an entry for each module that lacked
- * something.
+ * code are left alone. `search` may be NULL. `report` gains an entry for each module that lacked something.
  *
  * A module without a build ID is named from the file at its path, unless that is newer than the run. */
 void profile_name_from_binaries(struct profile *profile, const struct debug_search *search,

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "base/hash.h"
-#include "binary/elf/elf_headers.h"
 #include "binary/names/demangle.h"
 
 /* Folding identical code can leave thousands of names at one address. */
@@ -81,7 +80,7 @@ struct elf_symbol symbol_table_get(const struct symbol_table *table, uint32_t id
         source--;
     Elf64_Sym raw = raw_symbol(source, id - source->first_id);
     return (struct elf_symbol){id,
-                               without_internal_prefix(string_at(source->names, raw.st_name)),
+                               without_internal_prefix(elf_string_at(source->names, raw.st_name)),
                                raw.st_value,
                                raw.st_size,
                                ELF64_ST_BIND(raw.st_info),
@@ -125,6 +124,19 @@ static struct elf_symbol best_alias(const struct symbol_table *table, const stru
 struct elf_symbol symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     return best_alias(table, range_table_find(&table->sized, address), address);
+}
+
+struct elf_symbol symbol_table_find_object(const struct symbol_table *table, uint64_t address)
+{
+    vector_for_each (source, &table->sources) {
+        for (uint32_t index = 0; index < source->symbols.size / sizeof(Elf64_Sym); index++) {
+            Elf64_Sym raw = raw_symbol(source, index);
+            if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_shndx != SHN_UNDEF &&
+                address - raw.st_value < raw.st_size)
+                return symbol_table_get(table, source->first_id + index);
+        }
+    }
+    return (struct elf_symbol){0};
 }
 
 static uint64_t next_start(const range_table *table, const struct range_entry *floor)

@@ -38,6 +38,9 @@ struct elf_symbol symbol_table_get(const struct symbol_table *table, uint32_t id
 /* The symbol whose size covers `address`. Of several names for it, the one that programmers write. */
 struct elf_symbol symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/* The same for a variable. Few are ever asked for, so they are not indexed. Of aliases, the first will do. */
+struct elf_symbol symbol_table_find_object(const struct symbol_table *table, uint64_t address);
+
 /* The symbol without a size that comes last before `address`, unless another symbol lies between. `end` is where the
  * next one begins. */
 struct elf_symbol symbol_table_find_label(const struct symbol_table *table, uint64_t address, uint64_t *end);

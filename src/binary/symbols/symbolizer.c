@@ -163,22 +163,18 @@ static struct named_function *new_function(struct symbolizer *symbolizer, struct
     return name_store_symbol(&symbolizer->store, symbol);
 }
 
-static struct elf_symbol principal_of(struct symbolizer *symbolizer, struct elf_symbol symbol)
-{
-    return symbolizer->is_go ? symbol : symbol_table_principal(&symbolizer->symbols, symbol);
-}
-
 static const struct named_function *function_of_symbol(struct symbolizer *symbolizer, struct elf_symbol symbol)
 {
     struct u64_entry *known = u64_map_insert(&symbolizer->by_symbol, symbol.id);
-    if (!known->pointer) {
-        symbol = principal_of(symbolizer, symbol);
-        struct named_function *function = known->pointer = new_function(symbolizer, symbol.name);
-        if (!symbolizer->is_go)
-            function->file = name_store_text(&symbolizer->store, symbol_table_file(&symbolizer->symbols, symbol));
-        function->is_local = function->file;
-    }
-    return known->pointer;
+    if (known->pointer)
+        return known->pointer;
+    if (symbolizer->is_go)
+        return known->pointer = new_function(symbolizer, symbol.name);
+    symbol = symbol_table_principal(&symbolizer->symbols, symbol);
+    struct named_function *function = known->pointer = new_function(symbolizer, symbol.name);
+    function->file = name_store_text(&symbolizer->store, symbol_table_file(&symbolizer->symbols, symbol));
+    function->is_local = function->file;
+    return function;
 }
 
 /* With an empty `name`, the function is unnamed. */
@@ -259,7 +255,7 @@ void symbolizer_function_ranges(struct symbolizer *symbolizer, uint64_t address,
     struct elf_symbol symbol = symbol_table_find(&symbolizer->symbols, address);
     CLEANUP(vector_deinit) u32_vector ids = {0};
     if (symbol.id && symbolizer->symbols_path && !symbolizer->is_go)
-        symbol_table_pieces(&symbolizer->symbols, principal_of(symbolizer, symbol), &ids);
+        symbol_table_pieces(&symbolizer->symbols, symbol_table_principal(&symbolizer->symbols, symbol), &ids);
     vector_for_each (id, &ids) {
         struct elf_symbol piece = symbol_table_get(&symbolizer->symbols, *id);
         vector_push(ranges, (struct address_range){piece.start, piece.start + piece.size});
@@ -380,21 +376,6 @@ const struct named_frame *symbolizer_resolve(struct symbolizer *symbolizer, uint
     return chain;
 }
 
-/* Few variables are ever asked for, so they are not indexed. Of aliases, the first will do. */
-static struct elf_symbol find_object(const struct symbol_table *table, uint64_t address)
-{
-    vector_for_each (source, &table->sources) {
-        for (uint32_t index = 0; index < source->symbols.size / sizeof(Elf64_Sym); index++) {
-            Elf64_Sym raw;
-            memcpy(&raw, source->symbols.data + index * sizeof raw, sizeof raw);
-            if (ELF64_ST_TYPE(raw.st_info) == STT_OBJECT && raw.st_shndx != SHN_UNDEF &&
-                address - raw.st_value < raw.st_size)
-                return symbol_table_get(table, source->first_id + index);
-        }
-    }
-    return (struct elf_symbol){0};
-}
-
 /* gcc numbers the static variables of C functions: "lock.0". */
 static struct slice without_number(struct slice name)
 {
@@ -408,7 +389,7 @@ const char *symbolizer_name_variable(struct symbolizer *symbolizer, uint64_t add
 {
     if (!load(symbolizer))
         return NULL;
-    struct elf_symbol symbol = find_object(&symbolizer->symbols, address);
+    struct elf_symbol symbol = symbol_table_find_object(&symbolizer->symbols, address);
     if (!symbol.name.size)
         return NULL;
     CLEANUP(buffer_deinit) struct buffer name = {0};

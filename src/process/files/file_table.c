@@ -85,11 +85,14 @@ struct tracked_file *file_table_open(struct file_table *table, uint32_t pid, int
 
 void file_table_retain(struct file_table *table, struct tracked_file *file)
 {
-    table->idle_count -= !file->references++;
+    if (file)
+        table->idle_count -= !file->references++;
 }
 
 void file_table_release(struct file_table *table, struct tracked_file *file)
 {
+    if (!file)
+        return;
     table->idle_count += !--file->references;
     file->last_use = ++table->use_count;
 }

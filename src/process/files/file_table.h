@@ -49,6 +49,7 @@ void file_table_deinit(struct file_table *table);
 struct tracked_file *file_table_open(struct file_table *table, uint32_t pid, int64_t time_ns,
                                      const struct map_event *event, struct process_root **root);
 
+/* Both accept NULL. */
 void file_table_retain(struct file_table *table, struct tracked_file *file);
 void file_table_release(struct file_table *table, struct tracked_file *file);
 

@@ -149,12 +149,6 @@ static void *serve(void *context)
     return NULL;
 }
 
-static bool start_thread(struct namer *namer)
-{
-    namer->started = thread_start(&namer->thread, "sear-names", serve, namer) == 0;
-    return namer->started;
-}
-
 static void apply(struct namer *namer, job_vector *jobs)
 {
     vector_for_each (job, jobs) {
@@ -174,7 +168,9 @@ static void apply(struct namer *namer, job_vector *jobs)
 
 void namer_exchange(struct namer *namer, bool wait)
 {
-    if (namer->outstanding && !namer->started && !start_thread(namer)) {
+    if (namer->outstanding && !namer->started)
+        namer->started = thread_start(&namer->thread, "sear-names", serve, namer) == 0;
+    if (!namer->started) {
         vector_for_each (job, &namer->unsent)
             resolve(job);
         apply(namer, &namer->unsent);

@@ -1,17 +1,316 @@
-/* What `perf record` writes: a file with a table of contents, or with `-o -` a plain stream of records. */
+/* What `perf record` writes: a file with a table of contents, or with `-o -` a plain stream of records.
+ *
+ * The records are unpacked and put in order of time. perf empties each CPU's ring in turn, and marks the end of a
+ * round: no later record is older than the newest of the round before. */
 #include <inttypes.h>
+#include <sys/utsname.h>
+#include <zstd.h>
 
+#include "base/buffer.h"
+#include "base/file.h"
 #include "base/progress.h"
-#include "formats/import/perf_data/record_queue.h"
+#include "formats/import/importer.h"
+#include "formats/import/perf_data/header.h"
+#include "formats/import/perf_events.h"
+#include "process/files/file_search.h"
+#include "process/time_queue.h"
 
 enum { STREAM_HEADER_BYTES = 16, SECTION_BYTES = 16, FEATURE_WORDS = 4, FEATURE_DIRECTORY = 24 };
+enum { MAX_QUEUED_BYTES = 512 << 20, INFLATE_STEP_BYTES = 128 << 10, HEADER_BYTES = sizeof(struct perf_event_header) };
+
+/* So that naming runs beside the reading. */
+enum { SAMPLES_PER_NAMING_BATCH = 64 };
+
+enum { MAX_NOTES_BYTES = 1 << 20 };
+
+#define PERF_KERNEL_PATH "[kernel.kallsyms]"
 
 struct perf_data {
     struct import *import;
-    struct perf_data_header header;
-    struct perf_data_samples samples;
-    struct perf_data_queue queue;
+    struct perf_data_header header; /* gets perf's own records, at once */
+
+    struct debug_search search;
+    struct tracker *tracker; /* made at the first record, by when a stream has named its CPU */
+    const struct unwind_cpu *cpu;
+    struct u64_map counter_values; /* the last of each counter that samples read */
+    uint64_t sample_count, lost_records, lost_samples;
+
+    struct time_queue waiting;
+    size_t queued_bytes;
+    int64_t latest_ns, round_end_ns;
+
+    ZSTD_DCtx *decompressor;
+    struct buffer inflated; /* the start of a record, between calls */
+    uint64_t inflated_bytes;
 };
+
+struct waiting_record {
+    struct slice bytes;
+    uint64_t offset;
+    size_t cost;
+    char copy[];
+};
+
+static struct error *add_row(struct perf_data *data, struct perf_data_event *event, struct row row, uint64_t value)
+{
+    struct profile *profile = data->import->profile;
+    if (value > INT64_MAX)
+        return error_create(ERROR_BAD_INPUT, "a sample's period is too large");
+    if (!event->metric)
+        event->metric = perf_event_metric(profile, profile_slice(profile, event->name), true,
+                                          event->layout.sample_type & PERF_SAMPLE_TIME ? METRIC_TIMED : 0);
+    row.value = (int64_t)value;
+    return import_add_row(event->metric, row);
+}
+
+/* With `-e '{a,b}:S'` only the leader samples, and reads the totals of its whole group. The sample counts
+ * once, for the leader. */
+static struct error *add_counter_rows(struct perf_data *data, const struct perf_layout *layout,
+                                      const struct perf_record *record, struct row row, bool inherited)
+{
+    struct perf_counter counter;
+    for (size_t i = 0; perf_counter_at(layout, record->sample.counters, i, &counter); i++) {
+        uint64_t key = inherited ? hash_combine(counter.id, record->at.tid) : counter.id;
+        struct u64_entry *last = u64_map_insert(&data->counter_values, key);
+        uint64_t growth = counter.value - MIN(last->value, counter.value);
+        last->value = counter.value;
+        row.samples = i == 0;
+        if (growth || row.samples)
+            TRY(add_row(data, perf_data_header_event(&data->header, counter.id), row, growth));
+    }
+    return NULL;
+}
+
+static struct error *add_sample(struct perf_data *data, struct perf_data_event *event, const struct perf_record *record)
+{
+    struct tracked_stack stack = tracker_sample(data->tracker, record->at, &record->sample.sample);
+    data->import->profile->quality.kernel_stacks |= record->sample.sample.kernel_chain.count > 0;
+    if (++data->sample_count % SAMPLES_PER_NAMING_BATCH == 0)
+        tracker_collect_names(data->tracker);
+
+    struct row row = {record->at.time_ns, stack.thread, stack.stack, .samples = 1};
+    if (record->sample.counters.size && (event->layout.read_format & PERF_FORMAT_ID))
+        return add_counter_rows(data, &event->layout, record, row, event->inherited);
+    return add_row(data, event, row, record->sample.period);
+}
+
+static bool running_kernel_has_build_id(struct slice build_id)
+{
+    CLEANUP(buffer_deinit) struct buffer notes = {0};
+    error_destroy(file_read("/sys/kernel/notes", MAX_NOTES_BYTES, &notes));
+    struct slice running;
+    return elf_notes_find_build_id(buffer_slice(&notes), &running) && slice_equals(running, build_id);
+}
+
+/* Streams and compressed files list no build IDs. */
+static bool was_recorded_here(const struct profile *profile)
+{
+    struct utsname system;
+    return uname(&system) == 0 && slice_is(profile_slice(profile, profile->run.host), system.nodename) &&
+           slice_is(profile_slice(profile, profile->run.kernel_release), system.release);
+}
+
+/* The path ends with the name of a symbol, and the offset is its address, which differs on each boot. */
+static bool use_list(struct tracker *tracker, const char *path, const struct map_event *kernel)
+{
+    uint64_t address = kernel_symbols_find_early(path, slice_skip(kernel->path, strlen(PERF_KERNEL_PATH)));
+    if (address)
+        tracker_use_kernel_symbols(tracker, path, (int64_t)(address - kernel->file_offset));
+    return address;
+}
+
+/* Only those of the very kernel that recorded. Another's would give wrong names. */
+static void find_kernel_symbols(struct tracker *tracker, const struct profile *profile, const struct map_event *kernel)
+{
+    if (!kernel->file_offset)
+        return;
+    bool same = kernel->build_id.size ? running_kernel_has_build_id(kernel->build_id) : was_recorded_here(profile);
+    if (same && use_list(tracker, "/proc/kallsyms", kernel))
+        return;
+    CLEANUP(buffer_deinit) struct buffer build_id = {0};
+    buffer_append_hex(&build_id, kernel->build_id.data, kernel->build_id.size);
+    AUTO_FREE char *cached = perf_cache_path(buffer_string(&build_id), "kallsyms");
+    if (cached)
+        use_list(tracker, cached, kernel);
+}
+
+static void add_mapping(struct perf_data *data, struct perf_record *record)
+{
+    struct map_event *map = &record->map;
+    bool is_kernel = record->at.pid == KERNEL_PID && slice_starts_with(map->path, PERF_KERNEL_PATH);
+    if (!map->build_id.size)
+        map->build_id = perf_data_header_build_id(&data->header, is_kernel ? SLICE(PERF_KERNEL_PATH) : map->path);
+    if (is_kernel && !data->sample_count)
+        find_kernel_symbols(data->tracker, data->import->profile, map);
+    perf_record_track(record, data->tracker);
+}
+
+/* Takes one of the kernel's records, in order of time, through the tracker that a recording uses too. */
+static struct error *apply_record(struct perf_data *data, struct slice bytes)
+{
+    if (!data->tracker) {
+        data->cpu = perf_data_header_cpu(&data->header);
+        data->tracker = tracker_create(data->import->profile,
+                                       &(struct tracker_options){.debug_search = &data->search, .cpu = data->cpu});
+    }
+    struct perf_data_event *event = perf_data_header_event_of(&data->header, bytes);
+    struct perf_record record;
+    event->layout.cpu = data->cpu;
+    if (!perf_record_parse(&event->layout, bytes, &record))
+        return error_create(ERROR_BAD_INPUT, "a record of type %u is too short for its fields", record.type);
+    if (record.at.time_ns < 0 || record.at.time_ns > PROFILE_MAX_TIME_NS)
+        return error_create(ERROR_BAD_INPUT, "a record's time is out of range");
+
+    switch (record.type) {
+    case PERF_RECORD_SAMPLE:
+        return add_sample(data, event, &record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        add_mapping(data, &record);
+        break;
+    case PERF_RECORD_LOST:
+        data->lost_records += MIN(record.lost, UINT32_MAX);
+        break;
+    case PERF_RECORD_LOST_SAMPLES:
+        data->lost_samples += MIN(record.lost, UINT32_MAX);
+        break;
+    case PERF_RECORD_THROTTLE:
+        data->import->profile->quality.throttled++;
+        break;
+    default:
+        perf_record_track(&record, data->tracker);
+    }
+    return NULL;
+}
+
+/* Waits for the names, and completes the profile's quality. */
+static void finish(struct perf_data *data)
+{
+    if (data->tracker)
+        tracker_finish_names(data->tracker);
+    struct profile *profile = data->import->profile;
+    /* Newer versions of perf report the same losses in both ways. */
+    profile->quality.lost = MAX(data->lost_records, data->lost_samples);
+    vector_for_each (event, &data->header.events) {
+        if (event->metric) {
+            event->metric->flags |= METRIC_DEFAULT;
+            profile->quality.event = event->metric->name;
+            break;
+        }
+    }
+}
+
+static struct error *at_offset(struct error *error, uint64_t offset)
+{
+    return error_wrap(error, "offset %" PRIu64, offset);
+}
+
+/* Up to a time, and beyond it while the queue is too large, as it gets in files without rounds. */
+static struct error *apply_until(struct perf_data *data, int64_t limit_ns)
+{
+    for (;;) {
+        AUTO_FREE struct waiting_record *record =
+            time_queue_pop(&data->waiting, data->queued_bytes > MAX_QUEUED_BYTES ? INT64_MAX : limit_ns);
+        if (!record)
+            return NULL;
+        data->queued_bytes -= record->cost;
+        TRY(at_offset(apply_record(data, record->bytes), record->offset));
+    }
+}
+
+static struct error *enqueue(struct perf_data *data, struct slice bytes, uint64_t offset, bool lasting)
+{
+    const struct perf_data_event *event = perf_data_header_event_of(&data->header, bytes);
+    if (!event)
+        return at_offset(error_create(ERROR_BAD_INPUT, "a record comes before any event is described"), offset);
+    const struct perf_layout *layout = &event->layout;
+    int64_t time_ns = layout->sample_id_all ? perf_record_time(layout, bytes) : 0;
+    if (time_ns <= 0)
+        return at_offset(apply_record(data, bytes), offset);
+
+    size_t cost = sizeof(struct waiting_record) + (lasting ? 0 : bytes.size);
+    struct waiting_record *record = memory_alloc(cost);
+    *record = (struct waiting_record){bytes, offset, cost};
+    if (!lasting)
+        record->bytes.data = memcpy(record->copy, bytes.data, bytes.size);
+    time_queue_push(&data->waiting, time_ns, record);
+    data->queued_bytes += cost;
+    data->latest_ns = MAX(data->latest_ns, time_ns);
+    return apply_until(data, 0);
+}
+
+static struct error *accept_plain(struct perf_data *data, struct slice record, uint64_t offset, bool lasting)
+{
+    struct cursor body = cursor_over(record.data, record.size);
+    uint32_t type = (uint32_t)cursor_u64(&body);
+    if (type < PERF_DATA_ATTRIBUTES)
+        return enqueue(data, record, offset, lasting);
+
+    if (type == PERF_DATA_FINISHED_ROUND) {
+        TRY(apply_until(data, data->round_end_ns));
+        data->round_end_ns = data->latest_ns;
+    } else if (!perf_data_header_read_record(&data->header, record)) {
+        return at_offset(error_create(ERROR_BAD_INPUT, "a record of type %u is damaged", type), offset);
+    }
+    return NULL;
+}
+
+/* A record may be split between two compressed ones, so the last few bytes can stay behind. */
+static struct error *accept_inflated(struct perf_data *data, uint64_t offset)
+{
+    struct slice rest = buffer_slice(&data->inflated);
+    while (rest.size >= HEADER_BYTES) {
+        struct perf_event_header header;
+        memcpy(&header, rest.data, sizeof header);
+        if (header.size < HEADER_BYTES)
+            return at_offset(error_create(ERROR_BAD_INPUT, "a compressed record is too short"), offset);
+        if (header.size > rest.size)
+            break;
+        TRY(accept_plain(data, slice_take(rest, header.size), offset, false));
+        rest = slice_skip(rest, header.size);
+    }
+    buffer_consume(&data->inflated, data->inflated.size - rest.size);
+    return NULL;
+}
+
+/* All the compressed records of a file are one zstd stream. */
+static struct error *inflate(struct perf_data *data, struct slice compressed, uint64_t offset)
+{
+    if (!data->decompressor && !(data->decompressor = ZSTD_createDCtx()))
+        return error_create(ERROR_FAILED, "cannot start zstd");
+    ZSTD_inBuffer in = {compressed.data, compressed.size};
+    for (bool full = true; full || in.pos < in.size;) {
+        ZSTD_outBuffer out = {buffer_reserve(&data->inflated, INFLATE_STEP_BYTES), INFLATE_STEP_BYTES};
+        size_t result = ZSTD_decompressStream(data->decompressor, &out, &in);
+        if (ZSTD_isError(result))
+            return at_offset(error_create(ERROR_BAD_INPUT, "damaged zstd data: %s", ZSTD_getErrorName(result)), offset);
+        data->inflated.size += out.pos;
+        data->inflated_bytes += out.pos;
+        full = out.pos == out.size;
+
+        /* Copies of a stack are alike and mostly empty, so they shrink far more than text does. */
+        if (data->inflated_bytes > LIMIT_EXPANSION_FLOOR && data->inflated_bytes / (10 * LIMIT_EXPANSION) > offset)
+            return at_offset(
+                error_create(ERROR_BAD_INPUT, "compressed records grow more than %d times", 10 * LIMIT_EXPANSION),
+                offset);
+        TRY(accept_inflated(data, offset));
+    }
+    return NULL;
+}
+
+/* Takes one whole record of any type. `lasting` says that its bytes last until the end. */
+static struct error *accept_record(struct perf_data *data, struct slice record, uint64_t offset, bool lasting)
+{
+    struct cursor body = cursor_over(record.data, record.size);
+    uint32_t type = (uint32_t)cursor_u64(&body);
+    if (type != PERF_DATA_COMPRESSED && type != PERF_DATA_COMPRESSED_2)
+        return accept_plain(data, record, offset, lasting);
+    struct slice compressed =
+        cursor_slice(&body, type == PERF_DATA_COMPRESSED ? cursor_remaining(&body) : cursor_u64(&body));
+    if (body.failed)
+        return at_offset(error_create(ERROR_BAD_INPUT, "a compressed record is too short"), offset);
+    return inflate(data, compressed, offset);
+}
 
 struct perf_data_section {
     uint64_t offset, size;
@@ -52,9 +351,9 @@ static uint16_t measure_record(struct slice start, uint64_t *attached)
 
 static bool is_whole(struct perf_data *data, struct slice start, uint16_t size, uint64_t offset, struct error **error)
 {
-    if (start.size < sizeof(struct perf_event_header) || size > start.size)
+    if (start.size < HEADER_BYTES || size > start.size)
         import_mark_cut(data->import, "ends inside a record, at offset %" PRIu64, offset);
-    else if (size < sizeof(struct perf_event_header))
+    else if (size < HEADER_BYTES)
         *error = error_create(ERROR_BAD_INPUT, "offset %" PRIu64 ": a record of %u bytes is too short", offset, size);
     else
         return true;
@@ -71,7 +370,7 @@ static struct error *read_stream(struct perf_data *data)
         uint16_t size = measure_record(start, &attached);
         if (!is_whole(data, start, size, offset, &error))
             break;
-        TRY(perf_data_queue_add(&data->queue, slice_take(start, size), offset, false));
+        TRY(accept_record(data, slice_take(start, size), offset, false));
         input_consume(input, size);
         for (size_t step; attached && (step = MIN(input_peek(input, 1).size, attached)); attached -= step)
             input_consume(input, step);
@@ -92,7 +391,7 @@ static struct error *read_records(struct perf_data *data, struct slice file, str
         if (!is_whole(data, rest, size, offset, &error))
             break;
         progress_count(offset, file.size);
-        TRY(perf_data_queue_add(&data->queue, slice_take(rest, size), offset, true));
+        TRY(accept_record(data, slice_take(rest, size), offset, true));
         rest = slice_skip(slice_skip(rest, size), attached);
     }
     if (!whole)
@@ -181,22 +480,22 @@ static struct error *read_either(struct perf_data *data)
 
 static struct error *read_perf_data(struct import *import)
 {
-    struct perf_data data = {
-        .import = import,
-        .header = {import->profile},
-        .samples = {&data.header, .search.folders = import->options->debug_dirs},
-        .queue = {&data.header, &data.samples},
-    };
+    struct perf_data data = {import, {import->profile}, .search.folders = import->options->debug_dirs};
     struct error *error = read_either(&data);
-    if (!error && data.queue.inflated.size)
+    if (!error && data.inflated.size)
         import_mark_cut(import, "ends inside a compressed record, at offset %" PRIu64, input_offset(import->input));
     if (!error)
-        error = perf_data_queue_flush(&data.queue);
+        error = apply_until(&data, INT64_MAX);
     if (!error)
-        perf_data_samples_finish(&data.samples);
+        finish(&data);
 
-    perf_data_queue_deinit(&data.queue);
-    perf_data_samples_deinit(&data.samples);
+    vector_for_each (queued, &data.waiting.heap)
+        memory_free(queued->item);
+    time_queue_deinit(&data.waiting);
+    ZSTD_freeDCtx(data.decompressor);
+    buffer_deinit(&data.inflated);
+    tracker_destroy(data.tracker);
+    u64_map_deinit(&data.counter_values);
     perf_data_header_deinit(&data.header);
     return error;
 }
