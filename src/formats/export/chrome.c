@@ -62,11 +62,12 @@ static void begin_event(struct chrome_writer *writer, const char *phase, string_
     json_decimal(&writer->json, "ts", time, places);
 }
 
-/* Ends and begins slices until exactly `wanted` is open. */
-static void move_to(struct chrome_writer *writer, thread_id thread, int64_t time, unsigned places)
+/* Ends and begins slices until exactly those of `stack` are open. */
+static void move_to(struct chrome_writer *writer, thread_id thread, stack_id stack, int64_t time, unsigned places)
 {
     const struct profile *profile = writer->profile;
     struct json *json = &writer->json;
+    export_frames_between(profile, 0, stack, &writer->wanted);
     size_t shared = 0;
     while (shared < MIN(writer->open.count, writer->wanted.count) &&
            export_frame_function(profile, writer->open.items[shared]) ==
@@ -110,17 +111,14 @@ static void write_track(struct chrome_writer *writer, const struct track *track)
         int64_t start = is_time ? MIN(export_time(writer->profile, row.time_ns), INT64_MAX - left) : 0;
         if (metric->times_ns &&
             start - now > (metric->flags & METRIC_INTERVALS ? 0 : MIN(row.value / 2, MAX_JITTER_NS))) {
-            writer->wanted.count = 0;
-            move_to(writer, track->thread, now, places);
+            move_to(writer, track->thread, 0, now, places);
             now = start;
         }
-        export_frames_between(writer->profile, 0, row.stack ?: writer->empty_stack, &writer->wanted);
-        move_to(writer, track->thread, now, places);
+        move_to(writer, track->thread, row.stack ?: writer->empty_stack, now, places);
         now += row.value;
         left -= row.value;
     }
-    writer->wanted.count = 0;
-    move_to(writer, track->thread, now, places);
+    move_to(writer, track->thread, 0, now, places);
 }
 
 static void write_activity(struct chrome_writer *writer)

@@ -2,6 +2,7 @@
 #include "formats/export/frames.h"
 #include "formats/export/sums.h"
 #include "formats/io/sear_csv.h"
+#include "formats/text/scan.h"
 #include "render/text.h"
 
 /* Spreadsheets run a cell that starts like a formula, even in quotes, but take one that starts with ' for text. */
@@ -11,16 +12,9 @@ static void write_text(struct buffer *out, struct slice text)
         return;
     struct slice visible = slice_trim(text);
     buffer_append_string(out, visible.size && strchr("=+-@'", visible.data[0]) ? "\"'" : "\"");
-    while (text.size) {
-        struct slice rest = text;
-        int32_t character = text_next_character(&rest);
-        struct slice bytes = slice_take(text, text.size - rest.size);
-        if (character == '"')
-            buffer_append_string(out, "\"\"");
-        else
-            text_append_escaped(out, bytes);
-        text = rest;
-    }
+    for (struct slice part; text_cut(text, "\"", &part, &text); buffer_append_string(out, "\"\""))
+        text_append_escaped(out, part);
+    text_append_escaped(out, text);
     buffer_append_char(out, '"');
 }
 

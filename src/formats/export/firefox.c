@@ -1,8 +1,8 @@
 /* The Firefox Profiler's processed format, in a version that it upgrades on loading: one track for each metric and
  * thread. Spans and markers go on a thread's first track. */
-#include "base/u64_map.h"
 #include "formats/export/frames.h"
 #include "formats/export/tracks.h"
+#include "query/numeric/arrays.h"
 
 enum { PROCESSED_VERSION = 55, GECKO_VERSION = 24, NS_TO_MS = 6, PHASE_INSTANT = 0, PHASE_INTERVAL = 1 };
 
@@ -48,12 +48,8 @@ static const struct {
 
 static uint32_t number_of(struct numbering *numbering, uint64_t key)
 {
-    struct u64_entry *entry = u64_map_insert(&numbering->numbers, key);
-    if (!entry->value) {
-        vector_push(&numbering->keys, key);
-        entry->value = numbering->keys.count;
-    }
-    return (uint32_t)entry->value - 1;
+    const uint64_t *known = vector_intern(&numbering->keys, &numbering->numbers, key, key);
+    return (uint32_t)(known - numbering->keys.items);
 }
 
 static void firefox_tables_deinit(struct firefox_tables *tables)

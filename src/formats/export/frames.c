@@ -1,6 +1,7 @@
 #include "formats/export/frames.h"
 
 #include "profile/builder.h"
+#include "query/numeric/arrays.h"
 #include "query/select/query.h"
 
 void export_frames_between(const struct profile *profile, stack_id outer, stack_id stack, export_frame_vector *frames)
@@ -11,11 +12,7 @@ void export_frames_between(const struct profile *profile, stack_id outer, stack_
         for (symbol_id id = profile->locations.items[location].symbol; id; id = profile->symbols.items[id].inlined_into)
             vector_push(frames, (struct export_frame){location, id});
     }
-    for (size_t low = 0, high = frames->count; low + 1 < high; low++, high--) {
-        struct export_frame frame = frames->items[low];
-        frames->items[low] = frames->items[high - 1];
-        frames->items[high - 1] = frame;
-    }
+    vector_reverse(frames);
 }
 
 stack_id export_empty_stack(struct profile *profile)

@@ -33,10 +33,9 @@ struct foreign_unit foreign_unit_find(struct slice spelling)
 struct error *foreign_metric(struct profile *profile, struct slice name, struct foreign_unit unit, uint32_t flags,
                              struct metric **metric)
 {
-    static const char *const cpu_names[] = {"cpu", "cpu-time", "cpu-clock", "task-clock"};
-    for (size_t at = 0; at < ARRAY_COUNT(cpu_names); at++)
-        if (slice_is(name, cpu_names[at]) && slice_is(unit.name, UNIT_NANOSECONDS))
-            flags |= METRIC_CPU_TIME;
+    static const char *const cpu_names[] = {"cpu", "cpu-time", "cpu-clock", "task-clock", NULL};
+    if (text_is_any(name, cpu_names) && slice_is(unit.name, UNIT_NANOSECONDS))
+        flags |= METRIC_CPU_TIME;
     *metric = profile_intern_metric(profile, name, unit.name, flags);
     if (profile->metrics.count > LIMIT_METRICS)
         return error_create(ERROR_BAD_INPUT, "there are more metrics than the limit of %d", LIMIT_METRICS);

@@ -7,6 +7,7 @@
 
 #include "binary/symbols/symbolizer.h"
 #include "formats/import/frames.h"
+#include "query/numeric/arrays.h"
 
 /* Where linkers put an x86-64 program that is not position-independent. */
 enum { FIXED_PROGRAM_BASE = 0x400000 };
@@ -80,17 +81,9 @@ uint32_t mapped_code_find(struct mapped_code *code, uint64_t address)
             vector_push(&code->by_start, (uint32_t)code->by_start.count);
         qsort_r(code->by_start.items, code->by_start.count, sizeof(uint32_t), compare_starts, code);
     }
-    size_t low = 0, high = code->by_start.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (code->mappings.items[code->by_start.items[middle]].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || address >= code->mappings.items[code->by_start.items[low - 1]].end)
-        return 0;
-    return code->by_start.items[low - 1] + 1;
+    const uint32_t *sorted = code->by_start.items;
+    size_t below = partition_point(at, 0, code->by_start.count, code->mappings.items[sorted[at]].start <= address);
+    return below && address < code->mappings.items[sorted[below - 1]].end ? sorted[below - 1] + 1 : 0;
 }
 
 module_id mapped_code_module(const struct mapped_code *code, uint32_t mapping)

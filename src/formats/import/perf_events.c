@@ -1,13 +1,13 @@
 #include "formats/import/perf_events.h"
 
+#include "formats/text/scan.h"
+
 void perf_event_append_name(struct buffer *out, struct slice event)
 {
-    static const char *const core_types[] = {"cpu_core/", "cpu_atom/", "cpu_lowpower/", "armv8_", "armv9_", "apple_"};
+    static const char *const core_types[] = {"cpu_core/", "cpu_atom/", "cpu_lowpower/", "armv8_", "armv9_",
+                                             "apple_",    NULL};
     const char *opening = slice_find(event, "/"), *closing = slice_find_last(event, '/');
-    bool is_core = false;
-    for (size_t i = 0; i < ARRAY_COUNT(core_types); i++)
-        is_core |= slice_starts_with(event, core_types[i]);
-    if (!is_core || opening == closing) {
+    if (!text_starts_with_any(event, core_types) || opening == closing) {
         buffer_append_slice(out, event);
         return;
     }

@@ -19,6 +19,20 @@ bool text_has_word(struct slice text, const char *word)
     return false;
 }
 
+bool text_is_any(struct slice text, const char *const *list)
+{
+    while (*list && !slice_is(text, *list))
+        list++;
+    return *list;
+}
+
+bool text_starts_with_any(struct slice text, const char *const *list)
+{
+    while (*list && !slice_starts_with(text, *list))
+        list++;
+    return *list;
+}
+
 size_t text_indent(struct slice text)
 {
     size_t indent = 0;

@@ -21,6 +21,10 @@ bool text_is_digits(struct slice text);
 /* Whether `word` occurs in it, in any ASCII case. */
 bool text_has_word(struct slice text, const char *word);
 
+/* Whether it is, or starts with, one of `list`, which ends with NULL. */
+bool text_is_any(struct slice text, const char *const *list);
+bool text_starts_with_any(struct slice text, const char *const *list);
+
 /* How many spaces and tabs it begins with. */
 size_t text_indent(struct slice text);
 

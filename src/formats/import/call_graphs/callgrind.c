@@ -7,6 +7,7 @@
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/text/scan.h"
+#include "query/numeric/saturating.h"
 
 enum name_table { OBJECT_NAMES, FILE_NAMES, FUNCTION_NAMES };
 
@@ -38,25 +39,20 @@ struct callgrind_line {
     int64_t call_count;
 };
 
-struct callgrind_part {
+struct callgrind_reader {
     struct import *import;
     VECTOR(struct metric *) metrics; /* one for each event */
     bool is_valgrinds, is_own;       /* who wrote it */
-    uint64_t first_total;            /* of the first event */
+    struct u64_map names;            /* by table and number */
+    struct u64_map long_names;       /* of events, by short name */
 
+    /* The part so far. */
+    struct thread thread;
     VECTOR(struct callgrind_function) functions;
     VECTOR(struct callgrind_line) lines;
-    VECTOR(int64_t) costs; /* for each line, one for each event */
+    VECTOR(int64_t) sums; /* for each line, one for each event */
     struct id_index function_index, line_index;
-};
-
-struct callgrind_reader {
-    struct import *import;
-    struct callgrind_part part;
-    struct u64_map names;      /* by table and number */
-    struct u64_map long_names; /* of events, by short name */
-
-    struct thread thread;
+    uint64_t first_total; /* of the first event */
     bool has_totals;
 
     size_t position_count;
@@ -72,75 +68,70 @@ struct callgrind_reader {
     uint64_t call_count;
 };
 
-/* Leaves it empty but for `metrics`. */
-static void callgrind_part_clear(struct callgrind_part *part)
+static void clear_part(struct callgrind_reader *reader)
 {
-    vector_deinit(&part->functions);
-    vector_deinit(&part->lines);
-    vector_deinit(&part->costs);
-    id_index_deinit(&part->function_index);
-    id_index_deinit(&part->line_index);
-    part->function_index = part->line_index = (struct id_index){0};
-    part->first_total = 0;
+    vector_deinit(&reader->functions);
+    vector_deinit(&reader->lines);
+    vector_deinit(&reader->sums);
+    id_index_deinit(&reader->function_index);
+    id_index_deinit(&reader->line_index);
+    reader->first_total = 0;
+    reader->node = 0;
 }
 
-static uint32_t callgrind_part_function(struct callgrind_part *part, struct callgrind_name name, bool has_costs)
+static uint32_t find_function(struct callgrind_reader *reader, struct callgrind_name name, bool has_costs)
 {
     uint64_t hash = hash_bytes(&name, sizeof name);
-    id_index_for_each (id, &part->function_index, hash) {
-        struct callgrind_function *function = &part->functions.items[id];
+    id_index_for_each (id, &reader->function_index, hash) {
+        struct callgrind_function *function = &reader->functions.items[id];
         if (memcmp(&function->name, &name, sizeof name) == 0) {
             function->has_costs |= has_costs;
             return id;
         }
     }
-    uint32_t id = (uint32_t)part->functions.count;
-    id_index_insert(&part->function_index, hash, id);
-    vector_push(&part->functions, (struct callgrind_function){name, has_costs, id});
+    uint32_t id = (uint32_t)reader->functions.count;
+    id_index_insert(&reader->function_index, hash, id);
+    vector_push(&reader->functions, (struct callgrind_function){name, has_costs, id});
     return id;
 }
 
-static size_t find_line(struct callgrind_part *part, struct callgrind_place place, uint32_t callee)
+static size_t find_line(struct callgrind_reader *reader, struct callgrind_place place, uint32_t callee)
 {
     uint64_t hash = hash_combine(
         hash_combine(hash_u64(pack_ids(place.function, callee)), pack_ids(place.file, place.line)), place.address);
-    id_index_for_each (id, &part->line_index, hash) {
-        const struct callgrind_line *line = &part->lines.items[id];
+    id_index_for_each (id, &reader->line_index, hash) {
+        const struct callgrind_line *line = &reader->lines.items[id];
         if (line->callee == callee && line->place.function == place.function && line->place.file == place.file &&
             line->place.line == place.line && line->place.address == place.address)
             return id;
     }
-    id_index_insert(&part->line_index, hash, (uint32_t)part->lines.count);
-    vector_push(&part->lines, (struct callgrind_line){place, callee});
-    vector_resize(&part->costs, part->lines.count * part->metrics.count);
-    return part->lines.count - 1;
+    id_index_insert(&reader->line_index, hash, (uint32_t)reader->lines.count);
+    vector_push(&reader->lines, (struct callgrind_line){place, callee});
+    vector_resize(&reader->sums, reader->lines.count * reader->metrics.count);
+    return reader->lines.count - 1;
 }
 
-static struct error *callgrind_part_add_self(struct callgrind_part *part, struct callgrind_place place,
-                                             const int64_t *costs)
+static struct error *add_own_costs(struct callgrind_reader *reader, struct callgrind_place place)
 {
-    size_t first = find_line(part, place, 0) * part->metrics.count;
-    int64_t *sums = &part->costs.items[first];
-    part->first_total += (uint64_t)costs[0];
-    for (size_t event = 0; event < part->metrics.count; event++)
-        if (__builtin_add_overflow(sums[event], costs[event], &sums[event]))
+    size_t first = find_line(reader, place, 0) * reader->metrics.count;
+    int64_t *sums = &reader->sums.items[first];
+    reader->first_total += (uint64_t)reader->costs[0];
+    for (size_t event = 0; event < reader->metrics.count; event++)
+        if (__builtin_add_overflow(sums[event], reader->costs[event], &sums[event]))
             return error_create(ERROR_BAD_INPUT, "a sum of costs does not fit in 63 bits");
     return NULL;
 }
 
-static void add_saturating(int64_t *sum, int64_t value)
+static void add_call(struct callgrind_reader *reader, struct callgrind_place site)
 {
-    if (__builtin_add_overflow(*sum, value, sum))
-        *sum = INT64_MAX;
-}
-
-static void callgrind_part_add_call(struct callgrind_part *part, struct callgrind_place site, uint32_t callee,
-                                    uint64_t count, const int64_t *costs)
-{
-    size_t line = find_line(part, site, callee + 1);
-    add_saturating(&part->lines.items[line].call_count, (int64_t)MIN(count, (uint64_t)INT64_MAX));
-    for (size_t event = 0; event < part->metrics.count; event++)
-        add_saturating(&part->costs.items[line * part->metrics.count + event], costs[event]);
+    struct callgrind_name callee = {reader->callee.object ?: reader->function.object,
+                                    reader->callee.file ?: reader->file, reader->callee.name};
+    reader->callee.object = reader->callee.file = 0;
+    size_t line = find_line(reader, site, 1 + find_function(reader, callee, false));
+    int64_t *count = &reader->lines.items[line].call_count, *sums = &reader->sums.items[line * reader->metrics.count];
+    *count = saturating_add(*count, (int64_t)MIN(reader->call_count, (uint64_t)INT64_MAX));
+    for (size_t event = 0; event < reader->metrics.count; event++)
+        sums[event] = saturating_add(sums[event], reader->costs[event]);
 }
 
 static struct slice known_text(const struct profile *profile, string_id id)
@@ -149,105 +140,107 @@ static struct slice known_text(const struct profile *profile, string_id id)
     return slice_is(text, "???") ? SLICE("") : text;
 }
 
-static function_id intern_function(struct callgrind_part *part, struct callgrind_name spelled)
+static function_id intern_function(struct callgrind_reader *reader, struct callgrind_name spelled)
 {
-    struct profile *profile = part->import->profile;
-    module_id module = import_module(part->import, known_text(profile, spelled.object));
+    struct profile *profile = reader->import->profile;
+    module_id module = import_module(reader->import, known_text(profile, spelled.object));
     struct slice name = known_text(profile, spelled.name), context;
     /* Valgrind adds the level of recursion, and on request the callers: "fib'2", "f'g'main". */
-    if (part->is_valgrinds)
+    if (reader->is_valgrinds)
         text_cut(name, "'", &name, &context);
     uint64_t address;
-    if (module && !part->is_own && text_to_address(name, &address))
+    if (module && !reader->is_own && text_to_address(name, &address))
         return profile_intern_unnamed_function(profile, module, address);
-    return import_function(part->import, module, name, part->is_own ? NAME_AS_WRITTEN : NAME_NATIVE,
+    return import_function(reader->import, module, name, reader->is_own ? NAME_AS_WRITTEN : NAME_NATIVE,
                            known_text(profile, spelled.file), 0);
 }
 
 /* A function that is only ever called, as when a call names the wrong file, stands for the one of its name that has
  * costs. */
-static void name_functions(struct callgrind_part *part)
+static void name_functions(struct callgrind_reader *reader)
 {
     CLEANUP(u64_map_deinit) struct u64_map defined = {0};
-    vector_for_each (function, &part->functions) {
+    vector_for_each (function, &reader->functions) {
         if (!function->has_costs)
             continue;
         u64_map_insert(&defined, pack_ids(function->name.object, function->name.name))->value = function->stands_for;
-        function->id = intern_function(part, function->name);
+        function->id = intern_function(reader, function->name);
     }
-    vector_for_each (function, &part->functions) {
+    vector_for_each (function, &reader->functions) {
         const struct u64_entry *namesake = u64_map_find(&defined, pack_ids(function->name.object, function->name.name));
         if (!function->has_costs && namesake)
             function->stands_for = (uint32_t)namesake->value;
         else if (!function->has_costs)
-            function->id = intern_function(part, function->name);
+            function->id = intern_function(reader, function->name);
     }
 }
 
-static location_id intern_place(struct callgrind_part *part, struct callgrind_place place)
+static location_id intern_place(struct callgrind_reader *reader, struct callgrind_place place)
 {
-    struct profile *profile = part->import->profile;
-    function_id function = part->functions.items[place.function].id;
+    struct profile *profile = reader->import->profile;
+    function_id function = reader->functions.items[place.function].id;
     struct symbol symbol = {0, function, known_text(profile, place.file).size ? place.file : 0, place.line};
     return profile_intern_location(profile, profile->functions.items[function].module, place.address,
                                    profile_intern_symbol(profile, symbol));
 }
 
-static struct error *add_event(struct callgrind_part *part, size_t event, thread_id thread)
+static struct error *add_event(struct callgrind_reader *reader, size_t event, thread_id thread)
 {
     CLEANUP(call_graph_deinit) struct call_graph graph = {.weights_are_costs = true};
-    for (size_t at = 0; at < part->lines.count; at++) {
-        const struct callgrind_line *line = &part->lines.items[at];
-        int64_t cost = part->costs.items[at * part->metrics.count + event];
+    for (size_t at = 0; at < reader->lines.count; at++) {
+        const struct callgrind_line *line = &reader->lines.items[at];
+        int64_t cost = reader->sums.items[at * reader->metrics.count + event];
         if (cost && line->callee)
             vector_push(&graph.edges,
-                        (struct call_edge){line->place.function, part->functions.items[line->callee - 1].stands_for,
+                        (struct call_edge){line->place.function, reader->functions.items[line->callee - 1].stands_for,
                                            line->location, cost < 0 ? -(uint64_t)cost : (uint64_t)cost});
         else if (cost)
             vector_push(&graph.costs, (struct self_cost){line->place.function, line->location, cost});
     }
-    return call_graph_expand(&graph, part->import->profile, part->metrics.items[event], thread);
+    return call_graph_expand(&graph, reader->import->profile, reader->metrics.items[event], thread);
 }
 
-static struct error *add_calls(struct callgrind_part *part, thread_id thread)
+static struct error *add_calls(struct callgrind_reader *reader, thread_id thread)
 {
-    struct profile *profile = part->import->profile;
+    struct profile *profile = reader->import->profile;
     CLEANUP(call_graph_deinit) struct call_graph graph = {0};
-    vector_for_each (line, &part->lines) {
+    vector_for_each (line, &reader->lines) {
         if (!line->call_count)
             continue;
-        uint32_t callee = part->functions.items[line->callee - 1].stands_for;
+        uint32_t callee = reader->functions.items[line->callee - 1].stands_for;
         vector_push(&graph.edges,
                     (struct call_edge){line->place.function, callee, line->location, (uint64_t)line->call_count});
-        vector_push(&graph.costs,
-                    (struct self_cost){callee, intern_place(part, (struct callgrind_place){callee}), line->call_count});
+        vector_push(&graph.costs, (struct self_cost){callee, intern_place(reader, (struct callgrind_place){callee}),
+                                                     line->call_count});
     }
     return graph.edges.count
                ? call_graph_expand(&graph, profile, import_metric(profile, "calls", UNIT_COUNT, 0), thread)
                : NULL;
 }
 
-static struct error *callgrind_part_finish(struct callgrind_part *part, thread_id thread)
+static struct error *end_part(struct callgrind_reader *reader)
 {
-    name_functions(part);
-    vector_for_each (line, &part->lines)
-        line->location = intern_place(part, line->place);
+    thread_id thread =
+        reader->thread.pid || reader->thread.tid ? profile_intern_thread(reader->import->profile, reader->thread) : 0;
+    name_functions(reader);
+    vector_for_each (line, &reader->lines)
+        line->location = intern_place(reader, line->place);
     /* sear's own files count no calls. */
-    bool counts_calls = !part->is_own;
-    for (size_t event = 0; event < part->metrics.count; event++) {
-        counts_calls &= !slice_is(profile_slice(part->import->profile, part->metrics.items[event]->name), "calls");
-        TRY(add_event(part, event, thread));
+    bool counts_calls = !reader->is_own;
+    for (size_t event = 0; event < reader->metrics.count; event++) {
+        counts_calls &= !slice_is(profile_slice(reader->import->profile, reader->metrics.items[event]->name), "calls");
+        TRY(add_event(reader, event, thread));
     }
     if (counts_calls)
-        TRY(add_calls(part, thread));
-    callgrind_part_clear(part);
+        TRY(add_calls(reader, thread));
+    clear_part(reader);
     return NULL;
 }
 
 static void callgrind_reader_deinit(struct callgrind_reader *reader)
 {
-    callgrind_part_clear(&reader->part);
-    vector_deinit(&reader->part.metrics);
+    clear_part(reader);
+    vector_deinit(&reader->metrics);
     u64_map_deinit(&reader->names);
     u64_map_deinit(&reader->long_names);
 }
@@ -272,7 +265,7 @@ static bool parse_relative(struct slice word, uint64_t last, uint64_t *number)
 /* Xdebug writes negative costs, and a few tools relative ones, which show themselves by a `*` or a `+`. */
 static bool parse_costs(struct callgrind_reader *reader, struct slice rest)
 {
-    for (size_t event = 0; event < reader->part.metrics.count; event++) {
+    for (size_t event = 0; event < reader->metrics.count; event++) {
         struct slice word = text_take_word(&rest);
         uint64_t cost = 0;
         reader->costs_are_relative |= word.size && (word.data[0] == '*' || word.data[0] == '+');
@@ -283,7 +276,7 @@ static bool parse_costs(struct callgrind_reader *reader, struct slice rest)
             return false;
         reader->costs[event] = (int64_t)cost;
     }
-    memcpy(reader->last_costs, reader->costs, reader->part.metrics.count * sizeof(int64_t));
+    memcpy(reader->last_costs, reader->costs, reader->metrics.count * sizeof(int64_t));
     return true;
 }
 
@@ -291,18 +284,18 @@ static struct error *read_cost_line(struct callgrind_reader *reader, struct slic
 {
     struct slice rest = line;
     uint64_t positions[MAX_POSITIONS] = {0};
-    bool is_call = reader->in_call, is_valid = reader->part.metrics.count;
+    bool is_call = reader->in_call, is_valid = reader->metrics.count;
     reader->in_call = false;
     for (size_t column = 0; column < reader->position_count; column++)
         is_valid = is_valid && parse_relative(text_take_word(&rest), reader->positions[column], &positions[column]);
     if (!is_valid || !parse_costs(reader, rest)) {
         import_skip_line(reader->import, line,
-                         reader->part.metrics.count ? "not a line of costs" : "costs before any events: line");
+                         reader->metrics.count ? "not a line of costs" : "costs before any events: line");
         return NULL;
     }
     memcpy(reader->positions, positions, sizeof positions);
     reader->has_totals = false;
-    reader->node = reader->node ?: 1 + callgrind_part_function(&reader->part, reader->function, true);
+    reader->node = reader->node ?: 1 + find_function(reader, reader->function, true);
     struct callgrind_place place = {
         .function = reader->node - 1,
         .file = reader->file,
@@ -310,12 +303,8 @@ static struct error *read_cost_line(struct callgrind_reader *reader, struct slic
         .address = reader->address_column < 0 ? 0 : positions[reader->address_column],
     };
     if (!is_call)
-        return callgrind_part_add_self(&reader->part, place, reader->costs);
-    struct callgrind_name callee = {reader->callee.object ?: reader->function.object,
-                                    reader->callee.file ?: reader->file, reader->callee.name};
-    reader->callee.object = reader->callee.file = 0;
-    callgrind_part_add_call(&reader->part, place, callgrind_part_function(&reader->part, callee, false),
-                            reader->call_count, reader->costs);
+        return add_own_costs(reader, place);
+    add_call(reader, place);
     return NULL;
 }
 
@@ -375,19 +364,11 @@ static bool read_body_line(struct callgrind_reader *reader, struct slice key, st
     return slice_is(key, "jump") || slice_is(key, "jcnd") || slice_is(key, "rec");
 }
 
-static struct error *end_part(struct callgrind_reader *reader)
-{
-    struct thread *thread = &reader->thread;
-    reader->node = 0;
-    return callgrind_part_finish(
-        &reader->part, thread->pid || thread->tid ? profile_intern_thread(reader->import->profile, *thread) : 0);
-}
-
 /* sear gives each event the long name "NAME [UNIT]". */
 static struct error *read_events(struct callgrind_reader *reader, struct slice names)
 {
     struct profile *profile = reader->import->profile;
-    reader->part.metrics.count = 0;
+    reader->metrics.count = 0;
     for (struct slice name; (name = text_take_word(&names)).size;) {
         const struct u64_entry *long_name = u64_map_find(&reader->long_names, profile_intern(profile, name));
         struct slice spelling = SLICE("");
@@ -397,9 +378,9 @@ static struct error *read_events(struct callgrind_reader *reader, struct slice n
         struct metric *metric;
         TRY(foreign_metric(profile, name, unit, 0, &metric));
         TRY(metric_raise_scale(metric, (uint32_t)MAX(0, -unit.places)));
-        if (reader->part.metrics.count == LIMIT_METRICS)
+        if (reader->metrics.count == LIMIT_METRICS)
             return error_create(ERROR_BAD_INPUT, "there are more events than the limit of %d", LIMIT_METRICS);
-        vector_push(&reader->part.metrics, metric);
+        vector_push(&reader->metrics, metric);
     }
     return NULL;
 }
@@ -423,10 +404,10 @@ static void check_totals(struct callgrind_reader *reader, struct slice totals)
 {
     uint64_t stated;
     reader->has_totals = true;
-    if (parse_number(text_take_word(&totals), &stated) && stated != reader->part.first_total)
+    if (parse_number(text_take_word(&totals), &stated) && stated != reader->first_total)
         import_warn(reader->import,
                     "line %" PRIu64 ": the total is given as %" PRIu64 ", but the costs sum to %" PRIu64,
-                    input_line_number(reader->import->input), stated, reader->part.first_total);
+                    input_line_number(reader->import->input), stated, reader->first_total);
 }
 
 static struct error *read_header_line(struct callgrind_reader *reader, struct slice key, struct slice value)
@@ -451,9 +432,9 @@ static struct error *read_header_line(struct callgrind_reader *reader, struct sl
         profile->run.title = reader->thread.process_name =
             profile_intern(profile, slice_basename(text_take_word(&value)));
     } else if (slice_is(key, "creator")) {
-        reader->part.is_valgrinds = slice_starts_with(value, "callgrind");
-        reader->part.is_own = slice_starts_with(value, "sear");
-    } else if (slice_is(key, "event") && reader->part.is_own && text_cut(value, " : ", &name, &long_name)) {
+        reader->is_valgrinds = slice_starts_with(value, "callgrind");
+        reader->is_own = slice_starts_with(value, "sear");
+    } else if (slice_is(key, "event") && reader->is_own && text_cut(value, " : ", &name, &long_name)) {
         u64_map_insert(&reader->long_names, profile_intern(profile, name))->value = profile_intern(profile, long_name);
     }
     return NULL;
@@ -473,7 +454,7 @@ static struct error *read_line(struct callgrind_reader *reader, struct slice lin
     if (slice_is(mark, ":"))
         return read_header_line(reader, key, value);
     /* Text above the header is another tool's. Xdebug starts each run that it appends with a line of `=`. */
-    if (!(slice_is(mark, "=") && read_body_line(reader, key, value)) && reader->part.metrics.count &&
+    if (!(slice_is(mark, "=") && read_body_line(reader, key, value)) && reader->metrics.count &&
         !slice_starts_with(line, "===="))
         import_skip_line(reader->import, line, "not a line of the callgrind format");
     return NULL;
@@ -482,12 +463,12 @@ static struct error *read_line(struct callgrind_reader *reader, struct slice lin
 static struct error *read_callgrind(struct import *import)
 {
     CLEANUP(callgrind_reader_deinit)
-    struct callgrind_reader reader = {import, .part.import = import, .position_count = 1, .address_column = -1};
+    struct callgrind_reader reader = {import, .position_count = 1, .address_column = -1};
     for (struct slice line; input_next_line(import->input, &line);)
         TRY(import_at_line(import, read_line(&reader, slice_trim(line))));
-    if (!reader.part.metrics.count)
+    if (!reader.metrics.count)
         return import_at_line(import, error_create(ERROR_BAD_INPUT, "the file ends without an events: line"));
-    if (reader.in_call || ((reader.part.is_valgrinds || reader.part.is_own) && !reader.has_totals))
+    if (reader.in_call || ((reader.is_valgrinds || reader.is_own) && !reader.has_totals))
         import_mark_cut(import, "it ends at line %" PRIu64 ", before its totals", input_line_number(import->input));
     return import_at_line(import, end_part(&reader));
 }

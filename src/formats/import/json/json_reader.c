@@ -1,6 +1,5 @@
 #include "formats/import/json/json_reader.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <yajl/yajl_parse.h>
 
@@ -82,10 +81,8 @@ static int add_value(struct json_reader *reader, struct json_value value)
     reader->error = container->stream->take(reader->context, &value);
     if (reader->error && value.type < JSON_ARRAY)
         return fail_here(reader, reader->error);
-    if (++container->taken % ITEMS_PER_BATCH == 0) {
+    if (++container->taken % ITEMS_PER_BATCH == 0)
         arena_deinit(&container->batch);
-        container->batch = (struct arena){0};
-    }
     return !reader->error;
 }
 
@@ -275,10 +272,8 @@ void json_document_deinit(struct json_document *document)
 
 char json_first_character(struct slice start)
 {
-    for (size_t at = 0; at < start.size; at++)
-        if (!isspace((unsigned char)start.data[at]))
-            return start.data[at];
-    return 0;
+    start = slice_trim(start);
+    return start.size ? start.data[0] : '\0';
 }
 
 struct slice json_find_start(struct slice start)

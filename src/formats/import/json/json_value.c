@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "profile/metric.h"
+#include "query/numeric/saturating.h"
 
 static const struct json_value null_value = {JSON_NULL};
 
@@ -62,8 +63,7 @@ bool json_as_time(const struct json_value *value, int places, int64_t *time_ns)
 
 int64_t json_time_add(int64_t time_ns, int64_t step_ns)
 {
-    if (__builtin_add_overflow(time_ns, step_ns, &time_ns))
-        time_ns = step_ns < 0 ? INT64_MIN : INT64_MAX;
+    time_ns = saturating_add(time_ns, step_ns);
     return MAX(-PROFILE_MAX_TIME_NS, MIN(PROFILE_MAX_TIME_NS, time_ns));
 }
 

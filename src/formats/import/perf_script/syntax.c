@@ -63,12 +63,8 @@ bool perf_source_parse(struct slice line, struct perf_source *source)
 
 bool perf_line_is_trailer(struct slice line)
 {
-    static const char *const starts[] = {"|", "ABI:", "ilen:", "insn:", "IPC:", "metric:", "0x", "=>"};
-    struct slice text = slice_trim(line);
-    for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
-        if (slice_starts_with(text, starts[i]))
-            return true;
-    return false;
+    static const char *const starts[] = {"|", "ABI:", "ilen:", "insn:", "IPC:", "metric:", "0x", "=>", NULL};
+    return text_starts_with_any(slice_trim(line), starts);
 }
 
 static bool parse_time(struct slice word, int64_t *time_ns)
@@ -252,8 +248,8 @@ static const char *find_event(struct slice text)
 }
 
 /* A command may hold spaces, numbers and colons. So a header is read outwards from its time or event, and the command
- * is what is left. */
-void perf_header_parse(struct slice line, struct perf_header *header)
+ * is what is left. Any line gives some fields, if only a command; the caller judges whether it is a header. */
+static void parse_header(struct slice line, struct perf_header *header)
 {
     *header = (struct perf_header){.line = line, .period = 1};
     if (parse_around_time(line, header))
@@ -266,7 +262,8 @@ void perf_header_parse(struct slice line, struct perf_header *header)
         parse_event(slice_between(event, text.data + text.size), header);
 }
 
-bool perf_header_is_certain(const struct perf_header *header)
+/* Whether it has fields that other text is unlikely to have. */
+static bool header_is_certain(const struct perf_header *header)
 {
     unsigned task = PERF_FIELD_TID | PERF_FIELD_CPU, event = PERF_FIELD_PERIOD | PERF_FIELD_EVENT;
     if (header->fields & PERF_FIELD_TIME)
@@ -311,18 +308,18 @@ static bool match_sample(struct slice line, struct slice rest, struct perf_scrip
         return layout->has_chains;
     }
     struct perf_header header, next;
-    perf_header_parse(line, &header);
+    parse_header(line, &header);
     if (slice_starts_with(header.details, "PERF_RECORD_"))
         return false;
-    bool is_certain = perf_header_is_certain(&header);
+    bool is_certain = header_is_certain(&header);
     struct slice below = SLICE("");
     if (is_certain)
         below = next_filled_line(rest);
     else
         line_take(&rest, &below);
-    perf_header_parse(below, &next);
+    parse_header(below, &next);
     bool is_alike = next.fields == header.fields && !slice_starts_with(below, "\t");
-    bool has_chains = !is_alike && !perf_header_is_certain(&next) && is_chain_frame(below, &frame);
+    bool has_chains = !is_alike && !header_is_certain(&next) && is_chain_frame(below, &frame);
     bool has_frame = !has_chains && header.frame.size && perf_frame_parse(header.frame, &frame);
     *layout = (struct perf_script_layout){header.fields, is_certain, has_chains, frame.has_module_field};
     if (has_chains || (has_frame && (is_certain || names_path(header.frame) || is_alike)))
@@ -357,12 +354,12 @@ bool perf_layout_header(const struct perf_script_layout *layout, struct slice li
 {
     if (!layout->fields || !line.size || line.data[0] == '\t' || is_comment(line))
         return false;
-    perf_header_parse(line, header);
+    parse_header(line, header);
     unsigned differing = header->fields ^ layout->fields;
     if (!layout->is_certain)
-        return !(differing & ~PERF_FIELD_TID) || (!is_blank(line.data[0]) && perf_header_is_certain(header));
+        return !(differing & ~PERF_FIELD_TID) || (!is_blank(line.data[0]) && header_is_certain(header));
     if (header->fields & PERF_FIELD_TIME)
-        return perf_header_is_certain(header);
+        return header_is_certain(header);
     /* Events may have different fields. But a frame's symbol, too, may hold a number and a colon. */
-    return perf_header_is_certain(header) && (!differing || (!is_blank(line.data[0]) && !header->details.size));
+    return header_is_certain(header) && (!differing || (!is_blank(line.data[0]) && !header->details.size));
 }

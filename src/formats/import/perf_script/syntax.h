@@ -26,12 +26,6 @@ struct perf_header {
     int64_t time_ns, period;
 };
 
-/* Any line gives some fields, if only a command; the caller judges whether it is a header. */
-void perf_header_parse(struct slice line, struct perf_header *header);
-
-/* Whether it has fields that other text is unlikely to have. */
-bool perf_header_is_certain(const struct perf_header *header);
-
 struct perf_frame {
     uint64_t address;
     struct slice address_text;

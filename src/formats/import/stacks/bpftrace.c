@@ -26,33 +26,16 @@ struct bpftrace_reader {
 };
 
 /* The outermost frames of kernel stacks. */
-static bool is_kernel_entry(struct slice name)
-{
-    static const char *const prefixes[] = {"entry_SYS",         "asm_",          "ret_from_fork", "el0",
-                                           "secondary_startup", "common_startup"};
-    for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
-        if (slice_starts_with(name, prefixes[i]))
-            return true;
-    return false;
-}
-
-static void reverse(uint32_t *first, uint32_t *end)
-{
-    for (; first + 1 < end; first++, end--) {
-        uint32_t kept = *first;
-        *first = end[-1];
-        end[-1] = kept;
-    }
-}
+static const char *const kernel_entries[] = {"entry_SYS",      "asm_", "ret_from_fork", "el0", "secondary_startup",
+                                             "common_startup", NULL};
 
 /* With [ustack, kstack] the kernel's frames come last, though they are the inner ones. */
 static void end_stack(struct bpftrace_reader *reader)
 {
-    uint32_t *frames = reader->frames.items;
     if (reader->stack_start && reader->ends_in_kernel_entry) {
-        reverse(frames, frames + reader->stack_start);
-        reverse(frames + reader->stack_start, frames + reader->frames.count);
-        reverse(frames, frames + reader->frames.count);
+        for (size_t at = 0; at < reader->stack_start; at++)
+            vector_push(&reader->frames, reader->frames.items[at]);
+        vector_remove(&reader->frames, 0, reader->stack_start);
     }
     reader->stack_start = reader->frames.count;
     reader->ends_in_kernel_entry = false;
@@ -82,7 +65,7 @@ static struct error *read_frame(struct bpftrace_reader *reader, struct slice tex
     frame.name = text_without_offset(text);
     if (text_to_address(frame.name, &address) || (first.size >= 12 && slice_to_u64(frame.name, 16, &address)))
         frame.name = SLICE(FRAME_UNKNOWN);
-    reader->ends_in_kernel_entry = is_kernel_entry(frame.name);
+    reader->ends_in_kernel_entry = text_starts_with_any(frame.name, kernel_entries);
     reader->has_stack = true;
     return import_push_caller(import, &reader->frames, import_frame(import, frame));
 }

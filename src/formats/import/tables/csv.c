@@ -226,44 +226,33 @@ bool csv_next(struct csv_table *table, bool *is_whole)
     return true;
 }
 
+/* Micro is the micro sign, Greek mu, or the micro sign of Windows-1252, in which Excel saves a CSV. */
 static const struct {
-    const char *symbol;
+    const char *symbols[6];
     struct csv_unit unit;
 } units[] = {
-    {"ns", {QUANTITY_TIME, 1}},
-    {"us", {QUANTITY_TIME, NS_PER_US}},
-    {"\xc2\xb5s", {QUANTITY_TIME, NS_PER_US}}, /* the micro sign */
-    {"\xce\xbcs", {QUANTITY_TIME, NS_PER_US}}, /* Greek mu */
-    {"\xb5s", {QUANTITY_TIME, NS_PER_US}},     /* Windows-1252, in which Excel saves a CSV */
-    {"usec", {QUANTITY_TIME, NS_PER_US}},
-    {"ms", {QUANTITY_TIME, NS_PER_MS}},
-    {"s", {QUANTITY_TIME, NS_PER_SECOND}},
-    {"min", {QUANTITY_TIME, 60 * NS_PER_SECOND}},
-    {"h", {QUANTITY_TIME, 3600 * NS_PER_SECOND}},
-    {"Byte", {QUANTITY_BYTES, 1}},
-    {"Bytes", {QUANTITY_BYTES, 1}},
-    {"bytes", {QUANTITY_BYTES, 1}},
-    {"KB", {QUANTITY_BYTES, 1 << 10}},
-    {"KiB", {QUANTITY_BYTES, 1 << 10}},
-    {"MB", {QUANTITY_BYTES, 1 << 20}},
-    {"MiB", {QUANTITY_BYTES, 1 << 20}},
-    {"GB", {QUANTITY_BYTES, 1 << 30}},
-    {"GiB", {QUANTITY_BYTES, 1 << 30}},
-    {"c", {QUANTITY_CYCLES, 1}},
-    {"cycle", {QUANTITY_CYCLES, 1}},
-    {"cycles", {QUANTITY_CYCLES, 1}},
-    {"Kc", {QUANTITY_CYCLES, 1000}},
-    {"kc", {QUANTITY_CYCLES, 1000}},
-    {"Mc", {QUANTITY_CYCLES, 1000000}},
-    {"Gc", {QUANTITY_CYCLES, 1000000000}},
-    {"Tc", {QUANTITY_CYCLES, 1000000000000}},
-    {"%", {QUANTITY_PERCENT, PERCENT_FACTOR}},
+    {{"ns"}, {QUANTITY_TIME, 1}},
+    {{"us", "usec", "\xc2\xb5s", "\xce\xbcs", "\xb5s"}, {QUANTITY_TIME, NS_PER_US}},
+    {{"ms"}, {QUANTITY_TIME, NS_PER_MS}},
+    {{"s"}, {QUANTITY_TIME, NS_PER_SECOND}},
+    {{"min"}, {QUANTITY_TIME, 60 * NS_PER_SECOND}},
+    {{"h"}, {QUANTITY_TIME, 3600 * NS_PER_SECOND}},
+    {{"Byte", "Bytes", "bytes"}, {QUANTITY_BYTES, 1}},
+    {{"KB", "KiB"}, {QUANTITY_BYTES, 1 << 10}},
+    {{"MB", "MiB"}, {QUANTITY_BYTES, 1 << 20}},
+    {{"GB", "GiB"}, {QUANTITY_BYTES, 1 << 30}},
+    {{"c", "cycle", "cycles"}, {QUANTITY_CYCLES, 1}},
+    {{"Kc", "kc"}, {QUANTITY_CYCLES, 1000}},
+    {{"Mc"}, {QUANTITY_CYCLES, 1000000}},
+    {{"Gc"}, {QUANTITY_CYCLES, 1000000000}},
+    {{"Tc"}, {QUANTITY_CYCLES, 1000000000000}},
+    {{"%"}, {QUANTITY_PERCENT, PERCENT_FACTOR}},
 };
 
 bool csv_unit_find(struct slice symbol, struct csv_unit *unit)
 {
     for (size_t i = 0; i < ARRAY_COUNT(units); i++) {
-        if (slice_is(symbol, units[i].symbol)) {
+        if (text_is_any(symbol, units[i].symbols)) {
             *unit = units[i].unit;
             return true;
         }

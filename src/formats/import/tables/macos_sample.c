@@ -8,7 +8,7 @@
 enum { INDENT_PER_LEVEL = 2 };
 
 struct sample_reader {
-    struct call_outline outline;
+    struct call_outline *outline;
     string_id process_name;
     uint32_t pid;
     size_t thread_indent; /* SIZE_MAX before the first thread */
@@ -29,7 +29,7 @@ static bool is_graph_end(struct slice line)
 /* False if the call graph never comes. */
 static bool read_preamble(struct sample_reader *reader)
 {
-    struct import *import = reader->outline.import;
+    struct import *import = reader->outline->import;
     struct profile *profile = import->profile;
     for (struct slice line, name, pid; input_next_pasted_line(import->input, &line);) {
         if (is_graph_start(line))
@@ -45,7 +45,7 @@ static bool read_preamble(struct sample_reader *reader)
 /* "Thread_123", "Thread_123: name", or "Thread_123   DispatchQueue_1: com.apple.main-thread  (serial)". */
 static thread_id read_thread(struct sample_reader *reader, struct slice text)
 {
-    struct profile *profile = reader->outline.import->profile;
+    struct profile *profile = reader->outline->import->profile;
     struct slice name = text_take_word(&text), number = name, queue;
     uint32_t tid = 0;
     if (text_take_suffix(&number, ":")) {
@@ -84,7 +84,7 @@ static location_id read_frame(struct import *import, struct slice text)
 
 static struct error *read_row(struct sample_reader *reader, struct slice line)
 {
-    struct import *import = reader->outline.import;
+    struct import *import = reader->outline->import;
     size_t indent = 0;
     while (indent < line.size && line.data[indent] && strchr(" +!:|", line.data[indent]))
         indent++;
@@ -96,7 +96,7 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     /* A whole line of a frame ends with its address, or with its source after that. */
     bool is_cut = input_line_is_open(import->input) && !is_thread && !slice_find(text, "]");
     if (!text.size || is_cut || (!row.depth && !is_thread) || !import_parse_count(import, count, &row.values[0])) {
-        call_outline_skip(&reader->outline, line, row.depth || is_thread ? row.depth : OUTLINE_NO_ROW,
+        call_outline_skip(reader->outline, line, row.depth || is_thread ? row.depth : OUTLINE_NO_ROW,
                           "not a row of the call graph");
         return NULL;
     }
@@ -106,34 +106,27 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     } else {
         row.location = read_frame(import, text);
     }
-    return call_outline_add(&reader->outline, &row);
-}
-
-static struct error *read_graph(struct sample_reader *reader)
-{
-    struct import *import = reader->outline.import;
-    struct metric *metric = import_metric(import->profile, "samples", UNIT_COUNT, 0);
-    reader->outline.columns[0] = (struct call_outline_column){metric, .is_inclusive = true, .is_samples = true};
-    for (struct slice line; input_next_pasted_line(import->input, &line);) {
-        if (is_graph_end(line))
-            return call_outline_finish(&reader->outline);
-        if (!text_is_filler(line))
-            TRY(read_row(reader, line));
-    }
-    import_mark_cut(import, "it ends inside the call graph, at line %" PRIu64, input_line_number(import->input));
-    return call_outline_finish(&reader->outline);
+    return call_outline_add(reader->outline, &row);
 }
 
 static struct error *sample_read(struct import *import)
 {
-    struct sample_reader reader = {.outline = {import, .column_count = 1}, .thread_indent = SIZE_MAX};
+    CLEANUP(call_outline_deinit) struct call_outline outline = {import, .column_count = 1};
+    struct sample_reader reader = {&outline, .thread_indent = SIZE_MAX};
     if (!read_preamble(&reader)) {
         import_warn(import, "it ends at line %" PRIu64 ", before \"Call graph:\"", input_line_number(import->input));
         return NULL;
     }
-    struct error *error = read_graph(&reader);
-    call_outline_deinit(&reader.outline);
-    return error;
+    struct metric *metric = import_metric(import->profile, "samples", UNIT_COUNT, 0);
+    outline.columns[0] = (struct call_outline_column){metric, .is_inclusive = true, .is_samples = true};
+    for (struct slice line; input_next_pasted_line(import->input, &line);) {
+        if (is_graph_end(line))
+            return call_outline_finish(&outline);
+        if (!text_is_filler(line))
+            TRY(import_at_line(import, read_row(&reader, line)));
+    }
+    import_mark_cut(import, "it ends inside the call graph, at line %" PRIu64, input_line_number(import->input));
+    return call_outline_finish(&outline);
 }
 
 static enum match sample_detect(struct slice start)

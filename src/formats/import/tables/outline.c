@@ -76,7 +76,7 @@ static size_t take_sure_depth(struct call_outline *outline, size_t depth)
     return sure;
 }
 
-static struct error *add_row(struct call_outline *outline, const struct call_outline_row *row)
+struct error *call_outline_add(struct call_outline *outline, const struct call_outline_row *row)
 {
     TRY(import_check_depth(row->depth));
     size_t sure_depth = take_sure_depth(outline, row->depth);
@@ -90,11 +90,6 @@ static struct error *add_row(struct call_outline *outline, const struct call_out
         open_level(outline, import_frame(outline->import, (struct foreign_frame){0}), 0, NULL);
     open_level(outline, row->location, row->thread, row->values);
     return NULL;
-}
-
-struct error *call_outline_add(struct call_outline *outline, const struct call_outline_row *row)
-{
-    return import_at_line(outline->import, add_row(outline, row));
 }
 
 void call_outline_skip(struct call_outline *outline, struct slice line, size_t depth, const char *why)

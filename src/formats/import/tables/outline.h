@@ -40,7 +40,7 @@ struct call_outline_row {
     int64_t values[OUTLINE_MAX_COLUMNS];
 };
 
-/* A row that is too deep gets [unknown] callers, and a warning. An error gives the line. */
+/* A row that is too deep gets [unknown] callers, and a warning. Wrap an error with the line. */
 struct error *call_outline_add(struct call_outline *outline, const struct call_outline_row *row) MUST_CHECK;
 
 #define OUTLINE_NO_ROW SIZE_MAX

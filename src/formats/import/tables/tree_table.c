@@ -98,7 +98,7 @@ struct error *tree_table_read(struct import *import, const struct tree_dialect *
         else if (dialect->add_flat_row && row.depth == OUTLINE_NO_ROW)
             TRY(import_at_line(import, dialect->add_flat_row(&tree, &row)));
         else
-            TRY(call_outline_add(&tree.outline, &row));
+            TRY(import_at_line(import, call_outline_add(&tree.outline, &row)));
     }
     return call_outline_finish(&tree.outline);
 }

@@ -8,6 +8,7 @@
 #include "formats/import/timelines/trace_slices.h"
 #include "formats/import/timelines/track_origin.h"
 #include "formats/import/timelines/v8_profile.h"
+#include "query/numeric/arrays.h"
 
 enum { US_TO_NS = 3 };
 
@@ -65,19 +66,19 @@ static string_id id_as_name(struct profile *profile, const struct json_value *id
     return json_as_decimal(id, &number) ? 0 : profile_intern(profile, json_as_text(id));
 }
 
+static thread_id add_thread(struct profile *profile, const struct json_value *pid, const struct json_value *tid)
+{
+    return profile_add_thread(profile,
+                              (struct thread){(uint32_t)json_as_integer(pid, 0), (uint32_t)json_as_integer(tid, 0),
+                                              id_as_name(profile, tid), id_as_name(profile, pid)});
+}
+
 static struct trace_thread *find_thread(struct chrome_reader *reader, const struct json_value *event)
 {
     const struct json_value *pid = json_member(event, "pid"), *tid = json_member(event, "tid");
-    struct u64_entry *number =
-        u64_map_insert(&reader->thread_numbers, hash_combine(hash_u64(json_as_key(pid)), json_as_key(tid)));
-    if (!number->value) {
-        struct thread thread = {(uint32_t)json_as_integer(pid, 0), (uint32_t)json_as_integer(tid, 0),
-                                id_as_name(reader->profile, tid), id_as_name(reader->profile, pid)};
-        vector_push(&reader->threads,
-                    (struct trace_thread){profile_add_thread(reader->profile, thread), json_as_key(pid)});
-        number->value = reader->threads.count;
-    }
-    return &reader->threads.items[number->value - 1];
+    uint64_t process = json_as_key(pid), key = hash_combine(hash_u64(process), json_as_key(tid));
+    return vector_intern(&reader->threads, &reader->thread_numbers, key,
+                         {add_thread(reader->profile, pid, tid), process});
 }
 
 static string_id event_name(struct chrome_reader *reader, const struct json_value *event)
@@ -161,12 +162,9 @@ static void take_profile_event(struct chrome_reader *reader, const struct json_v
     const struct json_value *data = json_member(json_member(event, "args"), "data");
     uint64_t key = hash_combine(json_as_key(json_member(event, "id")), json_as_key(json_member(event, "pid")));
     bool is_whole = slice_is(json_member_text(event, "name"), "CpuProfile");
-    struct u64_entry *number = u64_map_insert(&reader->profile_numbers, key);
-    if (!number->value || is_whole) {
-        vector_push(&reader->profiles, (struct chunked_profile){0});
-        number->value = reader->profiles.count;
-    }
-    struct chunked_profile *chunked = &reader->profiles.items[number->value - 1];
+    if (is_whole)
+        u64_map_remove(&reader->profile_numbers, key);
+    struct chunked_profile *chunked = vector_intern(&reader->profiles, &reader->profile_numbers, key, {0});
     bool is_start = slice_is(json_member_text(event, "name"), "Profile");
     if (is_start || !chunked->thread)
         chunked->thread = find_thread(reader, event)->id;

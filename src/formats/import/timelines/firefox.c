@@ -45,11 +45,23 @@ static const struct json_value *firefox_cell(struct firefox_column column, int64
     return column.place < 0 ? item : json_item(item, (uint64_t)column.place);
 }
 
-struct firefox_source {
-    const struct json_value *tables; /* the thread, or `shared` */
-    const struct json_value *strings, *sources;
+/* A profile, or in Gecko's format one of its processes. */
+struct firefox_process {
+    struct import *import;
+    const struct json_value *json;
+    int64_t start_ns; /* from that of the whole profile */
+    struct mapped_code code;
+    u32_vector shared_stacks;
+};
+
+/* A thread; or `shared`, which has only some of a thread's tables. */
+struct firefox_thread {
+    const struct firefox_process *process;
+    const struct json_value *json, *strings;
     struct mapped_code *code; /* library N is mapping N + 1 */
     bool is_own;              /* sear wrote it, so its names are display names */
+    thread_id id;
+    const u32_vector *stacks;
 };
 
 struct firefox_frame {
@@ -94,9 +106,9 @@ static void add_libraries(struct mapped_code *code, const struct json_value *lib
     }
 }
 
-static struct slice string_at(const struct firefox_source *source, int64_t index)
+static struct slice string_at(const struct firefox_thread *thread, int64_t index)
 {
-    return json_as_text(json_item(source->strings, (uint64_t)index));
+    return json_as_text(json_item(thread->strings, (uint64_t)index));
 }
 
 /* -1 for null, and for a cell whose flag is clear. */
@@ -107,16 +119,16 @@ static int64_t read_cell(const struct json_value *table, const char *name, int64
 }
 
 /* "0x7f12", "name (in library) + 12", "name (url:line:column)" or a label. */
-static void read_gecko_frame(const struct firefox_source *source, const struct json_value *table, int64_t row,
+static void read_gecko_frame(const struct firefox_thread *thread, const struct json_value *table, int64_t row,
                              struct firefox_frame *frame)
 {
-    struct import *import = source->code->import;
-    struct slice text = string_at(source, read_cell(table, "location", row, 0)), name, rest, inside;
+    struct import *import = thread->code->import;
+    struct slice text = string_at(thread, read_cell(table, "location", row, 0)), name, rest, inside;
     uint64_t address;
     if (text_to_address(text, &address)) {
-        uint32_t mapping = mapped_code_find(source->code, address);
-        frame->as_leaf = mapped_code_locate(source->code, mapping, address);
-        frame->as_caller = mapped_code_locate(source->code, mapping, address - (mapping != 0));
+        uint32_t mapping = mapped_code_find(thread->code, address);
+        frame->as_leaf = mapped_code_locate(thread->code, mapping, address);
+        frame->as_caller = mapped_code_locate(thread->code, mapping, address - (mapping != 0));
         return;
     }
     struct foreign_frame named = {text, NAME_AS_WRITTEN, .line = (uint32_t)MAX(read_cell(table, "line", row, 0), 0)};
@@ -132,41 +144,42 @@ static void read_gecko_frame(const struct firefox_source *source, const struct j
     frame->as_leaf = frame->as_caller = import_frame(import, named);
 }
 
-static void read_processed_frame(const struct firefox_source *source, const struct json_value *table, int64_t row,
+static void read_processed_frame(const struct firefox_thread *thread, const struct json_value *table, int64_t row,
                                  struct firefox_frame *frame)
 {
-    struct import *import = source->code->import;
-    const struct json_value *functions = json_member(source->tables, "funcTable"),
-                            *resources = json_member(source->tables, "resourceTable");
+    struct import *import = thread->code->import;
+    const struct json_value *functions = json_member(thread->json, "funcTable"),
+                            *resources = json_member(thread->json, "resourceTable"),
+                            *sources = json_member(json_member(thread->process->json, "shared"), "sources");
     int64_t function = read_cell(table, "func", row, 0),
             resource = read_cell(functions, "resource", function, FUNCTION_HAS_RESOURCE);
     int64_t library = MAX(read_cell(table, "lib", row, FRAME_HAS_ADDRESS), read_cell(resources, "lib", resource, 0));
-    uint32_t mapping = library >= 0 && (size_t)library < source->code->mappings.count ? (uint32_t)library + 1 : 0;
+    uint32_t mapping = library >= 0 && (size_t)library < thread->code->mappings.count ? (uint32_t)library + 1 : 0;
     int64_t address = read_cell(table, "address", row, FRAME_HAS_ADDRESS);
     int64_t file =
         json_has(functions, "source")
-            ? read_cell(source->sources, "filename", read_cell(functions, "source", function, FUNCTION_HAS_SOURCE), 0)
+            ? read_cell(sources, "filename", read_cell(functions, "source", function, FUNCTION_HAS_SOURCE), 0)
             : read_cell(functions, "fileName", function, 0);
     int64_t line = read_cell(table, "line", row, FRAME_HAS_LINE);
     struct foreign_frame named = {
-        .name = string_at(source, read_cell(functions, "name", function, 0)),
-        .style = source->is_own ? NAME_AS_WRITTEN : NAME_NATIVE,
-        .module = mapped_code_module(source->code, mapping),
+        .name = string_at(thread, read_cell(functions, "name", function, 0)),
+        .style = thread->is_own ? NAME_AS_WRITTEN : NAME_NATIVE,
+        .module = mapped_code_module(thread->code, mapping),
         .address = (uint64_t)MAX(address, 0),
-        .file = string_at(source, file),
+        .file = string_at(thread, file),
         .line = (uint32_t)MAX(0, line >= 0 ? line : read_cell(functions, "lineNumber", function, FUNCTION_HAS_LINE)),
     };
     if (!named.module && read_cell(resources, "type", resource, 0) == RESOURCE_LIBRARY)
-        named.module = import_module(import, string_at(source, read_cell(resources, "name", resource, 0)));
+        named.module = import_module(import, string_at(thread, read_cell(resources, "name", resource, 0)));
     if (!named.module)
         named.style = NAME_AS_WRITTEN;
 
     /* An address that is not yet named is its own name. In old versions it is no column. */
     uint64_t stated;
-    if (mapping && !source->is_own && text_to_address(named.name, &stated))
+    if (mapping && !thread->is_own && text_to_address(named.name, &stated))
         frame->as_leaf =
-            mapped_code_locate(source->code, mapping,
-                               mapped_code_start(source->code, mapping) + (address >= 0 ? (uint64_t)address : stated));
+            mapped_code_locate(thread->code, mapping,
+                               mapped_code_start(thread->code, mapping) + (address >= 0 ? (uint64_t)address : stated));
     else
         frame->as_leaf = import_frame(import, named);
     frame->as_caller = frame->as_leaf;
@@ -189,11 +202,11 @@ static stack_id add_inlined(struct profile *profile, stack_id outer, location_id
 }
 
 /* Fills `stacks` with the stack of each row of the stack table. */
-static struct error *read_stacks(const struct firefox_source *source, u32_vector *stacks)
+static struct error *read_stacks(const struct firefox_thread *thread, u32_vector *stacks)
 {
-    struct profile *profile = source->code->import->profile;
-    const struct json_value *table = json_member(source->tables, "stackTable"),
-                            *frame_table = json_member(source->tables, "frameTable");
+    struct profile *profile = thread->code->import->profile;
+    const struct json_value *table = json_member(thread->json, "stackTable"),
+                            *frame_table = json_member(thread->json, "frameTable");
     bool is_gecko = json_has(frame_table, "schema");
     struct firefox_column frame_rows = firefox_column(table, "frame"), prefixes = firefox_column(table, "prefix"),
                           offsets = firefox_column(table, "prefixOffset");
@@ -210,7 +223,7 @@ static struct error *read_stacks(const struct firefox_source *source, u32_vector
                               prefix >= row || prefix < -1 ? "prefix" : "frame");
         struct firefox_frame *frame = &frames[index];
         if (!frame->is_read)
-            (is_gecko ? read_gecko_frame : read_processed_frame)(source, frame_table, index, frame);
+            (is_gecko ? read_gecko_frame : read_processed_frame)(thread, frame_table, index, frame);
         frame->is_read = true;
         stack_id outer = prefix < 0 ? 0 : as_callers[prefix];
         stack_id stack = frame->is_inlined ? add_inlined(profile, outer, frame->as_leaf)
@@ -221,22 +234,6 @@ static struct error *read_stacks(const struct firefox_source *source, u32_vector
     }
     return NULL;
 }
-
-/* A profile, or in Gecko's format one of its processes. */
-struct firefox_process {
-    struct import *import;
-    const struct json_value *json;
-    int64_t start_ns; /* from that of the whole profile */
-    struct mapped_code code;
-    u32_vector shared_stacks;
-};
-
-struct firefox_thread {
-    const struct firefox_process *process;
-    const struct json_value *json, *strings;
-    thread_id id;
-    const u32_vector *stacks;
-};
 
 /* Where a table's values are, and which metric they go to. */
 struct firefox_values {
@@ -296,7 +293,7 @@ static struct error *read_samples(const struct firefox_thread *thread)
     struct foreign_unit unit = foreign_unit_find(
         json_member_text(json_member(json_member(thread->process->json, "meta"), "sampleUnits"), "threadCPUDelta"));
     struct firefox_values cpu = {table, firefox_column(table, "threadCPUDelta"), unit.places};
-    if (!firefox_length(cpu.column) || json_has(thread->json, "sear"))
+    if (!firefox_length(cpu.column) || thread->is_own)
         return NULL;
     bool is_cpu_time = slice_is(unit.name, UNIT_NANOSECONDS);
     TRY(foreign_metric(profile, is_cpu_time ? SLICE("cpu") : SLICE("cycles"), is_cpu_time ? unit : FOREIGN_COUNT,
@@ -323,8 +320,7 @@ static void read_markers(const struct firefox_thread *thread)
     struct firefox_column starts = firefox_column(table, firefox_length(phases) ? "startTime" : "time");
     CLEANUP(open_spans_deinit) struct open_spans begun = {0};
     for (size_t at = 0; at < firefox_length(names); at++) {
-        string_id name = profile_intern(
-            profile, json_as_text(json_item(thread->strings, (uint64_t)json_as_integer(firefox_cell(names, at), -1))));
+        string_id name = profile_intern(profile, string_at(thread, json_as_integer(firefox_cell(names, at), -1)));
         int64_t start_ns = 0, end_ns = 0, phase = json_as_integer(firefox_cell(phases, at), PHASE_INSTANT);
         json_as_time(firefox_cell(starts, at), MS_TO_NS, &start_ns);
         json_as_time(firefox_cell(ends, at), MS_TO_NS, &end_ns);
@@ -368,14 +364,14 @@ static struct error *read_thread(struct firefox_process *process, const struct j
     CLEANUP(vector_deinit) u32_vector own_stacks = {0};
     CLEANUP(mapped_code_deinit) struct mapped_code own_code = {process->import};
     add_libraries(&own_code, json_member(json, "libs"));
-    struct firefox_source source = {json, find_strings(json, shared), json_member(shared, "sources"),
+    struct firefox_thread thread = {process, json, find_strings(json, shared),
                                     own_code.mappings.count ? &own_code : &process->code, json_has(json, "sear")};
-    if (source.strings->type != JSON_ARRAY)
+    if (thread.strings->type != JSON_ARRAY)
         return json_error(json, "a thread has no strings");
-    TRY(read_stacks(&source, &own_stacks));
+    TRY(read_stacks(&thread, &own_stacks));
 
-    struct firefox_thread thread = {process, json, source.strings, add_thread(process->import->profile, json),
-                                    json_has(json, "stackTable") ? &own_stacks : &process->shared_stacks};
+    thread.id = add_thread(process->import->profile, json);
+    thread.stacks = json_has(json, "stackTable") ? &own_stacks : &process->shared_stacks;
     TRY(read_samples(&thread));
     TRY(read_allocations(&thread, "nativeAllocations", "native-allocations"));
     TRY(read_allocations(&thread, "jsAllocations", "js-allocations"));
@@ -397,9 +393,8 @@ static struct error *read_process(struct import *import, const struct json_value
         process.start_ns = start_unix_ns - import->profile->run.start_unix_ns;
     add_libraries(&process.code, json_member(json, "libs"));
     const struct json_value *shared = json_member(json, "shared"), *threads = json_member(json, "threads");
-    struct firefox_source source = {shared, json_member(shared, "stringArray"), json_member(shared, "sources"),
-                                    &process.code};
-    TRY(read_stacks(&source, &process.shared_stacks));
+    struct firefox_thread common = {&process, shared, json_member(shared, "stringArray"), &process.code};
+    TRY(read_stacks(&common, &process.shared_stacks));
     for (size_t at = 0; at < json_length(threads); at++)
         TRY(read_thread(&process, json_item(threads, at)));
     return NULL;

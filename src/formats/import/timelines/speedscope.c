@@ -6,6 +6,7 @@
 #include "formats/import/frames.h"
 #include "formats/import/json/json_reader.h"
 #include "formats/import/timelines/track_origin.h"
+#include "query/numeric/arrays.h"
 
 /* A node of a trie of frame numbers. Node 0 is the empty stack. */
 struct speedscope_stack {
@@ -56,13 +57,10 @@ static struct error *push_frame(struct speedscope_reader *reader, const struct j
     int64_t frame = json_as_integer(number, -1);
     if (frame < 0 || frame >= INT32_MAX)
         return error_create(ERROR_BAD_INPUT, "a frame is not given by its number");
-    struct u64_entry *child = u64_map_insert(&reader->children, pack_ids(*stack, (uint32_t)frame));
-    if (!child->value) {
-        child->value = reader->stacks.count;
-        vector_push(&reader->stacks, (struct speedscope_stack){*stack, (uint32_t)frame});
-        reader->highest_frame = MAX(reader->highest_frame, (uint32_t)frame + 1);
-    }
-    *stack = (uint32_t)child->value;
+    struct speedscope_stack *child =
+        vector_intern(&reader->stacks, &reader->children, pack_ids(*stack, (uint32_t)frame), {*stack, (uint32_t)frame});
+    *stack = (uint32_t)(child - reader->stacks.items);
+    reader->highest_frame = MAX(reader->highest_frame, (uint32_t)frame + 1);
     return NULL;
 }
 
