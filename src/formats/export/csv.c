@@ -12,8 +12,10 @@ static void write_text(struct buffer *out, struct slice text)
         return;
     struct slice visible = slice_trim(text);
     buffer_append_string(out, visible.size && strchr("=+-@'", visible.data[0]) ? "\"'" : "\"");
-    for (struct slice part; text_cut(text, "\"", &part, &text); buffer_append_string(out, "\"\""))
+    for (struct slice part; text_cut(text, "\"", &part, &text);) {
         text_append_escaped(out, part);
+        buffer_append_string(out, "\"\"");
+    }
     text_append_escaped(out, text);
     buffer_append_char(out, '"');
 }

@@ -5,15 +5,15 @@
 #include "profile/builder.h"
 
 static const struct {
-    const char *spellings, *name;
+    const char *spellings[5], *name;
     int places;
 } units[] = {
-    {"nanoseconds nanosecond ns", UNIT_NANOSECONDS, 0},
-    {"microseconds microsecond us \u00b5s", UNIT_NANOSECONDS, 3},
-    {"milliseconds millisecond ms", UNIT_NANOSECONDS, 6},
-    {"seconds second sec s", UNIT_NANOSECONDS, 9},
-    {"byte", UNIT_BYTES, 0},
-    {"none samples", UNIT_COUNT, 0},
+    {{"nanoseconds", "nanosecond", "ns"}, UNIT_NANOSECONDS, 0},
+    {{"microseconds", "microsecond", "us", "\u00b5s"}, UNIT_NANOSECONDS, 3},
+    {{"milliseconds", "millisecond", "ms"}, UNIT_NANOSECONDS, 6},
+    {{"seconds", "second", "sec", "s"}, UNIT_NANOSECONDS, 9},
+    {{"byte"}, UNIT_BYTES, 0},
+    {{"none", "samples"}, UNIT_COUNT, 0},
 };
 
 struct foreign_unit foreign_unit_find(struct slice spelling)
@@ -24,8 +24,7 @@ struct foreign_unit foreign_unit_find(struct slice spelling)
         scale <= METRIC_MAX_SCALE)
         return (struct foreign_unit){name, -(int)scale};
     for (size_t at = 0; at < ARRAY_COUNT(units); at++)
-        for (struct slice rest = slice_from_string(units[at].spellings), word; slice_split(&rest, ' ', &word);)
-            if (slice_equals(word, spelling))
+        if (text_is_any(spelling, units[at].spellings))
                 return (struct foreign_unit){slice_from_string(units[at].name), units[at].places};
     return (struct foreign_unit){spelling.size ? spelling : SLICE(UNIT_COUNT), 0};
 }

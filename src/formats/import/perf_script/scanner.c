@@ -1,6 +1,11 @@
 #include "formats/import/perf_script/scanner.h"
 
+#include <inttypes.h>
+
 #include "formats/text/scan.h"
+
+/* A block stays in a core's own cache between being read and being scanned. */
+enum { BLOCK_BYTES = 256 << 10 };
 
 /* Distinct lines are forgotten when they pass this size, so that JIT code at ever new addresses cannot fill memory. */
 enum { LINE_CACHE_BYTES = 32 << 20, SKIPPED_TEXT_BYTES = 256 };
@@ -13,6 +18,22 @@ enum sample_state {
     SAMPLE_AFTER_BLANK, /* more frames may follow, since people add blank lines */
 };
 
+/* What scanning a block found, besides its samples. Line numbers count from 1 in the block. */
+struct perf_block_result {
+    uint64_t line_count, skipped_count, skipped_line, cut_line, error_line;
+    const char *skipped_why;
+    char *skipped_text;
+    struct error *error;
+};
+
+/* Start with all zeros. */
+struct perf_block {
+    struct buffer storage;
+    struct slice text;
+    uint64_t index;
+    struct perf_block_result result; /* the scanner fills it */
+};
+
 struct block_scan {
     struct perf_scanner *scanner;
     const struct perf_script_layout *layout;
@@ -22,6 +43,109 @@ struct block_scan {
     size_t header_frames; /* 1 if the first frame came from the header */
     uint64_t sample_line;
 };
+
+void perf_blocks_init(struct perf_blocks *blocks, struct import *import)
+{
+    *blocks = (struct perf_blocks){.import = import, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct input *input = import->input;
+    if (!perf_layout_detect(input_peek(input, DETECT_BYTES), &blocks->layout) &&
+        !perf_layout_detect(input_peek(input, DETECT_MORE_BYTES), &blocks->layout))
+        blocks->layout = (struct perf_script_layout){.fields = PERF_FIELD_TIME, .is_certain = true};
+}
+
+/* Takes the last line from `text`, which ends where a line does. */
+static struct slice take_last_line(struct slice *text)
+{
+    text_take_suffix(text, "\n");
+    text_take_suffix(text, "\r");
+    const char *end = text->data + text->size;
+    struct slice line = slice_between(line_find_start(text->data, end), end);
+    text->size -= line.size;
+    return line;
+}
+
+/* Where the last sample starts; 0 if only the first does. `*last_line` is the length of the line that may be open. */
+static size_t find_last_sample(const struct perf_script_layout *layout, struct slice text, size_t *last_line)
+{
+    *last_line = take_last_line(&text).size;
+    struct perf_header header;
+    while (text.size) {
+        struct slice line = take_last_line(&text);
+        if (layout->fields ? perf_layout_header(layout, line, &header) : !slice_trim(line).size)
+            break;
+    }
+    return text.size;
+}
+
+static void read_block(struct perf_blocks *blocks, struct perf_block *block)
+{
+    struct buffer *storage = &block->storage;
+    struct input *input = blocks->import->input;
+    storage->size = 0;
+    buffer_append_slice(storage, buffer_slice(&blocks->carried));
+    size_t size = 0, last_line = 0;
+    while (!size) {
+        size_t wanted = MIN(MAX(BLOCK_BYTES, storage->size), LIMIT_LINE_BYTES / 2);
+        size_t count = input_read(input, buffer_reserve(storage, wanted), wanted);
+        storage->size += count;
+        blocks->ended = count < wanted;
+        if (blocks->ended) {
+            size = storage->size;
+            break;
+        }
+        size = find_last_sample(&blocks->layout, buffer_slice(storage), &last_line);
+        /* The scanner refuses what is past a limit, and knows the line. */
+        if (!size && (last_line > LIMIT_LINE_BYTES || storage->size > LIMIT_SAMPLE_BYTES))
+            size = storage->size;
+    }
+    block->text = slice_take(buffer_slice(storage), size);
+    blocks->carried.size = 0;
+    buffer_append_slice(&blocks->carried, slice_skip(buffer_slice(storage), size));
+}
+
+/* Takes the results of the block that `block` holds, if any, and puts the next in its place. After false, `block` holds
+ * nothing to free. An error in any block ends the reading for all. */
+static bool next_block(struct perf_blocks *blocks, struct perf_block *block)
+{
+    pthread_mutex_lock(&blocks->lock);
+    if (block->text.data)
+        blocks->results.items[block->index] = block->result;
+    blocks->ended |= block->result.error != NULL;
+    block->result = (struct perf_block_result){0};
+    bool has_more = !blocks->ended;
+    if (has_more) {
+        block->index = blocks->results.count;
+        vector_push(&blocks->results, block->result);
+        read_block(blocks, block);
+    }
+    pthread_mutex_unlock(&blocks->lock);
+    if (!has_more)
+        buffer_deinit(&block->storage);
+    return has_more;
+}
+
+/* Blocks are scanned in any order, so a line's number in the file is known only now. */
+struct error *perf_blocks_finish(struct perf_blocks *blocks)
+{
+    struct error *error = NULL;
+    uint64_t above = 0;
+    vector_for_each (result, &blocks->results) {
+        import_skip_lines(blocks->import, result->skipped_count, above + result->skipped_line,
+                          slice_from_string(result->skipped_text), result->skipped_why);
+        memory_free(result->skipped_text);
+        if (result->cut_line)
+            import_mark_cut(blocks->import, "it ends inside line %" PRIu64, above + result->cut_line);
+        if (error)
+            error_destroy(result->error);
+        else
+            error = error_wrap(result->error, "line %" PRIu64, above + result->error_line);
+        above += result->line_count;
+    }
+    buffer_deinit(&blocks->carried);
+    vector_deinit(&blocks->results);
+    pthread_mutex_destroy(&blocks->lock);
+    return error;
+}
 
 static struct perf_line *create_line(struct perf_scanner *scanner, struct slice text, size_t size, enum line_kind kind)
 {
@@ -260,7 +384,7 @@ static void scan_block(struct block_scan *scan, struct slice text)
 
 void perf_scanner_run(struct perf_scanner *scanner, struct perf_blocks *blocks)
 {
-    for (struct perf_block block = {0}; perf_blocks_next(blocks, &block);) {
+    for (struct perf_block block = {0}; next_block(blocks, &block);) {
         if (scanner->line_bytes > LINE_CACHE_BYTES)
             forget_lines(scanner);
         scanner->block_index = block.index;

@@ -5,8 +5,29 @@
  * end and no hashing; a wrong one costs one lookup. A line is parsed only when it is new. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/arena.h"
-#include "formats/import/perf_script/blocks.h"
+#include "base/buffer.h"
+#include "formats/import/importer.h"
+#include "formats/import/perf_script/syntax.h"
+
+/* The text in blocks of whole samples, which several threads may take and scan at once. */
+struct perf_blocks {
+    struct import *import;
+    struct perf_script_layout layout;
+
+    /* Private. */
+    pthread_mutex_t lock;
+    struct buffer carried;                    /* the start of the next block */
+    VECTOR(struct perf_block_result) results; /* by index */
+    bool ended;
+};
+
+void perf_blocks_init(struct perf_blocks *blocks, struct import *import);
+
+/* Once no thread is reading: tells the import of skipped lines and a cut, frees all, and returns the first error. */
+struct error *perf_blocks_finish(struct perf_blocks *blocks) MUST_CHECK;
 
 /* A distinct line. It lasts until the scanner's next block. */
 struct perf_line {

@@ -5,17 +5,27 @@
 #include "formats/import/frames.h"
 #include "formats/import/json/json_reader.h"
 #include "formats/import/timelines/spans.h"
-#include "formats/import/timelines/trace_slices.h"
 #include "formats/import/timelines/track_origin.h"
 #include "formats/import/timelines/v8_profile.h"
 #include "query/numeric/arrays.h"
 
 enum { US_TO_NS = 3 };
 
+/* How far a search for a partner goes, and how many slices can outlast their parent. It keeps the work linear. */
+enum { REACH = 64 };
+
+struct trace_slice {
+    int64_t start, end; /* the same, for one that only begins or ends */
+    location_id frame;  /* 0 for an end without a name */
+    uint32_t order;     /* in the file */
+};
+
+typedef VECTOR(struct trace_slice) trace_slice_vector;
+
 struct trace_thread {
     thread_id id;
     uint64_t process; /* its key */
-    struct trace_slices slices;
+    trace_slice_vector whole, begins, ends; /* in any order */
 };
 
 struct trace_sample {
@@ -44,10 +54,17 @@ struct chrome_reader {
     struct error *first_unusable;
 };
 
+static void trace_thread_deinit(struct trace_thread *thread)
+{
+    vector_deinit(&thread->whole);
+    vector_deinit(&thread->begins);
+    vector_deinit(&thread->ends);
+}
+
 static void chrome_reader_deinit(struct chrome_reader *reader)
 {
     vector_for_each (thread, &reader->threads)
-        trace_slices_deinit(&thread->slices);
+        trace_thread_deinit(thread);
     vector_for_each (chunked, &reader->profiles)
         v8_profile_deinit(&chunked->v8);
     vector_deinit(&reader->threads);
@@ -112,7 +129,7 @@ static void take_slice(struct chrome_reader *reader, const struct json_value *ev
         frame.name = SLICE(FRAME_UNKNOWN);
     struct trace_slice slice = {time_ns, time_ns, frame.name.size ? import_frame(reader->import, frame) : 0,
                                 reader->event_count++};
-    struct trace_slices *slices = &find_thread(reader, event)->slices;
+    struct trace_thread *thread = find_thread(reader, event);
     int64_t length_ns = 0;
     if (phase == 'X' && (json_as_time(json_member(event, "dur"), US_TO_NS, &length_ns) ||
                          json_as_time(json_member(event, "tdur"), US_TO_NS, &length_ns)))
@@ -121,7 +138,7 @@ static void take_slice(struct chrome_reader *reader, const struct json_value *ev
     else if (phase == 'X')
         slice.end = INT64_MAX;
     reader->last_ns = MAX(reader->last_ns, slice.end == INT64_MAX ? time_ns : slice.end);
-    trace_slice_vector *list = phase == 'X' ? &slices->whole : phase == 'B' ? &slices->begins : &slices->ends;
+    trace_slice_vector *list = phase == 'X' ? &thread->whole : phase == 'B' ? &thread->begins : &thread->ends;
     vector_push(list, slice);
 }
 
@@ -236,6 +253,137 @@ static struct error *add_samples(struct chrome_reader *reader, const struct json
     return NULL;
 }
 
+/* Outer slices first. */
+static int compare_slices(const void *left, const void *right)
+{
+    const struct trace_slice *a = left, *b = right;
+    return COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end) ?: COMPARE(a->order, b->order);
+}
+
+static string_id frame_name(const struct profile *profile, location_id frame)
+{
+    return profile->functions.items[profile->symbols.items[profile->locations.items[frame].symbol].function].name;
+}
+
+/* The innermost open slice that `end` names, or NULL. */
+static struct trace_slice *find_open(const struct profile *profile, trace_slice_vector *open,
+                                     const struct trace_slice *end)
+{
+    for (size_t depth = 1; depth <= MIN(open->count, REACH); depth++)
+        if (!end->frame || frame_name(profile, open->items[open->count - depth].frame) == frame_name(profile, end->frame))
+            return &open->items[open->count - depth];
+    return NULL;
+}
+
+/* Joins begins and ends into whole slices. One that never ends lasts until `last_time`. Returns how many had no
+ * partner. */
+static size_t pair_slices(struct trace_thread *thread, const struct profile *profile, int64_t last_time)
+{
+    vector_sort(&thread->begins, compare_slices);
+    vector_sort(&thread->ends, compare_slices);
+    CLEANUP(vector_deinit) trace_slice_vector open = {0};
+    const struct trace_slice *begins = thread->begins.items;
+    size_t next = 0, count = thread->begins.count, unpaired = 0;
+    vector_for_each (end, &thread->ends) {
+        while (next < count && (begins[next].start < end->start ||
+                                (begins[next].start == end->start && begins[next].order < end->order)))
+            vector_push(&open, begins[next++]);
+        struct trace_slice *partner = find_open(profile, &open, end);
+        /* An empty slice may have its end listed first. */
+        while (!partner && next < count && begins[next].start == end->start) {
+            vector_push(&open, begins[next++]);
+            partner = find_open(profile, &open, end);
+        }
+        /* The format does not ask that the names match, so where the counts do, they are not held to it. */
+        if (!partner && open.count && count == thread->ends.count)
+            partner = vector_last(&open);
+        if (!partner) {
+            unpaired++;
+            continue;
+        }
+        partner->end = end->start;
+        vector_push(&thread->whole, *partner);
+        vector_remove(&open, (size_t)(partner - open.items), 1);
+    }
+    while (next < count)
+        vector_push(&open, begins[next++]);
+    vector_for_each (slice, &open) {
+        slice->end = last_time;
+        vector_push(&thread->whole, *slice);
+    }
+    return unpaired + open.count;
+}
+
+struct stacked_slice {
+    const struct trace_slice *slice;
+    int64_t until; /* its end, or that of an outer slice if that comes first */
+    stack_id stack;
+};
+
+struct slice_sweep {
+    struct profile *profile;
+    struct metric *metric;
+    thread_id thread;
+    int64_t now;
+    VECTOR(struct stacked_slice) open;
+};
+
+static void open_slice(struct slice_sweep *sweep, const struct trace_slice *slice)
+{
+    struct stacked_slice outer =
+        sweep->open.count ? *vector_last(&sweep->open) : (struct stacked_slice){.until = INT64_MAX};
+    stack_id stack = profile_intern_stack(sweep->profile, outer.stack, slice->frame);
+    vector_push(&sweep->open, (struct stacked_slice){slice, MIN(outer.until, slice->end), stack});
+}
+
+/* Slices need not nest. When one ends, so do all that were stacked on it; those of them that last longer are then
+ * opened again, on what remains. */
+static void close_slices(struct slice_sweep *sweep)
+{
+    const struct trace_slice *outlasting[REACH];
+    size_t count = 0;
+    while (sweep->open.count && vector_last(&sweep->open)->until <= sweep->now) {
+        const struct trace_slice *slice = vector_pop(&sweep->open).slice;
+        if (slice->end > sweep->now && count < REACH)
+            outlasting[count++] = slice;
+        else if (slice->end > sweep->now && slice->end > outlasting[REACH - 1]->end)
+            outlasting[REACH - 1] = slice;
+    }
+    while (count)
+        open_slice(sweep, outlasting[--count]);
+}
+
+static struct error *advance(struct slice_sweep *sweep, int64_t time)
+{
+    while (sweep->open.count && sweep->now < time) {
+        struct stacked_slice inner = *vector_last(&sweep->open);
+        int64_t until = MIN(inner.until, time);
+        TRY(import_add_row(sweep->metric, (struct row){sweep->now, sweep->thread, inner.stack, until - sweep->now}));
+        sweep->now = until;
+        close_slices(sweep);
+    }
+    sweep->now = time;
+    return NULL;
+}
+
+/* Adds a row for each stretch of time, with the whole slices that cover it as its stack. Slices that overlap without
+ * nesting go in the order of their starts. */
+static struct error *add_slice_rows(struct trace_thread *thread, struct profile *profile, struct metric *metric)
+{
+    struct slice_sweep sweep = {profile, metric, thread->id, INT64_MIN};
+    struct error *error = NULL;
+    vector_sort(&thread->whole, compare_slices);
+    for (size_t at = 0; at < thread->whole.count && !error; at++) {
+        const struct trace_slice *slice = &thread->whole.items[at];
+        error = advance(&sweep, slice->start) ?: import_check_depth(sweep.open.count + 1);
+        if (slice->end > slice->start)
+            open_slice(&sweep, slice);
+    }
+    error = error ?: advance(&sweep, INT64_MAX);
+    vector_deinit(&sweep.open);
+    return error;
+}
+
 /* In sear's own traces, slices are samples laid end to end, in microseconds that may stand for another unit. */
 static struct error *add_own_slices(struct chrome_reader *reader, struct trace_thread *thread, struct metric *metric,
                                     int64_t scale)
@@ -243,24 +391,22 @@ static struct error *add_own_slices(struct chrome_reader *reader, struct trace_t
     if (scale || !slice_is(profile_slice(reader->profile, metric->unit), UNIT_NANOSECONDS)) {
         metric_drop_times(metric);
         TRY(metric_raise_scale(metric, (uint32_t)MAX(0, MIN(scale, METRIC_MAX_SCALE))));
-        vector_for_each (slice, &thread->slices.whole) {
+        vector_for_each (slice, &thread->whole) {
             slice->start /= NS_PER_US;
             slice->end /= NS_PER_US;
         }
     }
-    return trace_slices_add_rows(&thread->slices, reader->profile, metric, thread->id);
+    return add_slice_rows(thread, reader->profile, metric);
 }
 
 static struct error *add_foreign_slices(struct profile *profile, struct trace_thread *thread)
 {
-    if (!thread->slices.whole.count)
+    if (!thread->whole.count)
         return NULL;
     struct metric *metric = import_metric(profile, "time", UNIT_NANOSECONDS, METRIC_TIMED | METRIC_INTERVALS);
-    TRY(trace_slices_add_rows(&thread->slices, profile, metric, thread->id));
-    vector_for_each (slice, &thread->slices.whole) {
-        function_id function = profile->symbols.items[profile->locations.items[slice->frame].symbol].function;
-        import_span(profile, thread->id, profile->functions.items[function].name, slice->start, slice->end);
-    }
+    TRY(add_slice_rows(thread, profile, metric));
+    vector_for_each (slice, &thread->whole)
+        import_span(profile, thread->id, frame_name(profile, slice->frame), slice->start, slice->end);
     return NULL;
 }
 
@@ -276,13 +422,13 @@ static struct error *finish_threads(struct chrome_reader *reader, const struct j
         named.process_name =
             (string_id)u64_map_insert(&reader->process_names, thread->process)->value ?: named.process_name;
         profile_update_thread(profile, thread->id, named);
-        vector_for_each (slice, &thread->slices.whole)
+        vector_for_each (slice, &thread->whole)
             slice->end = MIN(slice->end, reader->last_ns);
-        unpaired += trace_slices_pair(&thread->slices, profile, reader->last_ns);
+        unpaired += pair_slices(thread, profile, reader->last_ns);
         TRY(json_locate(root, own_metric ? add_own_slices(reader, thread, own_metric,
                                                           json_member_integer(json_member(other, "sear"), "scale", 0))
                                          : add_foreign_slices(profile, thread)));
-        trace_slices_deinit(&thread->slices);
+        trace_thread_deinit(thread);
     }
     if (unpaired && !profile->quality.unfinished)
         import_warn(reader->import,
