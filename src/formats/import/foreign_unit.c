@@ -5,7 +5,8 @@
 #include "profile/builder.h"
 
 static const struct {
-    const char *spellings[5], *name;
+    const char *spellings[5]; /* followed by NULL */
+    const char *name;
     int places;
 } units[] = {
     {{"nanoseconds", "nanosecond", "ns"}, UNIT_NANOSECONDS, 0},
@@ -25,7 +26,7 @@ struct foreign_unit foreign_unit_find(struct slice spelling)
         return (struct foreign_unit){name, -(int)scale};
     for (size_t at = 0; at < ARRAY_COUNT(units); at++)
         if (text_is_any(spelling, units[at].spellings))
-                return (struct foreign_unit){slice_from_string(units[at].name), units[at].places};
+            return (struct foreign_unit){slice_from_string(units[at].name), units[at].places};
     return (struct foreign_unit){spelling.size ? spelling : SLICE(UNIT_COUNT), 0};
 }
 

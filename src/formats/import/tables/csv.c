@@ -228,7 +228,7 @@ bool csv_next(struct csv_table *table, bool *is_whole)
 
 /* Micro is the micro sign, Greek mu, or the micro sign of Windows-1252, in which Excel saves a CSV. */
 static const struct {
-    const char *symbols[6];
+    const char *symbols[6]; /* followed by NULL */
     struct csv_unit unit;
 } units[] = {
     {{"ns"}, {QUANTITY_TIME, 1}},
@@ -251,7 +251,7 @@ static const struct {
 
 bool csv_unit_find(struct slice symbol, struct csv_unit *unit)
 {
-    for (size_t i = 0; i < ARRAY_COUNT(units); i++) {
+    for (size_t i = 0; symbol.size && i < ARRAY_COUNT(units); i++) {
         if (text_is_any(symbol, units[i].symbols)) {
             *unit = units[i].unit;
             return true;

@@ -24,7 +24,7 @@ typedef VECTOR(struct trace_slice) trace_slice_vector;
 
 struct trace_thread {
     thread_id id;
-    uint64_t process; /* its key */
+    uint64_t process;                       /* its key */
     trace_slice_vector whole, begins, ends; /* in any order */
 };
 
@@ -270,7 +270,8 @@ static struct trace_slice *find_open(const struct profile *profile, trace_slice_
                                      const struct trace_slice *end)
 {
     for (size_t depth = 1; depth <= MIN(open->count, REACH); depth++)
-        if (!end->frame || frame_name(profile, open->items[open->count - depth].frame) == frame_name(profile, end->frame))
+        if (!end->frame ||
+            frame_name(profile, open->items[open->count - depth].frame) == frame_name(profile, end->frame))
             return &open->items[open->count - depth];
     return NULL;
 }
