@@ -22,8 +22,8 @@ static void open_shared_store(const char *url, const char *bucket)
 {
     struct database *database;
     assert_ok(database_create_postgres(url, &database));
-    assert_ok(database_write(database, SQL_WRITE, "DROP SCHEMA public CASCADE", SQL_NO_VALUES, NULL));
-    assert_ok(database_write(database, SQL_WRITE, "CREATE SCHEMA public", SQL_NO_VALUES, NULL));
+    assert_ok(database_write(database, SQL_WRITE, "DROP SCHEMA public CASCADE", SQL_NO_VALUES));
+    assert_ok(database_write(database, SQL_WRITE, "CREATE SCHEMA public", SQL_NO_VALUES));
     database_destroy(database);
     AUTO_FREE char *blobs = string_printf("%s/%s", bucket, id_random().text);
     assert_ok(store_open_shared(&store, (struct store_address){url, blobs}));
@@ -295,7 +295,7 @@ static void an_agent_reports_only_on_its_own_schedules(UNUSED void **state)
     struct schedule_run runs[] = {
         {"mine", .time_ms = 1, "old"}, {"theirs", .time_ms = 1, "forged"}, {"mine", .time_ms = 2, "new"}};
     assert_ok(schedules_note_poll(store.catalog, &(struct heartbeat){"one", "host"}, runs, ARRAY_COUNT(runs)));
-    CLEANUP(record_list_deinit) failed_run_list failures = {0};
+    CLEANUP(record_list_deinit) schedule_run_list failures = {0};
     assert_ok(schedules_list_failures(store.catalog, &failures));
     assert_int_equal(failures.count, 1);
     assert_string_equal(failures.items->error, "new");
@@ -305,7 +305,7 @@ static void migrations_apply_once_and_whole(UNUSED void **state)
 {
     const char *steps[] = {"CREATE TABLE t (a BIGINT); INSERT INTO t VALUES (1);", "INSERT INTO t VALUES (10);",
                            "INSERT INTO t VALUES (100); NONSENSE;"};
-    assert_ok(database_write(store.catalog, SQL_WRITE, "DELETE FROM schema_versions", SQL_NO_VALUES, NULL));
+    assert_ok(database_write(store.catalog, SQL_WRITE, "DELETE FROM schema_versions", SQL_NO_VALUES));
     assert_ok(schema_apply(store.catalog, steps, 1));
     assert_ok(schema_apply(store.catalog, steps, 2));
     assert_ok(schema_apply(store.catalog, steps, 2));
@@ -314,7 +314,7 @@ static void migrations_apply_once_and_whole(UNUSED void **state)
     CLEANUP(sql_end) struct sql *sql = NULL;
     int64_t sum;
     assert_ok(sql_begin(store.catalog, SQL_READ, &sql));
-    assert_ok(sql_query_integer(sql, "SELECT SUM(a) FROM t", SQL_NO_VALUES, &sum));
+    assert_ok(sql_query(sql, "SELECT SUM(a) FROM t", SQL_NO_VALUES, sql_integer_reader(&sum)));
     assert_int_equal(sum, 11);
 }
 

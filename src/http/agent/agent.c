@@ -15,7 +15,6 @@
 #include "base/own_folder.h"
 #include "console/console.h"
 #include "http/agent/assignment.h"
-#include "http/agent/target.h"
 #include "http/client/api.h"
 #include "http/common/durable_file.h"
 #include "http/common/names.h"
@@ -144,7 +143,7 @@ static struct error *start_run(struct agent *agent, struct assignment *assignmen
 {
     const struct agent_settings *settings = agent->settings;
     CLEANUP(buffer_deinit) struct buffer target = {0};
-    TRY(target_resolve(assignment, &settings->resolvers, &target));
+    TRY(assignment_resolve_target(assignment, &settings->resolvers, &target));
     AUTO_FREE char *duration = string_printf("--duration=%" PRId64 "ms", assignment->for_ms);
     AUTO_FREE char *rate = string_printf("--freq=%" PRId64, assignment->rate_hz);
     AUTO_FREE char *host = string_printf("--label=host=%s", agent->host);
@@ -378,7 +377,7 @@ static struct error *check_settings(const struct agent_settings *settings)
     CLEANUP(buffer_deinit) struct buffer labels = {0};
     vector_for_each (label, &settings->labels)
         TRY(labels_add_pair(&labels, slice_from_string(*label)));
-    return target_check_resolvers(&settings->resolvers);
+    return resolvers_check(&settings->resolvers);
 }
 
 /* By default each token has a folder of its own, so that several agents can run as one user. */

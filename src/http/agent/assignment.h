@@ -34,3 +34,12 @@ void assignment_write(const struct assignment *assignment, struct json *json);
 
 /* Moves to the next slot. Slots that were missed are not made up for. */
 void assignment_advance(struct assignment *assignment);
+
+/* Appends the recorder's option for the target, such as --pid=12,34. The server only ever names a target: what runs on
+ * this machine is sear's recorder, or one of the agent's own `resolvers`, NAME=PATH, with no argument from the server.
+ */
+struct error *assignment_resolve_target(struct assignment *assignment, const string_vector *resolvers,
+                                        struct buffer *option) MUST_CHECK;
+
+/* Refuses a resolver that is misspelt, or cannot be run. */
+struct error *resolvers_check(const string_vector *resolvers) MUST_CHECK;

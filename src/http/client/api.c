@@ -70,10 +70,3 @@ struct error *api_send(struct api *api, struct api_call call)
     TRY(error_wrap(http_client_send(&api->http, &request, &api->reply), "cannot reach %s", api->server));
     return read_answer(api);
 }
-
-bool api_may_retry(const struct api *api, const struct error *error)
-{
-    unsigned status = api->reply.status;
-    return status ? status == 408 || status == 429 || (status >= 502 && status <= 504)
-                  : error->kind != ERROR_UNSUPPORTED;
-}

@@ -29,6 +29,3 @@ struct api_call {
 
 /* An answer that is no success is an error, with the server's words. */
 struct error *api_send(struct api *api, struct api_call call) MUST_CHECK;
-
-/* Whether the last call, which gave `error`, may succeed later as it is. */
-bool api_may_retry(const struct api *api, const struct error *error);

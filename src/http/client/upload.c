@@ -24,11 +24,18 @@ static struct error *encode(const struct upload_settings *settings, const char *
     return NULL;
 }
 
+static bool may_retry(const struct api *api, const struct error *error)
+{
+    unsigned status = api->reply.status;
+    return status ? status == 408 || status == 429 || (status >= 502 && status <= 504)
+                  : error->kind != ERROR_UNSUPPORTED;
+}
+
 static struct error *send_with_retries(struct api *api, struct api_call call)
 {
     for (int attempt = 1;; attempt++) {
         struct error *error = api_send(api, call);
-        if (!error || attempt == ATTEMPTS || !api_may_retry(api, error))
+        if (!error || attempt == ATTEMPTS || !may_retry(api, error))
             return error;
         error_destroy(error);
         int64_t pause_ms = MIN(api->reply.retry_after_s, LONGEST_PAUSE_SECONDS) * 1000;

@@ -118,7 +118,7 @@ struct error *server_run(struct invocation *invocation)
         .store.lock_fd = -1,
         .by_token = RATE_LIMIT(settings->rate_limit),
         .failures_by_address = RATE_LIMIT(FAILURES_PER_SECOND),
-        .statistics = STATISTICS_EMPTY,
+        .statistics.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     TRY(sandbox_init(&server.sandbox, (struct sandbox_limits){settings->task_time_ns, settings->task_memory}));
 

@@ -13,17 +13,6 @@
 
 enum { TOKEN_BYTES = 16, IDLE_SECONDS = 60, CONNECTION_LIMIT = 64 };
 
-struct page_server {
-    const struct listener *listener;
-    struct slice page;
-    struct followed_file *file;
-    int64_t follower_seen_ns, sending; /* atomic */
-    char *token, *url;
-    char *ticket, *ticket_url;
-    bool is_ticket_used;
-    struct MHD_Daemon *daemon;
-};
-
 /* Takes `response`, which may be NULL. */
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status, const char *type,
                                      struct MHD_Response *response)
@@ -92,7 +81,7 @@ static enum MHD_Result respond_with_chunks(struct page_server *server, struct MH
         error_destroy(error);
         return send_response(connection, MHD_HTTP_CONFLICT, PLAIN_TEXT, refusal);
     }
-    __atomic_store_n(&server->follower_seen_ns, place.is_finished ? 0 : clock_now_ns(), __ATOMIC_RELAXED);
+    server->follower_seen_ns = place.is_finished ? 0 : clock_now_ns();
     const char *state = place.has_more ? "more" : "waiting";
     AUTO_FREE char *next = string_printf("%" PRIu64 " %" PRIu64 " %s", place.generation, place.offset,
                                          place.is_finished ? "finished" : state);
@@ -151,7 +140,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, SLICE("Only GET and HEAD are allowed.\n"));
     if (server->file && strcmp(path, "/chunks") == 0) {
         *request_state = server;
-        __atomic_fetch_add(&server->sending, 1, __ATOMIC_SEQ_CST);
+        server->sending++;
         return respond_with_chunks(server, connection);
     }
     if (strcmp(path, "/") != 0)
@@ -163,7 +152,7 @@ static void note_completion(void *context, struct MHD_Connection *connection UNU
                             enum MHD_RequestTerminationCode reason UNUSED)
 {
     if (*request_state)
-        __atomic_fetch_sub(&((struct page_server *)context)->sending, 1, __ATOMIC_RELAXED);
+        ((struct page_server *)context)->sending--;
 }
 
 /* `url` is `route` on this server, followed by the token. */
@@ -179,7 +168,7 @@ static struct error *make_token(const struct listener *listener, const char *rou
     return NULL;
 }
 
-static struct error *start(struct page_server *server)
+struct error *page_server_start(struct page_server *server)
 {
     TRY(make_token(server->listener, "/?token=", &server->token, &server->url));
     TRY(make_token(server->listener, "/open?ticket=", &server->ticket, &server->ticket_url));
@@ -194,20 +183,7 @@ static struct error *start(struct page_server *server)
     return server->daemon ? NULL : error_from_system(errno, "cannot start the HTTP server");
 }
 
-struct error *page_server_create(const struct listener *listener, struct slice page, struct followed_file *file,
-                                 struct page_server **server)
-{
-    struct page_server *created = memory_new(struct page_server);
-    *created = (struct page_server){.listener = listener, .page = page, .file = file};
-    struct error *error = start(created);
-    if (error)
-        page_server_destroy(created);
-    else
-        *server = created;
-    return error;
-}
-
-void page_server_destroy(struct page_server *server)
+void page_server_deinit(struct page_server *server)
 {
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
@@ -215,25 +191,4 @@ void page_server_destroy(struct page_server *server)
     memory_free(server->url);
     memory_free(server->ticket);
     memory_free(server->ticket_url);
-    memory_free(server);
-}
-
-const char *page_server_url(const struct page_server *server)
-{
-    return server->url;
-}
-
-const char *page_server_ticket_url(const struct page_server *server)
-{
-    return server->ticket_url;
-}
-
-int64_t page_server_follower_seen_ns(const struct page_server *server)
-{
-    return __atomic_load_n(&server->follower_seen_ns, __ATOMIC_RELAXED);
-}
-
-bool page_server_is_sending(const struct page_server *server)
-{
-    return __atomic_load_n(&server->sending, __ATOMIC_RELAXED);
 }

@@ -41,16 +41,14 @@ static struct error *map_page(int fd, struct slice *page)
 }
 
 /* The URL alone goes to stdout, for scripts. */
-static struct error *announce(const struct viewer_settings *settings, const struct listener *listener,
-                              const struct page_server *server)
+static struct error *announce(const struct viewer_settings *settings, const struct page_server *server)
 {
-    if (!listener->is_loopback)
+    if (!server->listener->is_loopback)
         console_warn("other machines can reach this address, and its traffic is not encrypted");
-    AUTO_FREE char *line =
-        string_printf("%s%s\n", settings->until_eof ? "sear: live at " : "", page_server_url(server));
+    AUTO_FREE char *line = string_printf("%s%s\n", settings->until_eof ? "sear: live at " : "", server->url);
     TRY(console_write(STDOUT_FILENO, slice_from_string(line)));
     if (!settings->no_open && web_browser_can_open())
-        console_warn_error(web_browser_open(page_server_ticket_url(server)));
+        console_warn_error(web_browser_open(server->ticket_url));
     if (settings->until_eof || !isatty(STDERR_FILENO))
         return NULL;
     return console_write(STDERR_FILENO, SLICE("Serving the profile at that address. Press Ctrl-C to stop.\n"));
@@ -63,9 +61,9 @@ static void serve_until_eof(const struct page_server *server)
     for (char byte; read(STDIN_FILENO, &byte, 1) > 0;)
         continue;
     int64_t end_ns = clock_now_ns() + timeout_ns;
-    while (clock_now_ns() < MIN(page_server_follower_seen_ns(server) + absence_ns, end_ns))
+    while (clock_now_ns() < end_ns && clock_now_ns() < server->follower_seen_ns + absence_ns)
         nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
-    while (clock_now_ns() < end_ns && page_server_is_sending(server))
+    while (clock_now_ns() < end_ns && server->sending)
         nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
 }
 
@@ -88,16 +86,14 @@ static struct error *run(struct invocation *invocation)
     if (!settings->until_eof)
         pthread_sigmask(SIG_BLOCK, &endings, NULL);
 
-    struct page_server *server;
-    TRY(page_server_create(&listener, page, settings->follow ? &file : NULL, &server));
-    struct error *error = announce(settings, &listener, server);
-    int ending;
-    if (!error && settings->until_eof)
-        serve_until_eof(server);
-    else if (!error)
-        sigwait(&endings, &ending);
-    page_server_destroy(server);
-    return error;
+    CLEANUP(page_server_deinit) struct page_server server = {&listener, page, settings->follow ? &file : NULL};
+    TRY(page_server_start(&server));
+    TRY(announce(settings, &server));
+    if (settings->until_eof)
+        serve_until_eof(&server);
+    else
+        sigwait(&endings, &(int){0});
+    return NULL;
 }
 
 const struct command viewer_command = {

@@ -11,9 +11,10 @@ struct sides {
 
 static void sides_deinit(struct sides *sides)
 {
-    record_list_deinit(&sides->profiles[DIFF_BASE]);
-    record_list_deinit(&sides->profiles[DIFF_NEW]);
-    compare_request_deinit(&sides->request);
+    for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+        record_list_deinit(&sides->profiles[side]);
+        vector_deinit(&sides->request.keys[side]);
+    }
 }
 
 static struct error *choose_sides(struct api_request *request, struct sides *sides)

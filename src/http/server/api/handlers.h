@@ -19,7 +19,7 @@ handler handle_upload;
 handler handle_profile_list, handle_profile, handle_profile_delete, handle_services, handle_series;
 
 /* views.c */
-handler handle_profile_page, handle_profile_data, handle_merged_page, handle_merged, handle_function;
+handler handle_viewer_page, handle_download, handle_function;
 
 /* comparison.c */
 handler handle_comparison, handle_diff_page;

@@ -7,9 +7,7 @@ extern const char openapi_text[];
 
 static struct error *count(struct api_request *request, const char *query, struct sql_values values, int64_t *result)
 {
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(request->server->store.catalog, SQL_READ, &sql));
-    return sql_query_integer(sql, query, values, result);
+    return database_read(request->server->store.catalog, query, values, sql_integer_reader(result));
 }
 
 /* Anyone may ask, so the cause is not told. */
@@ -37,11 +35,13 @@ struct error *handle_metrics(struct api_request *request)
 
     struct buffer *out = &request->exchange->response;
     exchange_respond(request->exchange, 200, "text/plain; version=0.0.4; charset=utf-8");
-    statistics_write_gauge(out, "sear_profiles", "Profiles in the store.", usage.profiles);
-    statistics_write_gauge(out, "sear_profile_bytes", "Their size.", usage.bytes);
-    statistics_write_gauge(out, "sear_agents_online", "Hosts whose agent has missed under three polls.", online);
-    statistics_write_gauge(out, "sear_schedules_failing", "Schedules whose last run on a host failed.", failing);
-    statistics_write_gauge(out, "sear_jobs_due", "Background work that waits for its turn.", due);
+    statistics_write_value(out, "sear_profiles", "gauge", "Profiles in the store.", usage.profiles);
+    statistics_write_value(out, "sear_profile_bytes", "gauge", "Their size.", usage.bytes);
+    statistics_write_value(out, "sear_agents_online", "gauge", "Hosts whose agent has missed under three polls.",
+                           online);
+    statistics_write_value(out, "sear_schedules_failing", "gauge", "Schedules whose last run on a host failed.",
+                           failing);
+    statistics_write_value(out, "sear_jobs_due", "gauge", "Background work that waits for its turn.", due);
     statistics_write(&request->server->statistics, out);
     return NULL;
 }

@@ -10,7 +10,7 @@ struct api_request {
     struct server *server;
     struct exchange *exchange;
     const struct route *route;
-    const char *subject;       /* the path's {PART}, decoded */
+    const char *subject;       /* the path's {PART}, decoded; or "" */
     const struct token *token; /* NULL on a public route */
     const char *session;       /* the cookie's secret, if that is how the token was shown */
     token_list found_tokens;

@@ -117,14 +117,8 @@ struct error *handle_schedule_list(struct api_request *request)
     vector_for_each (schedule, &schedules) {
         json_begin_object(json, NULL);
         record_write_json(json, &schedule_type, schedule);
-        json_begin_array(json, "runs");
-        for (size_t i = record_index_find(&first_runs, schedule->name);
-             i < runs.count && strcmp(runs.items[i].schedule, schedule->name) == 0; i++) {
-            json_begin_object(json, NULL);
-            record_write_json(json, &schedule_run_type, &runs.items[i]);
-            json_end_object(json);
-        }
-        json_end_array(json);
+        struct any_vector own_runs = record_list_group(&runs, &schedule_run_type, &first_runs, schedule->name);
+        record_list_write_json(json, "runs", &schedule_run_type, &own_runs);
         json_end_object(json);
     }
     json_end_array(json);

@@ -66,26 +66,14 @@ struct error *handle_agent_revoke(struct api_request *request)
     return revoke_named(request, "agent");
 }
 
-static void write_hosts(struct json *json, const heartbeat_list *heartbeats, size_t first, const char *agent)
+static void write_hosts(struct json *json, const struct heartbeat *heartbeats, size_t count)
 {
     int64_t now_ms = timestamp_now_ms();
     json_begin_array(json, "hosts");
-    for (size_t i = first; i < heartbeats->count && strcmp(heartbeats->items[i].agent, agent) == 0; i++) {
-        const struct heartbeat *heartbeat = &heartbeats->items[i];
+    for (const struct heartbeat *heartbeat = heartbeats; count--; heartbeat++) {
         json_begin_object(json, NULL);
         record_write_json(json, &heartbeat_type, heartbeat);
         json_bool(json, "online", heartbeat->seen_ms + 3 * heartbeat->poll_ms + 2000 > now_ms);
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void write_errors(struct json *json, const failed_run_list *failures, size_t first, const char *agent)
-{
-    json_begin_array(json, "errors");
-    for (size_t i = first; i < failures->count && strcmp(failures->items[i].agent, agent) == 0; i++) {
-        json_begin_object(json, NULL);
-        record_write_json(json, &failed_run_type, &failures->items[i]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -96,7 +84,7 @@ struct error *handle_agent_list(struct api_request *request)
     struct database *catalog = request->server->store.catalog;
     CLEANUP(record_list_deinit) token_list tokens = {0};
     CLEANUP(record_list_deinit) heartbeat_list heartbeats = {0};
-    CLEANUP(record_list_deinit) failed_run_list failures = {0};
+    CLEANUP(record_list_deinit) schedule_run_list failures = {0};
     TRY(tokens_list(catalog, &tokens));
     TRY(schedules_list_heartbeats(catalog, &heartbeats));
     TRY(schedules_list_failures(catalog, &failures));
@@ -112,8 +100,10 @@ struct error *handle_agent_list(struct api_request *request)
         previous = token->name;
         json_begin_object(json, NULL);
         record_write_json(json, &token_type, token);
-        write_hosts(json, &heartbeats, record_index_find(&first_heartbeats, token->name), token->name);
-        write_errors(json, &failures, record_index_find(&first_failures, token->name), token->name);
+        struct any_vector hosts = record_list_group(&heartbeats, &heartbeat_type, &first_heartbeats, token->name);
+        struct any_vector errors = record_list_group(&failures, &failed_run_type, &first_failures, token->name);
+        write_hosts(json, hosts.items, hosts.count);
+        record_list_write_json(json, "errors", &failed_run_type, &errors);
         json_end_object(json);
     }
     json_end_array(json);

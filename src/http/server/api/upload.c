@@ -7,7 +7,6 @@
 #include "http/server/core/background.h"
 #include "http/server/store/schedules.h"
 #include "http/server/tasks/ingest.h"
-#include "http/server/transport/form.h"
 
 struct upload {
     struct api_request *request;
@@ -96,7 +95,7 @@ static struct error *read_content(struct upload *upload)
     struct exchange *exchange = upload->request->exchange;
     const char *file_name = NULL;
     if (slice_starts_with(slice_from_string(exchange_header(exchange, "Content-Type")), FORM_TYPE) &&
-        !form_unwrap(exchange, &file_name))
+        !exchange_unwrap_form(exchange, &file_name))
         return error_advise(http_error(400, "a form must have one part, the file"),
                             "Give the service and labels in the URL.");
     if (!upload->name && file_name)

@@ -47,8 +47,11 @@ static void choice_deinit(struct profile_choice *choice)
     record_list_deinit(&choice->parts);
 }
 
-static struct error *choose_range(struct api_request *request, struct profile_choice *choice)
+/* The profile in the path, or else those of the filter. */
+static struct error *choose(struct api_request *request, struct profile_choice *choice)
 {
+    if (*request->subject)
+        return filter_find_subject(request, &choice->profiles);
     TRY(filter_choose_rollups(request, &choice->parts));
     return choice->parts.count ? NULL : filter_choose(request, "", &choice->profiles);
 }
@@ -86,56 +89,32 @@ static struct error *write_export(struct api_request *request, const struct prof
     return export_blobs(&server->sandbox, &server->store, &keys, wanted, &request->exchange->response);
 }
 
-static struct error *respond_with_viewer(struct api_request *request, const struct profile_choice *choice)
+struct error *handle_viewer_page(struct api_request *request)
 {
+    CLEANUP(choice_deinit) struct profile_choice choice = {0};
+    TRY(choose(request, &choice));
     exchange_respond(request->exchange, 200, "text/html; charset=utf-8");
-    TRY(write_export(request, choice, (struct export_request){EXPORT_VIEWER, describe(request, choice)}));
+    TRY(write_export(request, &choice, (struct export_request){EXPORT_VIEWER, describe(request, &choice)}));
     page_add_viewer_policy(request->exchange);
     return NULL;
 }
 
 /* The file's name holds nothing that a user chose. */
-static struct error *respond_with_file(struct api_request *request, const struct profile_choice *choice)
+struct error *handle_download(struct api_request *request)
 {
+    CLEANUP(choice_deinit) struct profile_choice choice = {0};
+    TRY(choose(request, &choice));
     struct exchange *exchange = request->exchange;
     const struct download *download;
     TRY(find_download(request, &download));
     exchange_respond(exchange, 200, download->content_type);
-    const char *title = choice->profiles.count != 1 ? describe(request, choice) : NULL;
-    TRY(write_export(request, choice, (struct export_request){download->format, title}));
+    const char *title = choice.profiles.count != 1 ? describe(request, &choice) : NULL;
+    TRY(write_export(request, &choice, (struct export_request){download->format, title}));
     exchange_add_header(exchange, "Content-Disposition",
                         exchange_printf(exchange, "attachment; filename=\"%s.%s\"",
-                                        choice->profiles.count != 1 ? "merged" : choice->profiles.items->id,
+                                        choice.profiles.count != 1 ? "merged" : choice.profiles.items->id,
                                         download->ending));
     return NULL;
-}
-
-struct error *handle_profile_page(struct api_request *request)
-{
-    CLEANUP(choice_deinit) struct profile_choice choice = {0};
-    TRY(filter_find_subject(request, &choice.profiles));
-    return respond_with_viewer(request, &choice);
-}
-
-struct error *handle_profile_data(struct api_request *request)
-{
-    CLEANUP(choice_deinit) struct profile_choice choice = {0};
-    TRY(filter_find_subject(request, &choice.profiles));
-    return respond_with_file(request, &choice);
-}
-
-struct error *handle_merged_page(struct api_request *request)
-{
-    CLEANUP(choice_deinit) struct profile_choice choice = {0};
-    TRY(choose_range(request, &choice));
-    return respond_with_viewer(request, &choice);
-}
-
-struct error *handle_merged(struct api_request *request)
-{
-    CLEANUP(choice_deinit) struct profile_choice choice = {0};
-    TRY(choose_range(request, &choice));
-    return respond_with_file(request, &choice);
 }
 
 struct error *handle_function(struct api_request *request)

@@ -30,5 +30,6 @@ struct blob_store {
 /* Files below `path`, which is created if it is missing. */
 struct error *blob_store_open_folder(const char *path, struct blob_store **store) MUST_CHECK;
 
-/* Objects at s3://BUCKET/PREFIX; see s3_client.h for `endpoint` and the keys. Sends nothing yet. */
+/* Objects at s3://BUCKET/PREFIX. Sends nothing yet. The keys come from the environment alone, as does a NULL
+ * `endpoint`. That has no default, so nothing is contacted that the operator has not named. */
 struct error *blob_store_open_s3(const char *url, const char *endpoint, struct blob_store **store) MUST_CHECK;

@@ -1,7 +1,9 @@
+#include "http/server/blobs/s3_document.h"
+
 #include <expat.h>
 #include <limits.h>
 
-#include "http/server/blobs/s3_client.h"
+#include "base/buffer.h"
 
 struct reading {
     struct s3_document *document;

@@ -103,14 +103,6 @@ static void *work(void *context)
     return NULL;
 }
 
-static struct error *add_standing_jobs(struct database *catalog)
-{
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(catalog, SQL_WRITE, &sql));
-    TRY(job_add(sql, JOB_RETAIN, "", 0));
-    return sql_commit(sql);
-}
-
 struct error *background_create(struct server *server, struct background **result)
 {
     struct background *background = *result = memory_new(struct background);
@@ -118,7 +110,7 @@ struct error *background_create(struct server *server, struct background **resul
         background->workers[i] = (struct job_worker){server, &kinds[i]};
         sem_init(&background->workers[i].wakeups, 0, 0);
     }
-    TRY(add_standing_jobs(server->store.catalog));
+    TRY(job_enqueue(server->store.catalog, JOB_RETAIN, "", 0));
     for (struct job_worker *worker = background->workers; worker < background->workers + ARRAY_COUNT(kinds); worker++) {
         int code = thread_start(&worker->thread, "sear-jobs", work, worker);
         if (code)

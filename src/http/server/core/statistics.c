@@ -37,14 +37,9 @@ void statistics_count_request(struct statistics *statistics, const char *method,
     pthread_mutex_unlock(&statistics->lock);
 }
 
-static void write_single(struct buffer *out, const char *name, const char *type, const char *help, int64_t value)
+void statistics_write_value(struct buffer *out, const char *name, const char *type, const char *help, int64_t value)
 {
     buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n%s %" PRId64 "\n", name, help, name, type, name, value);
-}
-
-void statistics_write_gauge(struct buffer *out, const char *name, const char *help, int64_t value)
-{
-    write_single(out, name, "gauge", help, value);
 }
 
 #define REQUESTS "sear_request_duration_seconds"
@@ -63,13 +58,15 @@ static void write_tally(struct buffer *out, const struct request_tally *tally)
 
 void statistics_write(struct statistics *statistics, struct buffer *out)
 {
-    write_single(out, "sear_uploads_total", "counter", "Profiles stored.", statistics->stored_profiles);
-    write_single(out, "sear_uploaded_bytes_total", "counter", "Their size as stored.", statistics->stored_bytes);
-    write_single(out, "sear_comparisons_total", "counter", "Scheduled profiles compared.", statistics->comparisons);
-    write_single(out, "sear_flagged_total", "counter", "Those that changed.", statistics->flagged_profiles);
-    write_single(out, "sear_webhooks_total", "counter", "Webhooks delivered.", statistics->webhooks);
-    write_single(out, "sear_job_failures_total", "counter", "Failed attempts at background work.",
-                 statistics->failed_jobs);
+    statistics_write_value(out, "sear_uploads_total", "counter", "Profiles stored.", statistics->stored_profiles);
+    statistics_write_value(out, "sear_uploaded_bytes_total", "counter", "Their size as stored.",
+                           statistics->stored_bytes);
+    statistics_write_value(out, "sear_comparisons_total", "counter", "Scheduled profiles compared.",
+                           statistics->comparisons);
+    statistics_write_value(out, "sear_flagged_total", "counter", "Those that changed.", statistics->flagged_profiles);
+    statistics_write_value(out, "sear_webhooks_total", "counter", "Webhooks delivered.", statistics->webhooks);
+    statistics_write_value(out, "sear_job_failures_total", "counter", "Failed attempts at background work.",
+                           statistics->failed_jobs);
     buffer_append_string(out, "# HELP " REQUESTS " From a request's first line to its answer.\n"
                               "# TYPE " REQUESTS " histogram\n");
     pthread_mutex_lock(&statistics->lock);

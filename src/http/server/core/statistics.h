@@ -7,17 +7,12 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
-/* Start with STATISTICS_EMPTY. */
+/* Initialize `lock`, and leave the rest zero. */
 struct statistics {
     pthread_mutex_t lock;
     VECTOR(struct request_tally) requests;
     atomic_llong stored_profiles, stored_bytes, comparisons, flagged_profiles, webhooks, failed_jobs;
 };
-
-#define STATISTICS_EMPTY                                                                                               \
-    {                                                                                                                  \
-        PTHREAD_MUTEX_INITIALIZER                                                                                      \
-    }
 
 void statistics_deinit(struct statistics *statistics);
 
@@ -27,4 +22,4 @@ void statistics_count_request(struct statistics *statistics, const char *method,
 
 /* Both append Prometheus's text format. */
 void statistics_write(struct statistics *statistics, struct buffer *out);
-void statistics_write_gauge(struct buffer *out, const char *name, const char *help, int64_t value);
+void statistics_write_value(struct buffer *out, const char *name, const char *type, const char *help, int64_t value);

@@ -145,7 +145,6 @@ static void flush(struct table_copy *copy)
     buffer_deinit(&copy->statement);
     vector_deinit(&copy->values);
     arena_deinit(&copy->text);
-    *copy = (struct table_copy){copy->to, copy->table, copy->digest, .error = copy->error};
 }
 
 static void copy_row(void *context, struct sql_values row)
@@ -197,12 +196,12 @@ static struct error *copy_rows(struct database *from, struct sql *to, struct cop
     };
     static const struct record_field fields[] = {RECORD_FIELD(struct catalog_table, name)};
     static const struct record_type type = RECORD_TYPE("sqlite_master", struct catalog_table, fields);
+    CLEANUP(record_list_deinit) RECORD_LIST(struct catalog_table) tables = {0};
+    TRY(record_fetch(from, &type,
+                     "WHERE type = 'table' AND name NOT IN ('schema_versions', 'facts') AND name NOT LIKE 'sqlite%'",
+                     SQL_NO_VALUES, &tables));
     CLEANUP(sql_end) struct sql *source = NULL;
     TRY(sql_begin(from, SQL_READ, &source));
-    CLEANUP(record_list_deinit) RECORD_LIST(struct catalog_table) tables = {0};
-    TRY(record_select(source, &type,
-                      "WHERE type = 'table' AND name NOT IN ('schema_versions', 'facts') AND name NOT LIKE 'sqlite%'",
-                      SQL_NO_VALUES, &tables));
     vector_for_each (table, &tables)
         TRY(error_wrap(copy_table(source, to, table->name, &totals->rows), "cannot move the table %s", table->name));
     return NULL;
@@ -215,12 +214,12 @@ static struct error *claim_catalog(struct database *catalog, const char *source_
     TRY(sql_begin(catalog, SQL_EXCLUSIVE, &sql));
     struct sql_values source = SQL_VALUES(SQL_TEXT(source_id));
     int64_t moved, taken;
-    TRY(sql_query_integer(sql, "SELECT COUNT(*) FROM facts WHERE name = '" FACT_MOVED "' AND value = $1", source,
-                          &moved));
-    TRY(sql_query_integer(sql,
-                          "SELECT (SELECT COUNT(*) FROM tokens) + COUNT(*) FROM facts"
-                          " WHERE name IN ('" FACT_MOVING "', '" FACT_MOVED "') AND value <> $1",
-                          source, &taken));
+    TRY(sql_query(sql, "SELECT COUNT(*) FROM facts WHERE name = '" FACT_MOVED "' AND value = $1", source,
+                  sql_integer_reader(&moved)));
+    TRY(sql_query(sql,
+                  "SELECT (SELECT COUNT(*) FROM tokens) + COUNT(*) FROM facts"
+                  " WHERE name IN ('" FACT_MOVING "', '" FACT_MOVED "') AND value <> $1",
+                  source, sql_integer_reader(&taken)));
     *is_moved = moved;
     if (moved)
         return NULL;

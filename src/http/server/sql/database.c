@@ -140,10 +140,10 @@ static void take_integer(void *result, struct sql_values row)
     *(int64_t *)result = sql_value_integer(row.items[0]);
 }
 
-struct error *sql_query_integer(struct sql *sql, const char *text, struct sql_values values, int64_t *result)
+struct sql_reader sql_integer_reader(int64_t *result)
 {
     *result = 0;
-    return sql_query(sql, text, values, (struct sql_reader){take_integer, result});
+    return (struct sql_reader){take_integer, result};
 }
 
 int64_t sql_changes(const struct sql *sql)
@@ -151,13 +151,18 @@ int64_t sql_changes(const struct sql *sql)
     return sql->changes;
 }
 
-struct error *database_write(struct database *database, enum sql_mode mode, const char *text, struct sql_values values,
-                             int64_t *changes)
+struct error *database_read(struct database *database, const char *text, struct sql_values values,
+                            struct sql_reader reader)
+{
+    CLEANUP(sql_end) struct sql *sql = NULL;
+    TRY(sql_begin(database, SQL_READ, &sql));
+    return sql_query(sql, text, values, reader);
+}
+
+struct error *database_write(struct database *database, enum sql_mode mode, const char *text, struct sql_values values)
 {
     CLEANUP(sql_end) struct sql *sql = NULL;
     TRY(sql_begin(database, mode, &sql));
     TRY(sql_run(sql, text, values));
-    if (changes)
-        *changes = sql->changes;
     return sql_commit(sql);
 }

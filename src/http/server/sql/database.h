@@ -47,6 +47,9 @@ struct sql_reader {
     void *context;
 };
 
+/* Takes the first column of a result's one row. `*result` is 0 until then. */
+struct sql_reader sql_integer_reader(int64_t *result);
+
 enum sql_mode {
     SQL_READ,       /* no transaction */
     SQL_WRITE,      /* a transaction that is on disk once committed */
@@ -94,13 +97,11 @@ struct error *sql_run(struct sql *sql, const char *text, struct sql_values value
 struct error *sql_query(struct sql *sql, const char *text, struct sql_values values, struct sql_reader reader)
     MUST_CHECK;
 
-/* The first column of the first row, or 0. */
-struct error *sql_query_integer(struct sql *sql, const char *text, struct sql_values values, int64_t *result)
-    MUST_CHECK;
-
 /* How many rows the last statement inserted, updated or deleted. */
 int64_t sql_changes(const struct sql *sql);
 
-/* One statement as a transaction of its own. `changes` may be NULL. */
-struct error *database_write(struct database *database, enum sql_mode mode, const char *text, struct sql_values values,
-                             int64_t *changes) MUST_CHECK;
+/* One statement on a connection of its own: a query, or a whole transaction. */
+struct error *database_read(struct database *database, const char *text, struct sql_values values,
+                            struct sql_reader reader) MUST_CHECK;
+struct error *database_write(struct database *database, enum sql_mode mode, const char *text, struct sql_values values)
+    MUST_CHECK;

@@ -17,7 +17,6 @@ void record_list_deinit(void *pointer)
     struct any_record_list *list = pointer;
     vector_deinit(&list->records);
     arena_deinit(&list->text);
-    *list = (struct any_record_list){0};
 }
 
 static struct sql_value field_value(const struct record_field *field, const void *record)
@@ -50,23 +49,15 @@ static void append_columns(struct buffer *text, const struct record_type *type)
     }
 }
 
-struct error *record_select(struct sql *sql, const struct record_type *type, const char *clauses,
-                            struct sql_values values, void *list)
+struct error *record_fetch(struct database *database, const struct record_type *type, const char *clauses,
+                           struct sql_values values, void *list)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     buffer_append_string(&text, "SELECT ");
     append_columns(&text, type);
     buffer_printf(&text, " FROM %s %s", type->table, clauses);
-    return sql_query(sql, buffer_string(&text), values,
-                     (struct sql_reader){take_record, &(struct selection_target){type, list}});
-}
-
-struct error *record_fetch(struct database *database, const struct record_type *type, const char *clauses,
-                           struct sql_values values, void *list)
-{
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(database, SQL_READ, &sql));
-    return record_select(sql, type, clauses, values, list);
+    return database_read(database, buffer_string(&text), values,
+                         (struct sql_reader){take_record, &(struct selection_target){type, list}});
 }
 
 struct error *record_insert(struct sql *sql, const struct record_type *type, const void *record, const char *clauses)
@@ -123,19 +114,30 @@ void record_list_write_json(struct json *json, const char *key, const struct rec
     json_end_array(json);
 }
 
+static const char *group_of(const struct any_vector *records, const struct record_type *type, size_t at)
+{
+    return field_value(type->fields, (const char *)records->items + at * type->size).text;
+}
+
 struct u64_map record_list_index(const void *list, const struct record_type *type)
 {
     const struct any_vector *records = list;
     struct u64_map index = {0};
     for (size_t i = records->count; i--;) {
-        const char *text = field_value(type->fields, (const char *)records->items + i * type->size).text ?: "";
+        const char *text = group_of(records, type, i);
         u64_map_insert(&index, hash_bytes(text, strlen(text)))->value = i;
     }
     return index;
 }
 
-size_t record_index_find(const struct u64_map *index, const char *text)
+struct any_vector record_list_group(const void *list, const struct record_type *type, const struct u64_map *index,
+                                    const char *text)
 {
-    const struct u64_entry *entry = u64_map_find(index, hash_bytes(text, strlen(text)));
-    return entry ? entry->value : SIZE_MAX;
+    const struct any_vector *records = list;
+    const struct u64_entry *first = u64_map_find(index, hash_bytes(text, strlen(text)));
+    struct any_vector group = {first ? (char *)records->items + first->value * type->size : NULL};
+    while (first && first->value + group.count < records->count &&
+           strcmp(group_of(&group, type, group.count), text) == 0)
+        group.count++;
+    return group;
 }

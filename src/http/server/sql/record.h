@@ -49,10 +49,6 @@ struct record_type {
 void record_list_deinit(void *pointer);
 
 /* Appends the rows that `clauses` choose, such as "WHERE name = $1 ORDER BY time_ms", to a RECORD_LIST of that type. */
-struct error *record_select(struct sql *sql, const struct record_type *type, const char *clauses,
-                            struct sql_values values, void *list) MUST_CHECK;
-
-/* The same on a connection of its own. */
 struct error *record_fetch(struct database *database, const struct record_type *type, const char *clauses,
                            struct sql_values values, void *list) MUST_CHECK;
 
@@ -63,11 +59,12 @@ struct error *record_insert(struct sql *sql, const struct record_type *type, con
 /* Writes the fields into an object that is open. */
 void record_write_json(struct json *json, const struct record_type *type, const void *record);
 
-/* A RECORD_LIST as an array of objects. */
+/* A RECORD_LIST, or a group of one, as an array of objects. */
 void record_list_write_json(struct json *json, const char *key, const struct record_type *type, const void *list);
 
 /* For a list that is grouped by its first field, a text: where each group starts. Free it with u64_map_deinit(). */
 struct u64_map record_list_index(const void *list, const struct record_type *type);
 
-/* SIZE_MAX if there is no such group. It goes by a hash, so check the record. */
-size_t record_index_find(const struct u64_map *index, const char *text);
+/* A view of one such group, which may be empty. */
+struct any_vector record_list_group(const void *list, const struct record_type *type, const struct u64_map *index,
+                                    const char *text);

@@ -10,16 +10,14 @@ static void take_text(void *value, struct sql_values row)
 struct error *fact_read(struct database *catalog, const char *name, struct buffer *value)
 {
     value->size = 0;
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(catalog, SQL_READ, &sql));
-    return sql_query(sql, "SELECT value FROM facts WHERE name = $1", SQL_VALUES(SQL_TEXT(name)),
-                     (struct sql_reader){take_text, value});
+    return database_read(catalog, "SELECT value FROM facts WHERE name = $1", SQL_VALUES(SQL_TEXT(name)),
+                         (struct sql_reader){take_text, value});
 }
 
 struct error *fact_set(struct database *catalog, const char *name, const char *value)
 {
     return database_write(catalog, SQL_WRITE, "INSERT INTO facts VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                          SQL_VALUES(SQL_TEXT(name), SQL_TEXT(value)), NULL);
+                          SQL_VALUES(SQL_TEXT(name), SQL_TEXT(value)));
 }
 
 struct error *fact_read_id(struct database *catalog, struct buffer *id)

@@ -2,6 +2,7 @@
 
 #include "http/common/timestamp.h"
 
+#define ADD_JOB "INSERT INTO jobs (kind, subject, due_ms, attempts) VALUES ($1, $2, $3, 0) ON CONFLICT DO NOTHING"
 #define THIS_CLAIM "kind = $1 AND subject = $2 AND attempts = $3"
 #define CLAIM_VALUES(job) SQL_TEXT((job)->kind), SQL_TEXT((job)->subject), SQL_INTEGER((job)->attempts)
 
@@ -15,7 +16,13 @@ static const struct record_type job_type = RECORD_TYPE("jobs", struct job, job_f
 
 struct error *job_add(struct sql *sql, const char *kind, const char *subject, int64_t due_ms)
 {
-    return record_insert(sql, &job_type, &(struct job){kind, subject, due_ms}, "ON CONFLICT DO NOTHING");
+    return sql_run(sql, ADD_JOB, SQL_VALUES(SQL_TEXT(kind), SQL_TEXT(subject), SQL_INTEGER(due_ms)));
+}
+
+struct error *job_enqueue(struct database *catalog, const char *kind, const char *subject, int64_t due_ms)
+{
+    return database_write(catalog, SQL_WRITE, ADD_JOB,
+                          SQL_VALUES(SQL_TEXT(kind), SQL_TEXT(subject), SQL_INTEGER(due_ms)));
 }
 
 static struct error *try_to_claim(struct database *catalog, const char *kind, int64_t lease_ms, int64_t limit,
@@ -65,20 +72,19 @@ struct error *job_finish(struct sql *sql, const struct job *job, bool *is_ours)
 
 struct error *job_drop(struct database *catalog, const struct job *job)
 {
-    return database_write(catalog, SQL_WRITE_LAZY, "DELETE FROM jobs WHERE " THIS_CLAIM, SQL_VALUES(CLAIM_VALUES(job)),
-                          NULL);
+    return database_write(catalog, SQL_WRITE_LAZY, "DELETE FROM jobs WHERE " THIS_CLAIM, SQL_VALUES(CLAIM_VALUES(job)));
 }
 
 struct error *job_postpone(struct database *catalog, const struct job *job, int64_t due_ms)
 {
     return database_write(catalog, SQL_WRITE_LAZY,
                           "UPDATE jobs SET due_ms = (1 - hastened) * $4, claimed = 0 WHERE " THIS_CLAIM,
-                          SQL_VALUES(CLAIM_VALUES(job), SQL_INTEGER(due_ms)), NULL);
+                          SQL_VALUES(CLAIM_VALUES(job), SQL_INTEGER(due_ms)));
 }
 
 struct error *job_hasten(struct database *catalog, const char *kind, const char *subject)
 {
     return database_write(catalog, SQL_WRITE_LAZY,
                           "UPDATE jobs SET hastened = 1, due_ms = claimed * due_ms WHERE kind = $1 AND subject = $2",
-                          SQL_VALUES(SQL_TEXT(kind), SQL_TEXT(subject)), NULL);
+                          SQL_VALUES(SQL_TEXT(kind), SQL_TEXT(subject)));
 }

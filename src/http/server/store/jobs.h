@@ -20,8 +20,9 @@ struct job {
 
 typedef RECORD_LIST(struct job) job_list;
 
-/* Does nothing if that job is there already. */
+/* Both do nothing if that job is there already. The second is a transaction of its own. */
 struct error *job_add(struct sql *sql, const char *kind, const char *subject, int64_t due_ms) MUST_CHECK;
+struct error *job_enqueue(struct database *catalog, const char *kind, const char *subject, int64_t due_ms) MUST_CHECK;
 
 /* Claims up to `limit` jobs that are due, the longest due first, into an empty list. */
 struct error *jobs_claim(struct database *catalog, const char *kind, int64_t lease_ms, int64_t limit, job_list *jobs)

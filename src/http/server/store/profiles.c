@@ -140,10 +140,8 @@ static void take_usage(void *usage, struct sql_values row)
 
 struct error *profiles_usage(struct store *store, struct store_usage *usage)
 {
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(store->catalog, SQL_READ, &sql));
-    return sql_query(sql, "SELECT COUNT(*), COALESCE(SUM(bytes), 0) FROM profiles", SQL_NO_VALUES,
-                     (struct sql_reader){take_usage, usage});
+    return database_read(store->catalog, "SELECT COUNT(*), COALESCE(SUM(bytes), 0) FROM profiles", SQL_NO_VALUES,
+                         (struct sql_reader){take_usage, usage});
 }
 
 /* A statement being put together. Values only ever enter it as parameters. */
@@ -240,9 +238,8 @@ static struct error *find_time(struct store *store, const struct profile_filter 
     append_filter(&statement, filter);
     buffer_printf(&statement.text, " ORDER BY time_ms %s", order);
     append(&statement, " LIMIT 1 OFFSET ", SQL_INTEGER(skipped), "");
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(store->catalog, SQL_READ, &sql));
-    return sql_query_integer(sql, buffer_string(&statement.text), values_of(&statement), time_ms);
+    return database_read(store->catalog, buffer_string(&statement.text), values_of(&statement),
+                         sql_integer_reader(time_ms));
 }
 
 static int compare_points(const void *left, const void *right)

@@ -25,14 +25,12 @@ const struct record_type heartbeat_type = RECORD_TYPE("sightings", struct heartb
 #define FIELD(...) RECORD_FIELD(struct schedule_run, __VA_ARGS__)
 static const struct record_field run_fields[] = {FIELD(schedule, FIELD_PRIVATE), FIELD(host), FIELD(time_ms),
                                                  FIELD(error)};
-#undef FIELD
 const struct record_type schedule_run_type = RECORD_TYPE("runs", struct schedule_run, run_fields);
 
-#define FIELD(...) RECORD_FIELD(struct failed_run, __VA_ARGS__)
 static const struct record_field failure_fields[] = {FIELD(agent, FIELD_PRIVATE), FIELD(schedule), FIELD(host),
                                                      FIELD(time_ms), FIELD(error)};
 const struct record_type failed_run_type =
-    RECORD_TYPE("runs JOIN schedules ON name = schedule", struct failed_run, failure_fields);
+    RECORD_TYPE("runs JOIN schedules ON name = schedule", struct schedule_run, failure_fields);
 
 struct error *schedules_add(struct database *catalog, const struct schedule *schedule, bool *is_new)
 {
@@ -93,7 +91,7 @@ struct error *schedules_list_runs(struct database *catalog, schedule_run_list *r
     return record_fetch(catalog, &schedule_run_type, "ORDER BY schedule, time_ms DESC", SQL_NO_VALUES, runs);
 }
 
-struct error *schedules_list_failures(struct database *catalog, failed_run_list *failures)
+struct error *schedules_list_failures(struct database *catalog, schedule_run_list *failures)
 {
     return record_fetch(catalog, &failed_run_type, "WHERE error <> '' ORDER BY agent, time_ms DESC", SQL_NO_VALUES,
                         failures);

@@ -25,17 +25,10 @@ struct schedule_run {
     const char *schedule, *host;
     int64_t time_ms;
     const char *error; /* or "" */
-};
-
-/* Such a run that failed, with its agent. */
-struct failed_run {
-    const char *agent, *schedule, *host;
-    int64_t time_ms;
-    const char *error;
+    const char *agent; /* only of `failed_run_type` */
 };
 
 extern const struct record_type schedule_type, heartbeat_type, schedule_run_type, failed_run_type;
-typedef RECORD_LIST(struct failed_run) failed_run_list;
 typedef RECORD_LIST(struct schedule) schedule_list;
 typedef RECORD_LIST(struct heartbeat) heartbeat_list;
 typedef RECORD_LIST(struct schedule_run) schedule_run_list;
@@ -55,4 +48,4 @@ struct error *schedules_note_poll(struct database *catalog, const struct heartbe
 /* By agent or schedule, and then the latest first. */
 struct error *schedules_list_heartbeats(struct database *catalog, heartbeat_list *heartbeats) MUST_CHECK;
 struct error *schedules_list_runs(struct database *catalog, schedule_run_list *runs) MUST_CHECK;
-struct error *schedules_list_failures(struct database *catalog, failed_run_list *failures) MUST_CHECK;
+struct error *schedules_list_failures(struct database *catalog, schedule_run_list *failures) MUST_CHECK;

@@ -68,7 +68,8 @@ struct error *schema_apply(struct database *database, const char *const *migrati
     TRY(sql_begin(database, SQL_EXCLUSIVE, &sql));
     TRY(sql_run(sql, "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)", SQL_NO_VALUES));
     int64_t version;
-    TRY(sql_query_integer(sql, "SELECT COALESCE(MAX(version), 0) FROM schema_versions", SQL_NO_VALUES, &version));
+    TRY(sql_query(sql, "SELECT COALESCE(MAX(version), 0) FROM schema_versions", SQL_NO_VALUES,
+                  sql_integer_reader(&version)));
     if (version > (int64_t)count)
         return error_advise(error_create(ERROR_UNSUPPORTED,
                                          "the catalog's schema is version %" PRId64 ", and this sear knows up to %zu",

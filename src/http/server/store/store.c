@@ -51,7 +51,7 @@ struct error *store_open_embedded(struct store *store, const char *folder)
     /* Whoever staged a blob or claimed a job is gone. On a full disk they wait their time instead. */
     error_destroy(database_write(store->catalog, SQL_WRITE_LAZY,
                                  "UPDATE jobs SET due_ms = $1 WHERE due_ms > $1 AND (kind <> $2 OR claimed = 1)",
-                                 SQL_VALUES(SQL_INTEGER(timestamp_now_ms()), SQL_TEXT(JOB_ROLL_UP)), NULL));
+                                 SQL_VALUES(SQL_INTEGER(timestamp_now_ms()), SQL_TEXT(JOB_ROLL_UP))));
     return NULL;
 }
 
@@ -99,19 +99,11 @@ void store_deinit(struct store *store)
     *store = (struct store){.lock_fd = -1};
 }
 
-static struct error *announce_blob(struct store *store, const char *key)
-{
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    TRY(sql_begin(store->catalog, SQL_WRITE, &sql));
-    TRY(job_add(sql, JOB_DISCARD, key, timestamp_now_ms() + STAGING_MS));
-    return sql_commit(sql);
-}
-
 struct error *store_stage_blob(struct store *store, const char *prefix, struct slice content, char **key)
 {
     struct id name = id_random();
     *key = string_printf("%s/%.2s/%s.sear", prefix, name.text, name.text);
-    TRY(announce_blob(store, *key));
+    TRY(job_enqueue(store->catalog, JOB_DISCARD, *key, timestamp_now_ms() + STAGING_MS));
     struct error *error = store->blobs->put(store->blobs, *key, content);
     if (error)
         store_abandon_blob(store, *key);
@@ -132,9 +124,9 @@ struct error *store_release_blob(struct sql *sql, const char *key)
 
 void store_abandon_blob(struct store *store, const char *key)
 {
-    error_destroy(database_write(
-        store->catalog, SQL_WRITE_LAZY, "UPDATE jobs SET due_ms = $3 WHERE kind = $1 AND subject = $2 AND attempts = 0",
-        SQL_VALUES(SQL_TEXT(JOB_DISCARD), SQL_TEXT(key), SQL_INTEGER(timestamp_now_ms())), NULL));
+    error_destroy(database_write(store->catalog, SQL_WRITE_LAZY,
+                                 "UPDATE jobs SET due_ms = $3 WHERE kind = $1 AND subject = $2 AND attempts = 0",
+                                 SQL_VALUES(SQL_TEXT(JOB_DISCARD), SQL_TEXT(key), SQL_INTEGER(timestamp_now_ms()))));
 }
 
 /* A remote store may still carry out a write that was given up as too slow. So there a blob is removed again later. */
@@ -154,12 +146,9 @@ bool store_refers_to_blob(struct store *store, const char *key)
 {
     if (slice_starts_with(slice_from_string(key), ROLLUP_FOLDER "/"))
         return true;
-    CLEANUP(sql_end) struct sql *sql = NULL;
-    int64_t count = 0;
-    struct error *error = sql_begin(store->catalog, SQL_READ, &sql);
-    if (!error)
-        error = sql_query_integer(sql, "SELECT COUNT(*) FROM profiles WHERE blob_key = $1", SQL_VALUES(SQL_TEXT(key)),
-                                  &count);
+    int64_t count;
+    struct error *error = database_read(store->catalog, "SELECT COUNT(*) FROM profiles WHERE blob_key = $1",
+                                        SQL_VALUES(SQL_TEXT(key)), sql_integer_reader(&count));
     bool refers = error || count;
     error_destroy(error);
     return refers;

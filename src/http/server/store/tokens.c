@@ -88,8 +88,8 @@ struct error *tokens_ensure_admin(struct database *catalog, const char *path, bo
     CLEANUP(sql_end) struct sql *sql = NULL;
     TRY(sql_begin(catalog, SQL_EXCLUSIVE, &sql));
     int64_t admins;
-    TRY(sql_query_integer(sql, "SELECT COUNT(*) FROM tokens WHERE role = 'admin' AND revoked_ms = 0", SQL_NO_VALUES,
-                          &admins));
+    TRY(sql_query(sql, "SELECT COUNT(*) FROM tokens WHERE role = 'admin' AND revoked_ms = 0", SQL_NO_VALUES,
+                  sql_integer_reader(&admins)));
     *is_new = renew || !admins;
     if (!*is_new)
         return NULL;
@@ -107,12 +107,11 @@ struct error *sessions_add(struct database *catalog, const struct token *token, 
     struct digest hash = secret_digest(secret->text);
     return database_write(
         catalog, SQL_WRITE, "INSERT INTO sessions VALUES ($1, $2, $3)",
-        SQL_VALUES(SQL_TEXT(hash.text), SQL_TEXT(token->id), SQL_INTEGER(timestamp_now_ms() + lifetime_ms)), NULL);
+        SQL_VALUES(SQL_TEXT(hash.text), SQL_TEXT(token->id), SQL_INTEGER(timestamp_now_ms() + lifetime_ms)));
 }
 
 struct error *sessions_remove(struct database *catalog, const char *secret)
 {
     struct digest hash = secret_digest(secret);
-    return database_write(catalog, SQL_WRITE, "DELETE FROM sessions WHERE hash = $1", SQL_VALUES(SQL_TEXT(hash.text)),
-                          NULL);
+    return database_write(catalog, SQL_WRITE, "DELETE FROM sessions WHERE hash = $1", SQL_VALUES(SQL_TEXT(hash.text)));
 }

@@ -15,12 +15,6 @@ struct plan {
     double least_fraction;
 };
 
-void compare_request_deinit(struct compare_request *request)
-{
-    vector_deinit(&request->keys[DIFF_BASE]);
-    vector_deinit(&request->keys[DIFF_NEW]);
-}
-
 static bool is_significant(const struct comparison *comparison, double least_fraction)
 {
     double largest = comparison->total.significant ? fabs(comparison->total.delta) : 0;

@@ -12,8 +12,6 @@ struct compare_request {
     const char *page_title;         /* asks for the viewer's page, in place of JSON */
 };
 
-void compare_request_deinit(struct compare_request *request);
-
 /* Appends the page, or the object that docs/openapi.json calls Comparison. Sides that cannot be compared give
  * ERROR_BAD_INPUT. */
 struct error *compare_blobs(const struct sandbox *sandbox, struct store *store, const struct compare_request *request,

@@ -5,9 +5,67 @@
 
 #include "base/thread.h"
 #include "formats/io/sear_file.h"
-#include "http/server/blobs/blob_reader.h"
 #include "profile/builder.h"
 #include "profile/kernel_addresses.h"
+
+enum { BLOB_READER_WINDOW = 8 };
+
+/* Reads a list of blobs in order. From a remote store it asks for several at once, as a request is mostly waiting.
+ * Set the first two fields, and leave the rest zero. */
+struct blob_reader {
+    struct blob_store *store;
+    const string_vector *keys;
+    size_t asked, taken;
+    struct blob_fetch {
+        struct blob_store *store;
+        const char *key;
+        struct buffer content;
+        struct error *error;
+        pthread_t thread;
+        bool has_thread;
+    } fetches[BLOB_READER_WINDOW];
+};
+
+static void *run_fetch(void *context)
+{
+    struct blob_fetch *fetch = context;
+    fetch->content.size = 0;
+    fetch->error = fetch->store->get(fetch->store, fetch->key, &fetch->content);
+    return NULL;
+}
+
+static void blob_reader_deinit(struct blob_reader *reader)
+{
+    for (struct blob_fetch *fetch = reader->fetches; fetch < reader->fetches + BLOB_READER_WINDOW; fetch++) {
+        if (fetch->has_thread)
+            pthread_join(fetch->thread, NULL);
+        error_destroy(fetch->error);
+        buffer_deinit(&fetch->content);
+    }
+}
+
+/* Call it at most once for each key, also after an error. `*content` lasts until the next call. */
+static struct error *blob_reader_next(struct blob_reader *reader, struct slice *content)
+{
+    size_t window = reader->store->is_remote ? BLOB_READER_WINDOW : 1;
+    for (; reader->asked < MIN(reader->taken + window, reader->keys->count); reader->asked++) {
+        struct blob_fetch *fetch = &reader->fetches[reader->asked % window];
+        fetch->store = reader->store;
+        fetch->key = reader->keys->items[reader->asked];
+        fetch->has_thread =
+            reader->asked > reader->taken && !thread_start(&fetch->thread, "sear-fetch", run_fetch, fetch);
+    }
+    struct blob_fetch *fetch = &reader->fetches[reader->taken++ % window];
+    if (fetch->has_thread)
+        pthread_join(fetch->thread, NULL);
+    else
+        run_fetch(fetch);
+    struct error *error = fetch->error;
+    fetch->has_thread = false;
+    fetch->error = NULL;
+    *content = error ? SLICE("") : buffer_slice(&fetch->content);
+    return error;
+}
 
 struct error *feed_blobs(struct sandbox_task *task, struct store *store, const string_vector *keys)
 {

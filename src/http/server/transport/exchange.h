@@ -58,6 +58,14 @@ const char *exchange_cookie(const struct exchange *exchange, const char *name);
 struct error *exchange_integer(const struct exchange *exchange, const char *name, int64_t minimum, int64_t maximum,
                                int64_t *value) MUST_CHECK;
 
+/* As `curl -F file=@PATH` sends it. */
+#define FORM_TYPE "multipart/form-data"
+
+/* For a request of that Content-Type: replaces the body with the content of its one part. False if it has more or
+ * fewer, or is damaged; the body is then of no use. `*file_name` is as the client sent it, or NULL, and lasts as long
+ * as the exchange. */
+bool exchange_unwrap_form(struct exchange *exchange, const char **file_name) MUST_CHECK;
+
 /* Text that lasts as long as the exchange. */
 const char *exchange_printf(struct exchange *exchange, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -82,7 +82,6 @@ static void *transaction_begin(void *server, const char *target, struct MHD_Conn
 static void drop_body(struct transaction *transaction)
 {
     buffer_deinit(&transaction->exchange.body);
-    transaction->exchange.body = (struct buffer){0};
     transaction->server->body_bytes -= transaction->charged;
     transaction->charged = 0;
 }
