@@ -1,7 +1,6 @@
-import { Notice } from '../widgets/controls';
 import { formatCount } from '../widgets/format';
 import { isAdmin, useApi, type Agent, type Host } from './api';
-import { Ago, Answer, Copyable, Listing, NewButton, Trouble } from './parts';
+import { Ago, Answer, Copyable, Listing, NameCell, NewButton, Trouble } from './parts';
 import { Link, link } from './place';
 import { NewToken, Revoke } from './tokens_page';
 
@@ -20,15 +19,11 @@ function Row({ agent, host, isFirst }: { agent: Agent; host?: Host; isFirst: boo
         <i class={`light ${state.toLowerCase()}`} />
         {state}
       </td>
-      <td class="name">
-        <bdi>{host?.host}</bdi>
-      </td>
+      <NameCell name={host?.host} />
       <td>
         <Ago time={host?.seen_ms} />
       </td>
-      <td class="quiet name">
-        <bdi>{host?.version}</bdi>
-      </td>
+      <NameCell name={host?.version} quiet />
       <td class="number">{host && formatCount(host.spooled)}</td>
       <td class={host?.dropped ? 'number troubling' : 'number'}>{host && formatCount(host.dropped)}</td>
       <td class="errors">
@@ -69,19 +64,21 @@ export function AgentsPage() {
         )}
       </div>
       <Answer of={useApi<{ agents: Agent[] }>('/agents', true)}>
-        {({ agents }) =>
-          !agents.length ? (
-            <Notice message="No agents yet" advice="`sear agent new NAME` makes one, and `sear agent run` starts it." />
-          ) : (
-            <Listing titles={['Agent', 'State', 'Host', 'Last seen', 'Version', '#Spooled', '#Dropped', 'Errors', '']}>
-              {agents.flatMap(agent =>
-                (agent.hosts.length ? agent.hosts : [undefined]).map((host, index) => (
-                  <Row key={`${index} ${agent.name}`} {...{ agent, host }} isFirst={!index} />
-                )),
-              )}
-            </Listing>
-          )
-        }
+        {({ agents }) => (
+          <Listing
+            titles={['Agent', 'State', 'Host', 'Last seen', 'Version', '#Spooled', '#Dropped', 'Errors', '']}
+            empty={{
+              message: 'No agents yet',
+              advice: '`sear agent new NAME` makes one, and `sear agent run` starts it.',
+            }}
+          >
+            {agents.flatMap(agent =>
+              (agent.hosts.length ? agent.hosts : [undefined]).map((host, index) => (
+                <Row key={`${index} ${agent.name}`} {...{ agent, host }} isFirst={!index} />
+              )),
+            )}
+          </Listing>
+        )}
       </Answer>
     </>
   );

@@ -4,7 +4,6 @@ import { EngineError, toFailure, type Failure } from '../engine/protocol';
 import { Signal, useSignal } from '../state/signal';
 
 export type Role = 'admin' | 'read' | 'upload' | 'agent';
-export type Labels = Record<string, string>;
 
 export interface Token {
   name: string;
@@ -30,7 +29,6 @@ export interface Comparison {
   metric: string;
   unit: string;
   base: number;
-  new: number;
   functions: Change[];
 }
 
@@ -42,7 +40,7 @@ export interface Profile {
   uploader: string;
   schedule: string;
   host: string;
-  labels: Labels;
+  labels: Record<string, string>;
   title: string;
   format: string;
   metric: string;
@@ -51,7 +49,6 @@ export interface Profile {
   total: number;
   samples: number;
   cpu_ns: number;
-  bytes: number;
   compared_with: string;
   flagged: boolean;
   comparison: Comparison | null;
@@ -67,8 +64,6 @@ export interface Run {
 export interface Schedule {
   name: string;
   agent: string;
-  service: string;
-  labels: Labels;
   target_kind: string;
   target: string;
   every_ms: number;
@@ -142,6 +137,12 @@ export interface Fetched<T> {
   failure?: Failure;
 }
 
+export const settle = <T>(request: Promise<T>): Promise<Fetched<T>> =>
+  request.then(
+    answer => ({ answer }),
+    (error: unknown) => ({ failure: toFailure(error) }),
+  );
+
 const refreshMs = 5000;
 
 /** The answer to a GET; the last one stays until the next has come. A `live` one is asked again while it shows. */
@@ -151,13 +152,7 @@ export function useApi<T>(path: string | undefined, live = false): Fetched<T> {
   useEffect(() => {
     if (!path) return setFetched({});
     let isCurrent = true;
-    const ask = () =>
-      void send<T>('GET', `/api/v1${path}`)
-        .then(
-          answer => ({ answer }),
-          (error: unknown) => ({ failure: toFailure(error) }),
-        )
-        .then(result => isCurrent && setFetched(result));
+    const ask = () => void settle(send<T>('GET', `/api/v1${path}`)).then(result => isCurrent && setFetched(result));
     ask();
     const timer = live ? setInterval(() => document.hidden || ask(), refreshMs) : undefined;
     return () => {

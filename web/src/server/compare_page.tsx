@@ -1,10 +1,9 @@
 import { Notice } from '../widgets/controls';
 import { formatShare, formatValue, plural } from '../widgets/format';
-import { Icon } from '../widgets/icon';
 import { useApi, type Comparison, type Profile } from './api';
 import { CpuChart, rangeOf } from './cpu_chart';
 import { FilterBar } from './filter_bar';
-import { Answer, Listing } from './parts';
+import { Answer, BarCell, Listing, NameCell, ViewerLink } from './parts';
 import { adjust, filterOf, Link, link, prefixed, usePlace } from './place';
 import { formatTime } from './time';
 
@@ -48,15 +47,8 @@ interface Result {
   new_profiles: number;
 }
 
-function Outcome({
-  result: { comparison: result, ...counts },
-  query,
-  service,
-}: {
-  result: Result;
-  query: string;
-  service?: string;
-}) {
+function Outcome({ answer, query, service }: { answer: Result; query: string; service?: string }) {
+  const result = answer.comparison;
   const show = (value: number) => formatValue(value, { unit: result.unit, scale: 0 });
   const widest = Math.max(...result.functions.map(row => Math.abs(row.delta)));
   return (
@@ -68,30 +60,21 @@ function Outcome({
           </h2>
           <p>{result.summary}</p>
           <p class="quiet">
-            {plural(counts.base_profiles, 'profile')} against {plural(counts.new_profiles, 'profile')}.{' '}
+            {plural(answer.base_profiles, 'profile')} against {plural(answer.new_profiles, 'profile')}.{' '}
             {result.notes.join(' ')}
           </p>
         </div>
-        <a class="button primary" href={`/diff${query}`}>
-          <Icon name="flame" />
-          Differential flame graph
-        </a>
+        <ViewerLink href={`/diff${query}`} text="Differential flame graph" />
       </header>
       {result.functions.length > 0 && (
         <Listing titles={['Change, of the base total', '#Base', '#New', 'Function', 'Module']}>
           {result.functions.map(row => (
             <tr>
-              <td class={row.delta > 0 ? 'grown' : 'shrunk'}>
-                <span class="portion">
-                  <span class="number">
-                    {row.delta > 0 ? '+' : '−'}
-                    {formatShare(Math.abs(row.delta), result.base)}
-                  </span>
-                  <span class="bar">
-                    <i style={{ width: `${(100 * Math.abs(row.delta)) / widest}%` }} />
-                  </span>
-                </span>
-              </td>
+              <BarCell
+                kind={row.delta > 0 ? 'grown' : 'shrunk'}
+                text={(row.delta > 0 ? '+' : '−') + formatShare(Math.abs(row.delta), result.base)}
+                fraction={Math.abs(row.delta) / widest}
+              />
               <td class="number">{show(row.base)}</td>
               <td class="number">{show(row.new)}</td>
               <td class="rest">
@@ -100,9 +83,7 @@ function Outcome({
                 </Link>{' '}
                 <small>{row.text}</small>
               </td>
-              <td class="quiet name">
-                <bdi>{row.module}</bdi>
-              </td>
+              <NameCell name={row.module} quiet />
             </tr>
           ))}
         </Listing>
@@ -124,7 +105,7 @@ export function ComparePage() {
         <Side title="New" prefix="new." />
       </div>
       {query ? (
-        <Answer of={fetched}>{result => <Outcome {...{ result, query, service }} />}</Answer>
+        <Answer of={fetched}>{answer => <Outcome {...{ answer, query, service }} />}</Answer>
       ) : (
         <div class="sheet">
           <Notice

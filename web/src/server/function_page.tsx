@@ -5,7 +5,7 @@ import { useApi, type Profile } from './api';
 import { Chart } from './chart';
 import { rangeOf } from './cpu_chart';
 import { FilterBar } from './filter_bar';
-import { Answer, Listing } from './parts';
+import { Answer, BarCell, Listing, NameCell } from './parts';
 import { adjust, filterOf, Link, link, usePlace } from './place';
 import { formatTime } from './time';
 
@@ -79,27 +79,14 @@ function Suggestions({ name }: { name: string }) {
   const newest = list.answer?.profiles[0];
   const report = useApi<Report>(newest && `/profiles/${newest.id}/data?format=json`);
   if (!newest) return <Answer of={list}>{() => <Notice message="No profile matches" advice="" />}</Answer>;
+  const functionTitle = `Function, in ${newest.service} at ${formatTime(newest.time_ms)}`;
   const share = (part: number, whole: number) => (
-    <td class="user">
-      <span class="portion">
-        <span class="number">{formatShare(part, whole)}</span>
-        <span class="bar">
-          <i style={{ width: `${(100 * part) / whole}%` }} />
-        </span>
-      </span>
-    </td>
+    <BarCell kind="user" text={formatShare(part, whole)} fraction={part / whole} />
   );
   return (
     <Answer of={report}>
       {({ total, functions }) => (
-        <Listing
-          titles={[
-            'Self',
-            'With its callees',
-            `Function, in ${newest.service} at ${formatTime(newest.time_ms)}`,
-            'Module',
-          ]}
-        >
+        <Listing titles={['Self', 'With its callees', functionTitle, 'Module']}>
           {[...functions]
             .sort((a, b) => b.self - a.self || b.total - a.total)
             .slice(0, suggestionCount)
@@ -115,9 +102,7 @@ function Suggestions({ name }: { name: string }) {
                     <bdi>{row.name}</bdi>
                   </Link>
                 </td>
-                <td class="quiet name">
-                  <bdi>{row.module}</bdi>
-                </td>
+                <NameCell name={row.module} quiet />
               </tr>
             ))}
         </Listing>

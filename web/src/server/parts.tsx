@@ -1,5 +1,5 @@
 /** What several pages share. */
-import type { ComponentChildren } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { toFailure, type Failure } from '../engine/protocol';
 import { Button, Notice } from '../widgets/controls';
@@ -13,8 +13,9 @@ export function Answer<T>({ of, children }: { of: Fetched<T>; children: (answer:
   return <div class="sheet">{of.failure ? <Notice {...of.failure} alert /> : of.answer && children(of.answer)}</div>;
 }
 
-/** A title that starts with # is a number's. */
-export function Listing({ titles, children }: { titles: string[]; children: ComponentChildren }) {
+/** A title that starts with # is a number's. `empty` stands in for a table without rows. */
+export function Listing({ titles, empty, children }: { titles: string[]; empty?: Failure; children: VNode[] }) {
+  if (empty && !children.length) return <Notice {...empty} />;
   return (
     <table class="listing">
       <thead>
@@ -28,6 +29,31 @@ export function Listing({ titles, children }: { titles: string[]; children: Comp
     </table>
   );
 }
+
+export const NameCell = ({ name, quiet }: { name?: string; quiet?: boolean }) => (
+  <td class={quiet ? 'quiet name' : 'name'}>
+    <bdi>{name}</bdi>
+  </td>
+);
+
+/** A number beside a bar, which takes its color from the class `kind`. */
+export const BarCell = ({ kind, text, fraction }: { kind: string; text: string; fraction: number }) => (
+  <td class={kind}>
+    <span class="portion">
+      <span class="number">{text}</span>
+      <span class="bar">
+        <i style={{ width: `${100 * fraction}%` }} />
+      </span>
+    </span>
+  </td>
+);
+
+export const ViewerLink = ({ href, text }: { href: string; text: string }) => (
+  <a class="button primary" {...{ href }}>
+    <Icon name="flame" />
+    {text}
+  </a>
+);
 
 export const Ago = ({ time }: { time?: number }) =>
   time ? <span title={formatTime(time)}>{formatAgo(time)}</span> : <span class="quiet">Never</span>;

@@ -5,9 +5,11 @@ import { Icon } from '../widgets/icon';
 import { change, isAdmin, useApi, type Profile } from './api';
 import { CpuChart } from './cpu_chart';
 import { FilterBar } from './filter_bar';
-import { Answer, Confirmed, Listing } from './parts';
+import { Answer, Confirmed, Listing, ViewerLink } from './parts';
 import { adjust, filterOf, Link, link, usePlace } from './place';
 import { formatTime } from './time';
+
+const titles = ['', 'Time', 'Service', 'Labels', '#Duration', '#Total', '#Cores', '#Samples', 'Against the one before'];
 
 function Verdict({ profile: { id, compared_with, comparison, flagged } }: { profile: Profile }) {
   if (!comparison) return null;
@@ -97,10 +99,7 @@ function ChosenActions({ chosen, clear }: { chosen: Profile[]; clear: () => void
           Compare
         </Link>
       )}
-      <a class="button primary" href={link('/merged', { id: chosen.map(({ id }) => id) })}>
-        <Icon name="flame" />
-        View {subject}
-      </a>
+      <ViewerLink href={link('/merged', { id: chosen.map(({ id }) => id) })} text={`View ${subject}`} />
     </>
   );
 }
@@ -141,10 +140,7 @@ export function ProfilesPage() {
         {chosen.length ? (
           <ChosenActions {...{ chosen }} clear={() => setChosen([])} />
         ) : (
-          <a class="button primary" href={link('/merged', filter)}>
-            <Icon name="flame" />
-            View all merged
-          </a>
+          <ViewerLink href={link('/merged', filter)} text="View all merged" />
         )}
       </div>
       <CpuChart {...{ filter }} onRange={(from, to) => adjust({ from, to, cursor: '' })} />
@@ -154,19 +150,7 @@ export function ProfilesPage() {
             <Notice message="No profile matches" advice="" />
           ) : (
             <>
-              <Listing
-                titles={[
-                  '',
-                  'Time',
-                  'Service',
-                  'Labels',
-                  '#Duration',
-                  '#Total',
-                  '#Cores',
-                  '#Samples',
-                  'Against the one before',
-                ]}
-              >
+              <Listing {...{ titles }}>
                 {profiles.map(profile => (
                   <Row
                     key={profile.id}

@@ -1,7 +1,6 @@
 import { useState } from 'preact/hooks';
-import { Notice } from '../widgets/controls';
 import { change, isAdmin, useApi, type Agent, type Schedule } from './api';
-import { Ago, Answer, Confirmed, Field, Form, Listing, NewButton, Trouble } from './parts';
+import { Ago, Answer, Confirmed, Field, Form, Listing, NameCell, NewButton, Trouble } from './parts';
 import { Link, link } from './place';
 import { formatPeriod, parsePeriod, periodPattern } from './time';
 
@@ -83,9 +82,7 @@ function Row({ schedule }: { schedule: Schedule }) {
           <bdi>{name}</bdi>
         </Link>
       </td>
-      <td class="name">
-        <bdi>{agent}</bdi>
-      </td>
+      <NameCell name={agent} />
       <td class="name" title={target}>
         <span class="quiet">{target_kind}</span> <bdi>{target}</bdi>
       </td>
@@ -134,20 +131,19 @@ export function SchedulesPage() {
         {isAdmin && <NewButton title="New schedule">{close => <NewSchedule {...{ close }} />}</NewButton>}
       </div>
       <Answer of={useApi<{ schedules: Schedule[] }>('/schedules', true)}>
-        {({ schedules }) =>
-          !schedules.length ? (
-            <Notice
-              message="No schedules yet"
-              advice="`sear schedule new NAME --agent AGENT --pid PID --every 30m --for 60s`"
-            />
-          ) : (
-            <Listing titles={['Schedule', 'Agent', 'Target', '#Every', '#For', '#Rate', 'Last run', 'Errors', '']}>
-              {schedules.map(schedule => (
-                <Row key={schedule.name} {...{ schedule }} />
-              ))}
-            </Listing>
-          )
-        }
+        {({ schedules }) => (
+          <Listing
+            titles={['Schedule', 'Agent', 'Target', '#Every', '#For', '#Rate', 'Last run', 'Errors', '']}
+            empty={{
+              message: 'No schedules yet',
+              advice: '`sear schedule new NAME --agent AGENT --pid PID --every 30m --for 60s`',
+            }}
+          >
+            {schedules.map(schedule => (
+              <Row key={schedule.name} {...{ schedule }} />
+            ))}
+          </Listing>
+        )}
       </Answer>
     </>
   );

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { change, useApi, type Token } from './api';
-import { Ago, Answer, Confirmed, Copyable, Field, Form, Listing, NewButton } from './parts';
+import { Ago, Answer, Confirmed, Copyable, Field, Form, Listing, NameCell, NewButton } from './parts';
 
 const roles = {
   read: 'Sees everything but tokens',
@@ -73,9 +73,7 @@ export function TokensPage() {
           <Listing titles={['Name', 'Role', 'Created', 'State', '']}>
             {tokens.map(token => (
               <tr key={`${token.name} ${token.created_ms}`} class={token.revoked_ms ? 'quiet' : ''}>
-                <td class="name">
-                  <bdi>{token.name}</bdi>
-                </td>
+                <NameCell name={token.name} />
                 <td>
                   {token.role} <small>{roles[token.role]}</small>
                 </td>

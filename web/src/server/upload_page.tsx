@@ -1,19 +1,15 @@
 import { useEffect, useState } from 'preact/hooks';
-import { toFailure, type Failure } from '../engine/protocol';
 import { Signal, useSignal } from '../state/signal';
 import { Button } from '../widgets/controls';
 import { formatBytes } from '../widgets/format';
 import { Icon } from '../widgets/icon';
 import { attempt, copyText } from '../widgets/menu';
-import { change, type Profile } from './api';
+import { change, settle, type Fetched, type Profile } from './api';
 import { Field, Trouble } from './parts';
 import { go, link } from './place';
 
-interface Upload {
-  file: File;
-  stored?: Profile & { warnings: string[] };
-  failure?: Failure;
-}
+type Stored = Profile & { warnings: string[] };
+type Upload = Fetched<Stored> & { file: File };
 
 const uploads = new Signal<Upload[]>([]);
 const choices = { service: '', labels: '', source: false };
@@ -22,19 +18,13 @@ async function upload(files: File[]): Promise<void> {
   const label = choices.labels.split(',').map(text => text.trim());
   uploads.set([...files.map(file => ({ file })), ...uploads.value]);
   for (const file of files) {
-    const result = await change<Upload['stored']>(
-      'POST',
-      link('/profiles', {
-        name: file.name,
-        service: choices.service.trim(),
-        label,
-        source: choices.source ? 'true' : '',
-      }),
-      file,
-    ).then(
-      stored => ({ stored }),
-      (error: unknown) => ({ failure: toFailure(error) }),
-    );
+    const parameters = {
+      name: file.name,
+      service: choices.service.trim(),
+      label,
+      source: choices.source ? 'true' : '',
+    };
+    const result = await settle(change<Stored>('POST', link('/profiles', parameters), file));
     uploads.set(uploads.value.map(each => (each.file === file ? { file, ...result } : each)));
   }
 }
@@ -61,7 +51,7 @@ export function DropTarget() {
   return isOver ? <div class="dropping">Drop to upload</div> : null;
 }
 
-function Result({ file, stored, failure }: Upload) {
+function Result({ file, answer: stored, failure }: Upload) {
   return (
     <li>
       <header>
