@@ -82,7 +82,7 @@ static struct error *serve(struct server *server, const struct listener *listene
     server->url = memory_copy_text(url.data, url.size - slice_ends_with(url, "/"));
     if (!listener->is_loopback && !settings->certificate && !slice_starts_with(url, "https:"))
         console_warn("other machines can reach this address without TLS; give --cert and --key, or use a proxy");
-    TRY(background_create(server, &server->background));
+    TRY(background_start(server));
 
     struct http_application application = application_for(server);
     struct http_options options = {settings->certificate, settings->key, settings->request_timeout_ns,

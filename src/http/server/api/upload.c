@@ -61,14 +61,12 @@ static struct error *read_origin(struct upload *upload)
 static struct error *check_format(const char *format)
 {
     CLEANUP(buffer_deinit) struct buffer names = {0};
-    for (const char *const *name = importer_names; format && *name; name++) {
+    for (const char *const *name = importer_names; *name; name++) {
         if (strcmp(*name, format) == 0)
             return NULL;
         buffer_printf(&names, "%s%s", names.size ? ", " : "", *name);
     }
-    return format ? error_advise(http_error(400, "there is no format '%s'", format), "It is one of: %s.",
-                                 buffer_string(&names))
-                  : NULL;
+    return error_advise(http_error(400, "there is no format '%s'", format), "It is one of: %s.", buffer_string(&names));
 }
 
 static struct error *read_parameters(struct upload *upload)
@@ -77,7 +75,8 @@ static struct error *read_parameters(struct upload *upload)
     const char *time = exchange_parameter(exchange, "time");
     upload->name = exchange_parameter(exchange, "name");
     upload->format = exchange_parameter(exchange, "format");
-    TRY(check_format(upload->format));
+    if (upload->format)
+        TRY(check_format(upload->format));
     const char *source = exchange_parameter(exchange, "source") ?: "false";
     upload->keeps_source = strcmp(source, "true") == 0;
     if (!upload->keeps_source && strcmp(source, "false") != 0)
@@ -120,8 +119,8 @@ static void complete_labels(struct upload *upload, struct stored_profile *profil
 static struct error *store_upload(struct upload *upload, bool *is_new)
 {
     struct server *server = upload->request->server;
-    struct ingest_request wanted = {upload->name ?: "upload", upload->format, upload->keeps_source};
-    TRY(ingest(&server->sandbox, wanted, buffer_slice(&upload->request->exchange->body), &upload->ingested));
+    TRY(ingest(&server->sandbox, buffer_slice(&upload->request->exchange->body), upload->name ?: "upload",
+               upload->format, upload->keeps_source, &upload->ingested));
     struct stored_profile profile = upload->ingested.facts;
     bool is_recording = strcmp(profile.format, "sear") == 0 && *profile.title;
     profile.id = upload->id.text;

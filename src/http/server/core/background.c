@@ -6,9 +6,7 @@
 #include "base/thread.h"
 #include "console/console.h"
 #include "http/common/timestamp.h"
-#include "http/server/core/changes.h"
 #include "http/server/store/retention.h"
-#include "http/server/tasks/roll_up.h"
 
 enum { MINUTE_MS = 60 * 1000, LONGEST_BACKOFF_MS = 60 * MINUTE_MS };
 
@@ -34,14 +32,9 @@ static struct error *retain(struct server *server, const struct job *job)
     return job_postpone(server->store.catalog, job, timestamp_now_ms() + pause_ms);
 }
 
-static struct error *build_rollup(struct server *server, const struct job *job)
-{
-    return roll_up(&server->sandbox, &server->store, job);
-}
-
 static const struct job_kind kinds[] = {
     {JOB_DISCARD, 100, discard_blob},  {JOB_SWEEP, 100, discard_blob},  {JOB_RETAIN, 1, retain},
-    {JOB_COMPARE, 1, changes_compare}, {JOB_NOTIFY, 1, changes_notify}, {JOB_ROLL_UP, 1, build_rollup},
+    {JOB_COMPARE, 1, changes_compare}, {JOB_NOTIFY, 1, changes_notify}, {JOB_ROLL_UP, 1, roll_up},
 };
 
 struct job_worker {
@@ -103,9 +96,9 @@ static void *work(void *context)
     return NULL;
 }
 
-struct error *background_create(struct server *server, struct background **result)
+struct error *background_start(struct server *server)
 {
-    struct background *background = *result = memory_new(struct background);
+    struct background *background = server->background = memory_new(struct background);
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++) {
         background->workers[i] = (struct job_worker){server, &kinds[i]};
         sem_init(&background->workers[i].wakeups, 0, 0);

@@ -1,5 +1,4 @@
-#include "http/server/core/changes.h"
-
+/* The jobs that watch a schedule's profiles for changes. */
 #include "console/console.h"
 #include "http/common/http_client.h"
 #include "http/common/json_text.h"

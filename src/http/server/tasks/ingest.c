@@ -117,14 +117,14 @@ static void take_facts(struct ingested *ingested, const struct json_value *facts
     };
 }
 
-struct error *ingest(const struct sandbox *sandbox, struct ingest_request request, struct slice upload,
-                     struct ingested *ingested)
+struct error *ingest(const struct sandbox *sandbox, struct slice upload, const char *name, const char *format,
+                     bool keeps_source, struct ingested *ingested)
 {
     CLEANUP(task_deinit) struct sandbox_task task = TASK_NONE;
     TRY(task_start(sandbox, read_upload, &task));
-    task_send(&task, slice_from_string(request.name));
-    task_send(&task, slice_from_string(request.format));
-    task_send(&task, slice_from_string(request.keeps_source ? "yes" : ""));
+    task_send(&task, slice_from_string(name));
+    task_send(&task, slice_from_string(format));
+    task_send(&task, slice_from_string(keeps_source ? "yes" : ""));
     task_send(&task, upload);
     CLEANUP(buffer_deinit) struct buffer facts = {0};
     TRY(task_receive(&task, &facts));

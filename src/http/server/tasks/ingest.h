@@ -17,11 +17,6 @@ struct ingested {
 
 void ingested_deinit(struct ingested *ingested);
 
-struct ingest_request {
-    const char *name;   /* the file's, for messages and as a title */
-    const char *format; /* an importer's name, or NULL to recognise it */
-    bool keeps_source;
-};
-
-struct error *ingest(const struct sandbox *sandbox, struct ingest_request request, struct slice upload,
-                     struct ingested *ingested) MUST_CHECK;
+/* `name` is the file's, for messages and as a title. `format` is an importer's name, or NULL to recognise it. */
+struct error *ingest(const struct sandbox *sandbox, struct slice upload, const char *name, const char *format,
+                     bool keeps_source, struct ingested *ingested) MUST_CHECK;

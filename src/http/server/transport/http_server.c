@@ -365,8 +365,6 @@ struct error *http_server_create(const struct listener *listener, const struct h
 
 void http_server_destroy(struct http_server *server)
 {
-    if (!server)
-        return;
     pthread_mutex_lock(&server->stop_lock);
     server->is_stopping = true;
     pthread_mutex_unlock(&server->stop_lock);
