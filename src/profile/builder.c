@@ -6,39 +6,38 @@
 #include "base/hash.h"
 #include "profile/module_kind.h"
 
-/* Defines intern_TYPE() for a table, from TYPE_hash() and TYPE_same(). Entry 0 is "none", and is never found. */
+/* What tells the entries of a table apart. */
+struct intern_key {
+    uint64_t first, second;
+    uint32_t unhashed;
+};
+
+static inline uint64_t key_hash(struct intern_key key)
+{
+    return hash_u64(key.first + key.second * UINT64_C(0xd6e8feb86659fd93));
+}
+
+static inline bool key_equals(struct intern_key a, struct intern_key b)
+{
+    return a.first == b.first && a.second == b.second && a.unhashed == b.unhashed;
+}
+
+/* Defines intern_TYPE() for a table, from TYPE_key(). Entry 0 is "none", and is never found. */
 #define DEFINE_INTERN(type, table)                                                                                     \
     static uint32_t intern_##type(struct profile *profile, const struct type *entry)                                   \
     {                                                                                                                  \
         struct id_index *index = &profile->index.table;                                                                \
         for (uint32_t behind; UNLIKELY((behind = (uint32_t)index->count + 1) < profile->table.count);)                 \
-            id_index_insert(index, type##_hash(profile, &profile->table.items[behind]), behind);                       \
-        uint64_t hash = type##_hash(profile, entry);                                                                   \
+            id_index_insert(index, key_hash(type##_key(profile, &profile->table.items[behind])), behind);              \
+        struct intern_key key = type##_key(profile, entry);                                                            \
+        uint64_t hash = key_hash(key);                                                                                 \
         id_index_for_each (id, index, hash)                                                                            \
-            if (type##_same(profile, &profile->table.items[id], entry))                                                \
+            if (key_equals(type##_key(profile, &profile->table.items[id]), key))                                       \
                 return id;                                                                                             \
         id_index_insert(index, hash, (uint32_t)profile->table.count);                                                  \
         vector_push(&profile->table, *entry);                                                                          \
         return (uint32_t)profile->table.count - 1;                                                                     \
     }
-
-/* The same, for a table whose entries are told apart by two words: TYPE_key(). */
-struct intern_key {
-    uint64_t first, second;
-};
-
-#define DEFINE_INTERN_BY_KEY(type, table)                                                                              \
-    static inline uint64_t type##_hash(const struct profile *profile, const struct type *entry)                        \
-    {                                                                                                                  \
-        struct intern_key key = type##_key(profile, entry);                                                            \
-        return hash_u64(key.first + key.second * UINT64_C(0xd6e8feb86659fd93));                                        \
-    }                                                                                                                  \
-    static inline bool type##_same(const struct profile *profile, const struct type *a, const struct type *b)          \
-    {                                                                                                                  \
-        struct intern_key left = type##_key(profile, a), right = type##_key(profile, b);                               \
-        return left.first == right.first && left.second == right.second;                                               \
-    }                                                                                                                  \
-    DEFINE_INTERN(type, table)
 
 static struct intern_key module_key(UNUSED const struct profile *profile, const struct module *module)
 {
@@ -72,33 +71,23 @@ static struct intern_key span_kind_key(UNUSED const struct profile *profile, con
     return (struct intern_key){pack_ids(kind->name, kind->file), pack_ids(kind->line, kind->category)};
 }
 
-static uint64_t label_hash(UNUSED const struct profile *profile, const struct label *label)
+static struct intern_key label_key(UNUSED const struct profile *profile, const struct label *label)
 {
-    return hash_combine(hash_u64(pack_ids(label->rest, label->key)), (uint64_t)label->value);
+    return (struct intern_key){pack_ids(label->rest, label->key), (uint64_t)label->value, label->kind};
 }
 
-static bool label_same(UNUSED const struct profile *profile, const struct label *a, const struct label *b)
+static struct intern_key thread_key(UNUSED const struct profile *profile, const struct thread *thread)
 {
-    return a->rest == b->rest && a->key == b->key && a->kind == b->kind && a->value == b->value;
+    return (struct intern_key){pack_ids(thread->pid, thread->tid), pack_ids(thread->name, thread->labels),
+                               thread->process_name};
 }
 
-static uint64_t thread_hash(UNUSED const struct profile *profile, const struct thread *thread)
-{
-    return hash_combine(hash_u64(pack_ids(thread->pid, thread->tid)), pack_ids(thread->name, thread->labels));
-}
-
-static bool thread_same(UNUSED const struct profile *profile, const struct thread *a, const struct thread *b)
-{
-    return a->pid == b->pid && a->tid == b->tid && a->name == b->name && a->process_name == b->process_name &&
-           a->labels == b->labels;
-}
-
-DEFINE_INTERN_BY_KEY(module, modules)
-DEFINE_INTERN_BY_KEY(function, functions)
-DEFINE_INTERN_BY_KEY(symbol, symbols)
-DEFINE_INTERN_BY_KEY(location, locations)
-DEFINE_INTERN_BY_KEY(stack, stacks)
-DEFINE_INTERN_BY_KEY(span_kind, span_kinds)
+DEFINE_INTERN(module, modules)
+DEFINE_INTERN(function, functions)
+DEFINE_INTERN(symbol, symbols)
+DEFINE_INTERN(location, locations)
+DEFINE_INTERN(stack, stacks)
+DEFINE_INTERN(span_kind, span_kinds)
 DEFINE_INTERN(label, labels)
 DEFINE_INTERN(thread, threads)
 
@@ -185,7 +174,7 @@ labels_id profile_intern_text_label(struct profile *profile, labels_id rest, str
 
 thread_id profile_intern_thread(struct profile *profile, struct thread thread)
 {
-    return thread_same(profile, &thread, &profile->threads.items[0]) ? 0 : intern_thread(profile, &thread);
+    return key_equals(thread_key(profile, &thread), (struct intern_key){0}) ? 0 : intern_thread(profile, &thread);
 }
 
 thread_id profile_add_thread(struct profile *profile, struct thread thread)

@@ -206,7 +206,7 @@ static struct error *check_labels(const struct profile *profile, size_t first)
     return NULL;
 }
 
-static struct error *define_thread(struct profile *profile, const struct thread_row *row)
+static struct error *define_thread(struct profile *profile, const struct thread_definition *row)
 {
     if (!row->id || row->id > profile->threads.count)
         return bad_input("thread %" PRIu32 " is out of order", row->id);
@@ -215,7 +215,7 @@ static struct error *define_thread(struct profile *profile, const struct thread_
     return NULL;
 }
 
-static struct error *define_metric(struct chunk_reader *reader, const struct metric_row *row)
+static struct error *define_metric(struct chunk_reader *reader, const struct metric_definition *row)
 {
     if (row->id > reader->metrics.count)
         return bad_input("metric %" PRIu32 " is out of order", row->id);
@@ -238,7 +238,7 @@ static struct error *replace_entry(struct chunk_reader *reader, enum chunk_type 
 {
     struct profile *profile = reader->profile;
     const struct naming_row *naming = row;
-    const struct thread_row *thread = row;
+    const struct thread_definition *thread = row;
     if (type == CHUNK_THREADS)
         return define_thread(profile, thread);
     if (type == CHUNK_METRICS)

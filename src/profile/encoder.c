@@ -203,7 +203,7 @@ static void write_stacks(struct profile_encoder *encoder, const struct profile *
 /* Labels can name threads, so a thread gets its own labels in a later chunk. */
 static void write_threads_and_labels(struct profile_encoder *encoder, struct profile *profile)
 {
-    CLEANUP(vector_deinit) VECTOR(struct thread_row) rows = {0};
+    CLEANUP(vector_deinit) VECTOR(struct thread_definition) rows = {0};
     vector_for_each (id, &profile->changed_threads)
         if (*id < encoder->written[CHUNK_THREADS])
             vector_push(&rows, {*id, profile->threads.items[*id]});
@@ -246,7 +246,7 @@ static void write_metric(struct profile_encoder *encoder, const struct metric *m
         vector_push(&encoder->metrics, {metric, metric->flags, metric->dropped_rows});
     struct written_metric *written = &encoder->metrics.items[id];
     if (is_new || written->flags != metric->flags) {
-        struct metric_row row = {id, metric->name, metric->unit, metric->scale, metric->flags};
+        struct metric_definition row = {id, metric->name, metric->unit, metric->scale, metric->flags};
         put_table(encoder, CHUNK_METRICS, &row, 0, 1);
         end_chunk(encoder, CHUNK_METRICS);
         written->flags = metric->flags;

@@ -85,7 +85,7 @@ static void rename_function(struct profile *profile, const struct address_use *u
 static int compare_uses(const void *left, const void *right)
 {
     const struct address_use *a = left, *b = right;
-    return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->address, b->address);
+    return COMPARE(a->module, b->module) ?: COMPARE(a->address, b->address);
 }
 
 /* Of one module's addresses, in order: the page from which the most are in reach. A stray address in a broken stack may

@@ -111,12 +111,12 @@ struct naming_row {
     symbol_id symbol;
 };
 
-struct thread_row {
+struct thread_definition {
     thread_id id;
     struct thread thread;
 };
 
-struct metric_row {
+struct metric_definition {
     uint32_t id;
     string_id name, unit;
     uint32_t scale, flags;

@@ -1,10 +1,5 @@
 #include "profile/zone.h"
 
-string_id span_text(const struct profile *profile, const struct span *span)
-{
-    return profile_label_text(profile, span->labels, LABEL_SPAN_TEXT);
-}
-
 thread_id span_ending_thread(const struct profile *profile, const struct span *span)
 {
     const struct label *label = profile_find_label(profile, span->labels, LABEL_ENDED_ON);
@@ -57,18 +52,14 @@ static void group_by_thread(struct span_nesting *nesting, const struct profile *
         nesting->order[--places[profile->spans.items[index].thread]] = (uint32_t)index;
 }
 
-struct detachment {
-    bool *by_kind, *by_labels;
-};
-
 static void find_depths(struct span_nesting *nesting, const struct profile *profile, thread_id thread,
-                        struct detachment detached)
+                        const bool *ended_elsewhere)
 {
     CLEANUP(vector_deinit) VECTOR(int64_t) starts = {0}; /* of the spans around this one */
     for (size_t at = nesting->thread_starts[thread]; at < nesting->thread_starts[thread + 1]; at++) {
         const struct span *span = &profile->spans.items[nesting->order[at]];
         nesting->depths[at] = SPAN_DETACHED;
-        if (detached.by_kind[span->kind] || detached.by_labels[span->labels])
+        if (nesting->frame_kinds[span->kind] || ended_elsewhere[span->labels])
             continue;
         while (starts.count && *vector_last(&starts) >= span_end_ns(span) && *vector_last(&starts) > span->start_ns)
             starts.count--;
@@ -81,13 +72,14 @@ static void find_depths(struct span_nesting *nesting, const struct profile *prof
 
 void span_nesting_init(struct span_nesting *nesting, const struct profile *profile)
 {
-    AUTO_FREE bool *by_kind = memory_new_array(bool, profile->span_kinds.count);
+    nesting->frame_kinds = memory_new_array(bool, profile->span_kinds.count);
     for (span_kind_id kind = 0; kind < profile->span_kinds.count; kind++)
-        by_kind[kind] = span_kind_is_frame(profile, kind);
-    AUTO_FREE bool *by_labels = memory_new_array(bool, profile->labels.count);
+        nesting->frame_kinds[kind] = span_kind_is_frame(profile, kind);
+    AUTO_FREE bool *ended_elsewhere = memory_new_array(bool, profile->labels.count);
     for (labels_id id = 1; id < profile->labels.count; id++) {
         const struct label *label = &profile->labels.items[id];
-        by_labels[id] = by_labels[label->rest] || slice_is(profile_slice(profile, label->key), LABEL_ENDED_ON);
+        ended_elsewhere[id] =
+            ended_elsewhere[label->rest] || slice_is(profile_slice(profile, label->key), LABEL_ENDED_ON);
     }
 
     group_by_thread(nesting, profile);
@@ -95,7 +87,7 @@ void span_nesting_init(struct span_nesting *nesting, const struct profile *profi
     for (thread_id thread = 0; thread < profile->threads.count; thread++) {
         size_t first = nesting->thread_starts[thread];
         sort_spans(profile->spans.items, nesting->order + first, nesting->thread_starts[thread + 1] - first);
-        find_depths(nesting, profile, thread, (struct detachment){by_kind, by_labels});
+        find_depths(nesting, profile, thread, ended_elsewhere);
     }
 }
 
@@ -104,5 +96,6 @@ void span_nesting_deinit(struct span_nesting *nesting)
     memory_free(nesting->thread_starts);
     memory_free(nesting->order);
     memory_free(nesting->depths);
+    memory_free(nesting->frame_kinds);
     *nesting = (struct span_nesting){0};
 }

@@ -32,7 +32,10 @@ static inline bool span_kind_is_frame(const struct profile *profile, span_kind_i
 }
 
 /* 0 if it has none. */
-string_id span_text(const struct profile *profile, const struct span *span);
+static inline string_id span_text(const struct profile *profile, const struct span *span)
+{
+    return profile_label_text(profile, span->labels, LABEL_SPAN_TEXT);
+}
 
 thread_id span_ending_thread(const struct profile *profile, const struct span *span);
 
@@ -43,6 +46,7 @@ struct span_nesting {
     size_t *thread_starts; /* where each thread's begin in `order`; one more follows the last thread's */
     uint32_t *order;       /* indexes into the profile's spans */
     uint16_t *depths;      /* of each entry of `order`, from 0; or SPAN_DETACHED */
+    bool *frame_kinds;     /* span_kind_is_frame() of each kind */
 };
 
 void span_nesting_init(struct span_nesting *nesting, const struct profile *profile);

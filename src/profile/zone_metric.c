@@ -23,7 +23,6 @@ struct span_sweep {
     u32_vector place_of_stack; /* in `group`, plus 1 */
     int64_t group_end_ns;
 
-    bool *frame_kinds;
     struct recent_stack {
         uint64_t key;
         stack_id stack;
@@ -102,7 +101,7 @@ static void visit(struct span_sweep *sweep, const struct span *span, uint16_t de
     bool is_wanted = !maker->is_wanted || maker->is_wanted(maker->context, span);
     int64_t start_ns = cut(sweep, span->start_ns), end_ns = cut(sweep, span_end_ns(span));
     if (depth == SPAN_DETACHED) {
-        if (is_wanted && !sweep->frame_kinds[span->kind])
+        if (is_wanted && !maker->nesting->frame_kinds[span->kind])
             add_row(sweep,
                     (struct row){start_ns, sweep->thread, find_stack(sweep, 0, span->kind), end_ns - start_ns, 1});
         return;
@@ -130,10 +129,7 @@ void zone_rows_add(const struct zone_row_maker *maker, struct metric *metric)
     size_t count = 0;
     vector_for_each (span, &profile->spans)
         count += is_in_range(maker, span);
-    AUTO_FREE bool *frame_kinds = memory_new_array(bool, profile->span_kinds.count);
-    for (span_kind_id kind = 0; kind < profile->span_kinds.count; kind++)
-        frame_kinds[kind] = span_kind_is_frame(profile, kind);
-    struct span_sweep sweep = {maker, metric, .frame_kinds = frame_kinds};
+    struct span_sweep sweep = {maker, metric};
     sweep.pieces_per_group = count <= MAX_EXACT_SPANS ? 1 : MIN_JOINED_PIECES * (count / MAX_EXACT_SPANS);
 
     for (; sweep.thread < profile->threads.count; sweep.thread++) {

@@ -145,7 +145,7 @@ static struct counts simulate(struct world world, int trials)
         struct comparison *comparison;
         assert_ok(comparison_create(&runs, &(struct selection){0}, &comparison));
         score(&world, comparison, &counts);
-        comparison_destroy(comparison);
+        comparison_destroy_at(&comparison);
         diff_runs_deinit(&runs);
         while (count)
             profile_destroy(profiles[--count]);

@@ -45,7 +45,7 @@ static void assert_same_profile(const struct profile *a, const struct profile *b
     assert_memory_equal(a->stacks.items, b->stacks.items, a->stacks.count * sizeof(struct stack));
     assert_int_equal(a->threads.count, b->threads.count);
     for (thread_id id = 0; id < a->threads.count; id++) {
-        struct thread_row left = {id, a->threads.items[id]}, right = {id, b->threads.items[id]};
+        struct thread_definition left = {id, a->threads.items[id]}, right = {id, b->threads.items[id]};
         assert_same_columns(CHUNK_THREADS, &left, &right, 1);
         assert_same_columns(CHUNK_THREAD_LABELS, &left, &right, 1);
     }

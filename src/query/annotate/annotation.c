@@ -87,11 +87,8 @@ struct placed_site {
 static int compare_places(const void *left, const void *right)
 {
     const struct placed_site *a = left, *b = right;
-    if (a->block_heat != b->block_heat)
-        return COMPARE(b->block_heat, a->block_heat);
-    if (a->function != b->function || a->file != b->file)
-        return COMPARE(pack_ids(a->function, a->file), pack_ids(b->function, b->file));
-    return COMPARE(a->line - 1, b->line - 1); /* the unknown line comes last */
+    int order = COMPARE(b->block_heat, a->block_heat) ?: COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file);
+    return order ?: COMPARE(a->line - 1, b->line - 1); /* the unknown line comes last */
 }
 
 struct source_block {
@@ -307,11 +304,8 @@ static void list_instructions(struct assembly *assembly)
 static int compare_items(const void *left, const void *right)
 {
     const struct assembly_item *a = left, *b = right;
-    if (a->block_heat != b->block_heat)
-        return COMPARE(b->block_heat, a->block_heat);
-    if (a->module != b->module || a->owner != b->owner)
-        return COMPARE(pack_ids(a->module, a->owner), pack_ids(b->module, b->owner));
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->symbol, b->symbol);
+    int order = COMPARE(b->block_heat, a->block_heat) ?: COMPARE(a->module, b->module) ?: COMPARE(a->owner, b->owner);
+    return order ?: COMPARE(a->address, b->address) ?: COMPARE(a->symbol, b->symbol);
 }
 
 static void list_items(struct assembly *assembly)
@@ -548,7 +542,6 @@ static void tally_rows(struct annotator *annotator, const u32_vector *nodes)
     for (size_t index = 0; index < row_count; index++) {
         struct annotation_row *row = &tally.rows[index];
         row->self = sums[index].self.value;
-        row->self_samples = sums[index].self.samples;
         row->total = sums[index].total.value;
         row->total_samples = sums[index].total.samples;
     }
@@ -558,7 +551,7 @@ void annotation_init(struct annotation *annotation, const struct query *query, c
                      struct annotation_options options)
 {
     struct cost cost = query_set_cost(query, functions);
-    *annotation = (struct annotation){cost.self, cost.total, cost.self_samples, cost.total_samples};
+    *annotation = (struct annotation){cost.self, cost.total, cost.total_samples};
     struct annotator annotator = {.query = query, .functions = functions, .annotation = annotation};
     annotator.sources = memory_new_array(struct source_lines, query->profile->sources.count);
     CLEANUP(vector_deinit) u32_vector nodes = {0};

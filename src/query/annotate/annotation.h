@@ -24,7 +24,7 @@ enum annotation_row_kind {
 struct annotation_row {
     enum annotation_row_kind kind;
     int64_t self, total;
-    uint64_t self_samples, total_samples;
+    uint64_t total_samples;
     struct slice text; /* foreign, and the profile's; `data` is NULL if it is not known */
     function_id function;
     function_id callee; /* the costliest call under this row, or the inlined call that an instruction belongs to */
@@ -55,7 +55,7 @@ struct annotation_options {
 
 struct annotation {
     int64_t self, total; /* of the functions together */
-    uint64_t self_samples, total_samples;
+    uint64_t total_samples;
     bool has_text;                      /* any line, or for ANNOTATE_ASSEMBLY any instruction, has its text */
     VECTOR(struct annotation_row) rows; /* the first, if there is any, is a heading */
 };

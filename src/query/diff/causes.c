@@ -1,8 +1,9 @@
-#include "query/diff/causes.h"
-
+/* The few functions that explain a change. A slower function makes all its callers slower too, so the flagged costs are
+ * taken from the deepest up, and each keeps only the part that no deeper one has explained. */
 #include <math.h>
 
 #include "query/diff/judge.h"
+#include "query/diff/steps.h"
 #include "query/numeric/arrays.h"
 
 /* Each is a bit of a mask. */
@@ -34,11 +35,9 @@ static int compare_suspects(const void *left, const void *right)
 {
     const struct suspect *first = left, *second = right;
     const struct diff_cause *a = &first->cause, *b = &second->cause;
-    if (first->last_resort != second->last_resort)
-        return COMPARE(first->last_resort, second->last_resort);
-    if (fabs(a->change.delta) != fabs(b->change.delta))
-        return COMPARE(fabs(b->change.delta), fabs(a->change.delta));
-    return a->in_self != b->in_self ? COMPARE(b->in_self, a->in_self) : COMPARE(a->function, b->function);
+    int order = COMPARE(first->last_resort, second->last_resort);
+    order = order ?: COMPARE(fabs(b->change.delta), fabs(a->change.delta));
+    return order ?: COMPARE(b->in_self, a->in_self) ?: COMPARE(a->function, b->function);
 }
 
 static void list_suspects(struct cause_search *search)

@@ -2,11 +2,8 @@
 
 #include <math.h>
 
-#include "query/diff/causes.h"
-#include "query/diff/drift.h"
-#include "query/diff/inlining.h"
 #include "query/diff/judge.h"
-#include "query/diff/match.h"
+#include "query/diff/steps.h"
 #include "query/diff/student.h"
 #include "query/extract/extract.h"
 #include "query/select/pattern.h"
@@ -137,8 +134,9 @@ struct error *comparison_create(const struct diff_runs *runs, const struct selec
     return error;
 }
 
-void comparison_destroy(struct comparison *comparison)
+void comparison_destroy_at(struct comparison **held)
 {
+    struct comparison *comparison = *held;
     if (!comparison)
         return;
     vector_for_each (run, &comparison->runs) {
@@ -154,12 +152,7 @@ void comparison_destroy(struct comparison *comparison)
     vector_deinit(&comparison->causes);
     owned_strings_clear(&comparison->inlined);
     memory_free(comparison);
-}
-
-void comparison_destroy_at(struct comparison **comparison)
-{
-    comparison_destroy(*comparison);
-    *comparison = NULL;
+    *held = NULL;
 }
 
 bool comparison_grew_past(const struct comparison *comparison, double fraction)
@@ -202,34 +195,24 @@ struct ranked_function {
 static int compare_ranked(const void *left, const void *right)
 {
     const struct ranked_function *a = left, *b = right;
-    if (a->tier != b->tier)
-        return COMPARE(b->tier, a->tier);
-    if (a->size != b->size)
-        return COMPARE(b->size, a->size);
-    int by_name = strcmp(a->name, b->name);
-    return by_name ? by_name : COMPARE(a->index, b->index);
+    int order = COMPARE(b->tier, a->tier) ?: COMPARE(b->size, a->size) ?: strcmp(a->name, b->name);
+    return order ?: COMPARE(a->index, b->index);
 }
 
 static struct ranked_function rank(const struct diff_function *function, enum diff_order order)
 {
-    switch (order) {
-    case DIFF_BY_SELF:
-        return (struct ranked_function){0, function->self.value[DIFF_NEW]};
-    case DIFF_BY_TOTAL:
-        return (struct ranked_function){0, function->total.value[DIFF_NEW]};
-    case DIFF_BY_BASE_SELF:
-        return (struct ranked_function){0, function->self.value[DIFF_BASE]};
-    case DIFF_BY_BASE_TOTAL:
-        return (struct ranked_function){0, function->total.value[DIFF_BASE]};
-    case DIFF_BY_NAME:
-        return (struct ranked_function){0};
-    case DIFF_BY_TOTAL_CHANGE:
-        return (struct ranked_function){function->total.significant, fabs(function->total.delta)};
-    default:
-        if (!function->self.significant && function->total.significant && frame_kind_is_own(function->kind))
-            return (struct ranked_function){1, fabs(function->total.delta)};
-        return (struct ranked_function){function->self.significant ? 2 : 0, fabs(function->self.delta)};
-    }
+    const struct diff_change *self = &function->self, *total = &function->total;
+    bool is_by_change = order == DIFF_BY_SELF_CHANGE || order == DIFF_BY_RANK;
+    if (is_by_change && !self->significant && total->significant && frame_kind_is_own(function->kind))
+        return (struct ranked_function){1, fabs(total->delta)};
+    if (is_by_change)
+        return (struct ranked_function){self->significant ? 2 : 0, fabs(self->delta)};
+    const double sizes[DIFF_BY_RANK] = {
+        [DIFF_BY_TOTAL_CHANGE] = fabs(total->delta),    [DIFF_BY_SELF] = self->value[DIFF_NEW],
+        [DIFF_BY_TOTAL] = total->value[DIFF_NEW],       [DIFF_BY_BASE_SELF] = self->value[DIFF_BASE],
+        [DIFF_BY_BASE_TOTAL] = total->value[DIFF_BASE],
+    };
+    return (struct ranked_function){order == DIFF_BY_TOTAL_CHANGE && total->significant, sizes[order]};
 }
 
 void comparison_order(const struct comparison *comparison, enum diff_order order, u32_vector *indexes)

@@ -127,7 +127,6 @@ struct comparison {
  * are errors that say so. */
 struct error *comparison_create(const struct diff_runs *runs, const struct selection *selection,
                                 struct comparison **comparison) MUST_CHECK;
-void comparison_destroy(struct comparison *comparison);
 void comparison_destroy_at(struct comparison **comparison);
 
 /* Whether the total grew by more than `fraction`; with repeats, also by more than their spread explains. */

@@ -1,8 +1,9 @@
-#include "query/diff/drift.h"
-
+/* A machine's speed drifts from run to run, and takes every function along. The code that did not change shows by how
+ * much: it is the largest group of functions whose costs moved by one factor. */
 #include <math.h>
 
 #include "query/diff/judge.h"
+#include "query/diff/steps.h"
 #include "query/diff/student.h"
 
 /* Smaller functions vote together. */

@@ -1,8 +1,9 @@
-#include "query/diff/inlining.h"
-
+/* Where a profile has no inlined frames, a function that the compiler began to inline vanishes, and its cost turns up
+ * in its caller. That is no change, so such a function is charged to its caller on both sides. */
 #include <math.h>
 
 #include "query/diff/judge.h"
+#include "query/diff/steps.h"
 #include "query/numeric/arrays.h"
 #include "query/select/pattern.h"
 
@@ -105,7 +106,7 @@ static void find_gains(struct detour_search *search, const struct diff_run *run)
 static int compare_detours(const void *left, const void *right)
 {
     const struct detour *a = left, *b = right;
-    return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->head, b->head);
+    return COMPARE(b->value, a->value) ?: COMPARE(a->head, b->head);
 }
 
 /* A gain is evidence once: the largest detour that it could be takes it. */

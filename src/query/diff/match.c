@@ -1,7 +1,8 @@
-#include "query/diff/match.h"
-
+/* Which functions of different runs are the same one. The name decides, and the module, the signature or the file only
+ * where it has to: they change between builds and formats. */
 #include "base/string_table.h"
 #include "base/u64_map.h"
+#include "query/diff/steps.h"
 
 enum trait { TRAIT_MODULE, TRAIT_SIGNATURE, TRAIT_FILE, TRAIT_COUNT };
 
@@ -14,19 +15,12 @@ struct run_function {
     string_id name, traits[TRAIT_COUNT];
 };
 
-/* The values of one trait among the functions of one name. */
-struct variety {
-    string_id first[DIFF_SIDES];
-    bool varies, shared; /* within a side; between the sides */
-};
-
 struct matcher {
     struct comparison *comparison;
     struct string_table strings;
     VECTOR(struct run_function) members;
     struct u64_map sides;  /* on which each value occurs, by trait_key() */
     struct u64_map builds; /* by module name: its build ID, or REBUILT */
-    struct buffer text;
 };
 
 #define REBUILT UINT64_MAX
@@ -82,11 +76,9 @@ static void add_member(struct matcher *matcher, struct diff_run *run, function_i
 
     /* An address means nothing in another build, so all such code of a module counts as one function. */
     const struct u64_entry *build = u64_map_find(&matcher->builds, member.traits[TRAIT_MODULE]);
-    if (function->flags & FUNCTION_UNNAMED && build && build->value == REBUILT) {
-        matcher->text.size = 0;
-        buffer_printf(&matcher->text, "[unnamed in %s]", module);
-        linkage = name = buffer_slice(&matcher->text);
-    }
+    AUTO_FREE char *unnamed = NULL;
+    if (function->flags & FUNCTION_UNNAMED && build && build->value == REBUILT)
+        linkage = name = slice_from_string(unnamed = string_printf("[unnamed in %s]", module));
     member.name = intern(matcher, name);
     if (!slice_equals(linkage, name))
         member.traits[TRAIT_SIGNATURE] = intern(matcher, linkage);
@@ -98,30 +90,29 @@ static void add_member(struct matcher *matcher, struct diff_run *run, function_i
 static int compare_members(const void *left, const void *right)
 {
     const struct run_function *a = left, *b = right;
-    if (a->name != b->name)
-        return COMPARE(a->name, b->name);
-    return a->run != b->run ? COMPARE(b->run, a->run) : COMPARE(a->function, b->function);
+    return COMPARE(a->name, b->name) ?: COMPARE(b->run, a->run) ?: COMPARE(a->function, b->function);
 }
 
 /* Clears the trait unless it tells these namesakes apart in a way that holds on both sides. */
 static void weigh_trait(struct matcher *matcher, struct run_function *group, size_t count, enum trait trait)
 {
-    struct variety variety = {0};
+    string_id firsts[DIFF_SIDES] = {0};
+    bool varies = false, shared = false; /* within a side; between the sides */
     for (struct run_function *member = group; member < group + count; member++) {
-        string_id value = member->traits[trait], *first = &variety.first[member->run->side];
+        string_id value = member->traits[trait], *first = &firsts[member->run->side];
         if (!value)
             continue;
-        variety.varies |= *first && *first != value;
+        varies |= *first && *first != value;
         *first = value;
     }
-    for (struct run_function *member = group; variety.varies && member < group + count; member++)
+    for (struct run_function *member = group; varies && member < group + count; member++)
         if (member->traits[trait])
-            variety.shared |= (u64_map_insert(&matcher->sides, trait_key(member, trait))->value |=
-                               1U << member->run->side) == ON_BOTH_SIDES;
+            shared |= (u64_map_insert(&matcher->sides, trait_key(member, trait))->value |= 1U << member->run->side) ==
+                      ON_BOTH_SIDES;
     for (struct run_function *member = group; member < group + count; member++) {
         /* A module that one side alone has was most likely renamed. */
-        if (!variety.shared || (trait == TRAIT_MODULE &&
-                                u64_map_insert(&matcher->sides, trait_key(member, trait))->value != ON_BOTH_SIDES))
+        if (!shared || (trait == TRAIT_MODULE &&
+                        u64_map_insert(&matcher->sides, trait_key(member, trait))->value != ON_BOTH_SIDES))
             member->traits[trait] = 0;
     }
 }
@@ -190,5 +181,4 @@ void diff_match_functions(struct comparison *comparison)
     vector_deinit(&matcher.members);
     u64_map_deinit(&matcher.sides);
     u64_map_deinit(&matcher.builds);
-    buffer_deinit(&matcher.text);
 }

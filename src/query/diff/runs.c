@@ -22,9 +22,7 @@ static struct error *refuse_metrics(const diff_run_vector *runs)
     struct error *error = error_create(ERROR_FAILED, "the profiles cannot be compared: they have no metric in common");
     for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
         CLEANUP(buffer_deinit) struct buffer list = {0};
-        size_t count;
-        const struct query_metric *metrics = query_engine_metrics(first_engine(runs, side), &count);
-        for (const struct query_metric *metric = metrics; metric < metrics + count; metric++)
+        vector_for_each (metric, &first_engine(runs, side)->metrics)
             buffer_printf(&list, "%s%s (%s)", list.size ? ", " : "", metric->name, metric->unit);
         error_advise(error, "The %s side has %s.", side == DIFF_BASE ? "base" : "new", buffer_string(&list));
     }
@@ -34,22 +32,18 @@ static struct error *refuse_metrics(const diff_run_vector *runs)
 /* NULL leaves each run its default. */
 static struct error *choose_metric(const diff_run_vector *runs, const char **name)
 {
-    const struct query_metric *base = query_engine_find_metric(first_engine(runs, DIFF_BASE), NULL);
-    const struct query_metric *new = query_engine_find_metric(first_engine(runs, DIFF_NEW), NULL);
-    const char *preferred[] = {base->name, new->name, "cpu"};
+    const struct query_engine *base = first_engine(runs, DIFF_BASE), *new = first_engine(runs, DIFF_NEW);
+    const char *preferred[] = {base->default_metric->name, new->default_metric->name, "cpu"};
     for (size_t i = 0; i < ARRAY_COUNT(preferred); i++)
         if (all_have(runs, *name = preferred[i]))
             return NULL;
-    size_t base_count, new_count;
-    const struct query_metric *metrics = query_engine_metrics(first_engine(runs, DIFF_BASE), &base_count);
-    query_engine_metrics(first_engine(runs, DIFF_NEW), &new_count);
-    for (size_t i = 0; i < base_count; i++)
-        if (all_have(runs, *name = metrics[i].name))
+    vector_for_each (metric, &base->metrics)
+        if (all_have(runs, *name = metric->name))
             return NULL;
     *name = NULL;
-    bool base_is_memory = strcmp(base->unit, UNIT_BYTES) == 0;
-    bool new_is_memory = strcmp(new->unit, UNIT_BYTES) == 0;
-    bool one_each = base_count == 1 && new_count == 1;
+    bool base_is_memory = strcmp(base->default_metric->unit, UNIT_BYTES) == 0;
+    bool new_is_memory = strcmp(new->default_metric->unit, UNIT_BYTES) == 0;
+    bool one_each = base->metrics.count == 1 && new->metrics.count == 1;
     return one_each || base_is_memory == new_is_memory ? NULL : refuse_metrics(runs);
 }
 

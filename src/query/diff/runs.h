@@ -9,11 +9,11 @@ struct diff_run {
     double side_count; /* of the runs on that side */
     struct query_engine *engine;
     struct query *query;
-    uint32_t *functions; /* the comparison's function for each of the profile's, or DIFF_NO_FUNCTION; see match.h */
+    uint32_t *functions; /* the comparison's function for each of the profile's, or DIFF_NO_FUNCTION; see match.c */
     double scale;        /* from its values to normalized ones */
     double quantum;      /* the value of one sample; 0 if the metric is exact */
 
-    /* See drift.h. */
+    /* See drift.c. */
     double reference;           /* the cost of the code that did not change */
     double reference_inflation; /* the mean over that code; see struct inflation */
     double steadying;           /* from its values to normalized ones at the base's mean speed */

@@ -14,51 +14,38 @@ struct run_call {
 
 typedef VECTOR(struct run_call) member_vector;
 
-struct diff_tree_state {
-    struct call_tree **trees; /* by run */
-    member_vector members;
-    VECTOR(struct inflation) inflations; /* by node: the largest on its path */
-    double *values;                      /* room for one for each run */
-};
-
 struct diff_tree *diff_tree_create(const struct comparison *comparison, enum call_tree_kind kind)
 {
     size_t count = comparison->runs.count;
     struct diff_tree *tree = memory_new(struct diff_tree);
-    struct diff_tree_state *state = tree->state = memory_new(struct diff_tree_state);
     tree->comparison = comparison;
-    state->trees = memory_new_array(struct call_tree *, count);
-    state->values = memory_new_array(double, count);
+    tree->trees = memory_new_array(struct call_tree *, count);
+    tree->values = memory_new_array(double, count);
     struct call_tree_options options = {kind};
     for (uint32_t run = 0; run < count; run++) {
-        state->trees[run] = call_tree_create(comparison->runs.items[run].query, &options);
-        vector_push(&state->members, {.run = run});
+        tree->trees[run] = call_tree_create(comparison->runs.items[run].query, &options);
+        vector_push(&tree->members, {.run = run});
     }
-    tree->upward = state->trees[0]->upward;
+    tree->upward = tree->trees[0]->upward;
     vector_push(&tree->nodes, {comparison->steady_total, DIFF_NO_FUNCTION, .member_count = (uint32_t)count});
-    vector_push(&state->inflations, NO_INFLATION);
+    vector_push(&tree->inflations, NO_INFLATION);
     return tree;
 }
 
-void diff_tree_destroy(struct diff_tree *tree)
+void diff_tree_destroy_at(struct diff_tree **held)
 {
+    struct diff_tree *tree = *held;
     if (!tree)
         return;
     for (size_t run = 0; run < tree->comparison->runs.count; run++)
-        call_tree_destroy(tree->state->trees[run]);
-    memory_free(tree->state->trees);
-    memory_free(tree->state->values);
-    vector_deinit(&tree->state->members);
-    vector_deinit(&tree->state->inflations);
-    memory_free(tree->state);
+        call_tree_destroy(tree->trees[run]);
+    memory_free(tree->trees);
+    memory_free(tree->values);
+    vector_deinit(&tree->members);
+    vector_deinit(&tree->inflations);
     vector_deinit(&tree->nodes);
     memory_free(tree);
-}
-
-void diff_tree_destroy_at(struct diff_tree **tree)
-{
-    diff_tree_destroy(*tree);
-    *tree = NULL;
+    *held = NULL;
 }
 
 static int compare_members(const void *left, const void *right)
@@ -73,10 +60,10 @@ static void gather_children(const struct diff_tree *tree, const struct diff_node
     const struct comparison *comparison = tree->comparison;
     CLEANUP(vector_deinit) member_vector pending = {0};
     for (uint32_t i = 0; i < parent->member_count; i++)
-        vector_push(&pending, tree->state->members.items[parent->first_member + i]);
+        vector_push(&pending, tree->members.items[parent->first_member + i]);
     while (pending.count) {
         struct run_call member = vector_pop(&pending);
-        struct call_tree *calls = tree->state->trees[member.run];
+        struct call_tree *calls = tree->trees[member.run];
         const struct call_node *call = call_tree_expand(calls, member.node);
         for (uint32_t child = call->first_child; child < call->first_child + call->child_count; child++) {
             uint32_t function = comparison->runs.items[member.run].functions[calls->nodes.items[child].function];
@@ -103,29 +90,28 @@ static double find_level(const struct diff_tree *tree, const struct diff_node *n
 static void add_child(struct diff_tree *tree, uint32_t parent, const struct run_call *members, size_t count)
 {
     const struct comparison *comparison = tree->comparison;
-    struct diff_tree_state *state = tree->state;
     struct diff_node node = {.function = members->function,
                              .parent = parent,
                              .depth = tree->nodes.items[parent].depth + 1,
-                             .first_member = (uint32_t)state->members.count,
+                             .first_member = (uint32_t)tree->members.count,
                              .member_count = (uint32_t)count};
     double size = 0;
-    memset(state->values, 0, comparison->runs.count * sizeof *state->values);
+    memset(tree->values, 0, comparison->runs.count * sizeof *tree->values);
     for (const struct run_call *member = members; member < members + count; member++) {
-        double value = (double)state->trees[member->run]->nodes.items[member->node].total;
-        state->values[member->run] += value;
+        double value = (double)tree->trees[member->run]->nodes.items[member->node].total;
+        tree->values[member->run] += value;
         size += value * comparison->runs.items[member->run].scale / (double)comparison->runs.count;
-        vector_push(&state->members, *member);
+        vector_push(&tree->members, *member);
     }
     const struct inflation own = comparison->costs->tallies[node.function].total;
     struct inflation inflation = own;
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-        inflation.sides[side] = fmax(inflation.sides[side], state->inflations.items[parent].sides[side]);
-    node.total = diff_judge(comparison, state->values,
+        inflation.sides[side] = fmax(inflation.sides[side], tree->inflations.items[parent].sides[side]);
+    node.total = diff_judge(comparison, tree->values,
                             diff_is_flagged(&comparison->functions.items[node.function]) ? own : inflation,
                             find_level(tree, &node, size));
     vector_push(&tree->nodes, node);
-    vector_push(&state->inflations, inflation);
+    vector_push(&tree->inflations, inflation);
 }
 
 const struct diff_node *diff_tree_expand(struct diff_tree *tree, uint32_t id)
@@ -165,9 +151,7 @@ struct lone_call {
 static int compare_lone_calls(const void *left, const void *right)
 {
     const struct lone_call *a = left, *b = right;
-    if (a->significant != b->significant)
-        return COMPARE(b->significant, a->significant);
-    return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->node, b->node);
+    return COMPARE(b->significant, a->significant) ?: COMPARE(b->size, a->size) ?: COMPARE(a->node, b->node);
 }
 
 void diff_tree_lone_calls(struct diff_tree *tree, u32_vector *nodes)

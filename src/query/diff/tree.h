@@ -19,12 +19,16 @@ struct diff_tree {
     const struct comparison *comparison; /* must outlive the tree */
     VECTOR(struct diff_node) nodes;
     bool upward; /* children are callers */
-    struct diff_tree_state *state;
+
+    /* Private. */
+    struct call_tree **trees; /* by run */
+    VECTOR(struct run_call) members;
+    VECTOR(struct inflation) inflations; /* by node: the largest on its path */
+    double *values;                      /* room for one for each run */
 };
 
 /* `kind` is CALL_TREE_SELECTED, CALL_TREE_TOP_DOWN or CALL_TREE_BOTTOM_UP. */
 struct diff_tree *diff_tree_create(const struct comparison *comparison, enum call_tree_kind kind);
-void diff_tree_destroy(struct diff_tree *tree);
 void diff_tree_destroy_at(struct diff_tree **tree);
 
 /* Gives the node its children, if it lacks them, and returns it. This moves `nodes`: keep ids, not pointers. */

@@ -33,11 +33,8 @@ struct formatted diff_format_delta(const struct comparison *comparison, double d
 {
     struct formatted out;
     bool is_zero = comparison->scaling == DIFF_AS_SHARES ? !delta : !to_integer(delta);
-    snprintf(out.text, sizeof out.text, "%s%.38s",
-             is_zero     ? ""
-             : delta < 0 ? "-"
-                         : "+",
-             diff_format_value(comparison, fabs(delta)).text);
+    const char *sign = is_zero ? "" : delta < 0 ? "-" : "+";
+    snprintf(out.text, sizeof out.text, "%s%.38s", sign, diff_format_value(comparison, fabs(delta)).text);
     return out;
 }
 

@@ -53,16 +53,13 @@ static void say_file(const struct profile *profile, const struct wait_facts *fac
 static void report(const struct finding_context *context, const struct wait_site *site)
 {
     const struct profile *profile = context->profile;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_wait(context, FINDING_IO, site->wait_ns, site->place);
+    struct draft draft = draft_for_wait(context, FINDING_IO, site->wait_ns, site->place);
     draft_say_threads(&draft.text, site->pool, site->thread_count);
     buffer_printf(&draft.text, " waited %s%s for %s", context->waits.is_estimated ? "about " : "",
                   format_duration(site->wait_ns).text,
                   site->facts.call ? profile_text(profile, site->facts.call) : "I/O");
     say_file(profile, &site->facts, &draft.text);
-    if (site->place.function) {
-        buffer_append_string(&draft.text, ", in ");
-        draft_say_site(&draft, &draft.text, draft.finding.site);
-    }
+    draft_say_known_site(&draft, &draft.text, draft.finding.site, ", in ");
     if (site->count > 1 && !context->waits.is_estimated)
         buffer_printf(&draft.evidence, "%s waits of %s on average, the longest %s", format_count(site->count).text,
                       format_duration(site->wait_ns / (int64_t)site->count).text,

@@ -16,18 +16,14 @@ enum { MOST_LOCKS = 3, MOST_LINKS = 4 };
 
 static void say_place(const struct draft *draft, struct buffer *out, const char *lead, struct wait_place place)
 {
-    if (!place.function && !place.callee)
-        return;
-    buffer_append_string(out, lead);
-    draft_say_site(draft, out,
-                   (struct code_site){place.function ? place.function : place.callee, place.file, place.line});
+    draft_say_known_site(draft, out, (struct code_site){place.function ?: place.callee, place.file, place.line}, "%s",
+                         lead);
 }
 
 static void report_deadlock(const struct finding_context *context, const struct deadlock *deadlock)
 {
     const struct profile *profile = context->profile;
     size_t count = deadlock->links.count;
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_wait(context, FINDING_LOCK, deadlock->duration_ns, deadlock->links.items[0].place);
     /* Nothing matters more than a program that will never end. */
     draft.finding.stake = 1;
@@ -97,7 +93,7 @@ static bool has_one_pool(const struct finding_context *context, const struct loc
 static void report_lock(const struct finding_context *context, const struct lock *lock)
 {
     struct wait_place place = lock->waiters.count ? lock->waiters.items[0].place : (struct wait_place){0};
-    CLEANUP(draft_deinit) struct draft draft = draft_for_wait(context, FINDING_LOCK, lock->wait_ns, place);
+    struct draft draft = draft_for_wait(context, FINDING_LOCK, lock->wait_ns, place);
     if (has_one_pool(context, lock))
         draft_say_threads(&draft.text, lock->pool, lock->thread_count);
     else
@@ -116,7 +112,7 @@ static bool find_waiting_place(const struct finding_context *context)
     vector_for_each (site, &context->waits.active) {
         if (site->facts.class != WAIT_LOCK || !finding_is_long(context, site->wait_ns, LEAST_OF_ELAPSED))
             continue;
-        CLEANUP(draft_deinit) struct draft draft = draft_for_wait(context, FINDING_LOCK, site->wait_ns, site->place);
+        struct draft draft = draft_for_wait(context, FINDING_LOCK, site->wait_ns, site->place);
         draft_say_threads(&draft.text, site->pool, site->thread_count);
         buffer_printf(&draft.text, " waited %s for several locks", format_duration(site->wait_ns).text);
         say_place(&draft, &draft.text, ", in ", site->place);
@@ -155,7 +151,6 @@ static void find_spinning(const struct finding_context *context)
         return;
     struct charge_sum sum =
         attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_LOCKING) | CAUSE_BIT(CAUSE_CONTENTION), 0, 0);
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_share(context, FINDING_LOCK, value, sum.top.site, " is taking and releasing locks");
     draft_say_top_site(&draft, &draft.text, value, sum.top);
     buffer_printf(&draft.evidence, "%s is because another thread wants the same lock",

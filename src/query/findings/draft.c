@@ -63,6 +63,7 @@ void draft_submit(struct draft *draft, const char *advice)
     for (; place && findings->list.items[place - 1].stake < finding.stake; place--)
         findings->list.items[place] = findings->list.items[place - 1];
     findings->list.items[place] = finding;
+    draft_deinit(draft);
 }
 
 struct formatted draft_share(const struct draft *draft, int64_t value)
@@ -108,6 +109,14 @@ void draft_say_site(const struct draft *draft, struct buffer *out, struct code_s
     buffer_printf(out, ":%u", site.line);
 }
 
+void draft_say_known_site(const struct draft *draft, struct buffer *out, struct code_site site, const char *lead, ...)
+{
+    if (!site.function)
+        return;
+    BUFFER_PRINT_ARGUMENTS(out, lead);
+    draft_say_site(draft, out, site);
+}
+
 void draft_say_call(const struct draft *draft, struct buffer *out, function_id function)
 {
     append_name(out, plain_call_name(draft->context->query, function));
@@ -115,16 +124,13 @@ void draft_say_call(const struct draft *draft, struct buffer *out, function_id f
 
 void draft_say_top_site(const struct draft *draft, struct buffer *out, int64_t value, struct top_site top)
 {
-    if (!top.site.function)
-        return;
     if ((double)top.value >= NEARLY_ALL * (double)value)
-        buffer_append_string(out, ", under ");
+        draft_say_known_site(draft, out, top.site, ", under ");
     else if (top.value < value / 3)
-        buffer_printf(out, ", from %zu functions; the most, %s, is under ", top.function_count,
-                      draft_share(draft, top.value).text);
+        draft_say_known_site(draft, out, top.site, ", from %zu functions; the most, %s, is under ", top.function_count,
+                             draft_share(draft, top.value).text);
     else
-        buffer_printf(out, "; %s is under ", draft_share(draft, top.value).text);
-    draft_say_site(draft, out, top.site);
+        draft_say_known_site(draft, out, top.site, "; %s is under ", draft_share(draft, top.value).text);
 }
 
 void draft_say_threads(struct buffer *out, const char *pool, uint32_t count)
@@ -154,7 +160,7 @@ static void set_next(struct draft *draft, const char *words)
 {
     const struct finding_context *context = draft->context;
     struct selection selection = context->cpu ? context->cpu->selection : context->query->selection;
-    bool is_default = draft->finding.metric == query_engine_find_metric(context->query->engine, NULL);
+    bool is_default = draft->finding.metric == context->query->engine->default_metric;
     selection.metric = is_default || strstr(words, "--view locks") ? NULL : (char *)draft->finding.metric->name;
     draft->next.size = 0;
     command_line_append(&draft->next, words, context->files, &selection);

@@ -53,9 +53,8 @@ void find_leaks(const struct finding_context *context)
     double share = (double)top.value / (double)MAX(selected_total(context, METRIC_PEAK_BYTES), MAX(live->total, 1));
     if (!top.site.function || top.value < LEAST_LEAK_BYTES || share < LEAST_LEAK_SHARE)
         return;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_heap(context, FINDING_LEAK, live, top, LEAK_STAKE * share);
-    buffer_printf(&draft.text, "%s from ", format_bytes(top.value).text);
-    draft_say_site(&draft, &draft.text, top.site);
+    struct draft draft = draft_for_heap(context, FINDING_LEAK, live, top, LEAK_STAKE * share);
+    draft_say_known_site(&draft, &draft.text, top.site, "%s from ", format_bytes(top.value).text);
     buffer_append_string(&draft.text, has_exited ? " was never freed" : " is still held, and the heap keeps growing");
     if (top.function_count > 1)
         buffer_printf(&draft.evidence, "%s in all is held at the end", format_bytes(live->total).text);
@@ -71,10 +70,7 @@ static void say_allocations(const struct finding_context *context, const struct 
                   format_bytes(selected_total(context, METRIC_ALLOC_BYTES) / count->total).text);
     if ((double)temporaries >= LEAST_TEMPORARY_SHARE * (double)count->total)
         buffer_printf(out, ", %s freed at once", format_share(temporaries, count->total, 0).text);
-    if (top.site.function) {
-        buffer_printf(out, "; %s come from ", format_share(top.value, count->total, 0).text);
-        draft_say_site(draft, out, top.site);
-    }
+    draft_say_known_site(draft, out, top.site, "; %s come from ", format_share(top.value, count->total, 0).text);
 }
 
 static struct finding *allocation_finding(const struct finding_context *context)
@@ -99,7 +95,6 @@ void find_many_allocations(const struct finding_context *context)
         return;
 
     struct top_site top = query_top_site(count);
-    CLEANUP(draft_deinit)
     struct draft draft =
         draft_for_heap(context, FINDING_ALLOCATION, count, top, timed ? 0 : MIN(cost_ns / context->whole, 1));
     say_allocations(context, count, top, &draft, &draft.text);
@@ -107,6 +102,7 @@ void find_many_allocations(const struct finding_context *context)
     if (timed) {
         timed->evidence = arena_copy(&context->findings->text, buffer_slice(&draft.text));
         timed->next = arena_copy(&context->findings->text, buffer_slice(&draft.next));
+        draft_deinit(&draft);
     } else {
         draft_submit(&draft, ALLOCATION_ADVICE);
     }

@@ -9,7 +9,6 @@ enum { MOST_HOTSPOTS = 2 };
 static void report_own(const struct finding_context *context, function_id function)
 {
     struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_NONE), 0, function);
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_share(context, FINDING_HOTSPOT, sum.weight.value, sum.top.site, " is in ");
     draft_say_site(&draft, &draft.text, sum.top.site);
 
@@ -33,7 +32,6 @@ static void report_own(const struct finding_context *context, function_id functi
 static void report_called(const struct finding_context *context, function_id function)
 {
     struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_LIBRARY), function, 0);
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_share(context, FINDING_HOTSPOT, sum.weight.value, sum.top.site, " is in ");
     draft_say_call(&draft, &draft.text, function);
     const char *module = query_function_module(context->query, function);

@@ -21,7 +21,7 @@ static void find_cause(const struct finding_context *context, enum finding_kind 
     if (!finding_is_large(context, context->attribution.by_cause[cause].value, least_share))
         return;
     struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(cause), 0, 0);
-    CLEANUP(draft_deinit) struct draft draft = begin(context, kind, &sum, words);
+    struct draft draft = begin(context, kind, &sum, words);
     if (cause != CAUSE_ALLOCATION || !draft_next_rerun(&draft, "--heap"))
         draft_next_report(&draft, "--view callers", (function_id)sum.calls[0].key);
     draft_submit(&draft, advice);
@@ -58,14 +58,12 @@ static void find_counted_faults(const struct finding_context *context)
     if ((double)cost_ns < LEAST_SHARE * (double)cpu->total || cost_ns < 20 * NS_PER_MS)
         return;
     struct top_site top = query_top_site(faults);
-    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_PAGE_FAULT, cost_ns, top.site);
+    struct draft draft = draft_for_cpu(context, FINDING_PAGE_FAULT, cost_ns, top.site);
     draft.finding.metric = query_engine_find_metric(faults->engine, "page-faults");
     draft.finding.value = faults->total;
     buffer_printf(&draft.text, "%s page faults", format_metric(faults->metric, faults->total).text);
-    if (top.site.function) {
-        buffer_printf(&draft.text, "; %s are under ", format_share(top.value, faults->total, 0).text);
-        draft_say_site(&draft, &draft.text, top.site);
-    }
+    draft_say_known_site(&draft, &draft.text, top.site, "; %s are under ",
+                         format_share(top.value, faults->total, 0).text);
     draft_say_share(&draft, &draft.evidence, cost_ns);
     buffer_append_string(&draft.evidence, " is in the kernel");
     draft_next_annotate(&draft);
@@ -80,7 +78,7 @@ void find_page_faults(const struct finding_context *context)
         return;
     }
     struct charge_sum sum = attribution_sum(&context->attribution, CAUSE_BIT(CAUSE_PAGE_FAULT), 0, 0);
-    CLEANUP(draft_deinit) struct draft draft = begin(context, FINDING_PAGE_FAULT, &sum, " is page faults");
+    struct draft draft = begin(context, FINDING_PAGE_FAULT, &sum, " is page faults");
     if (context->profile->run.peak_memory_bytes)
         buffer_printf(&draft.evidence, "Memory peaked at %s",
                       format_bytes((int64_t)context->profile->run.peak_memory_bytes).text);

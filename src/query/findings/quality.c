@@ -44,7 +44,7 @@ static void check_sample_count(const struct finding_context *context)
          (double)cpu->total + (double)context->waits.active_ns[WAIT_PREEMPTED] <
              LEAST_BUSY * (double)context->elapsed_ns))
         return;
-    CLEANUP(draft_deinit) struct draft draft = begin(context, 1);
+    struct draft draft = begin(context, 1);
     if (cpu->samples < ENOUGH_SAMPLES / 2)
         draft.finding.stake /= DOUBT_WEIGHT;
     buffer_printf(&draft.text, "Only %s sample%s, so every share is rough", format_count(cpu->samples).text,
@@ -59,7 +59,7 @@ static void check_loss(const struct finding_context *context, double samples)
     double share = (double)quality->lost / (samples + (double)quality->lost);
     if (share < LEAST_LOST)
         return;
-    CLEANUP(draft_deinit) struct draft draft = begin(context, share);
+    struct draft draft = begin(context, share);
     buffer_printf(&draft.text, "%s samples were lost, %.0f%% of all", format_count(quality->lost).text, 100 * share);
     AUTO_FREE char *words = string_printf("-F %u", MAX((quality->rate_hz ? quality->rate_hz : 999) / 4, 1));
     next_rerun(&draft, words);
@@ -91,7 +91,7 @@ static void check_truncation(const struct finding_context *context)
     size_t reason = 0;
     for (size_t other = 1; other < TRUNCATION_COUNT; other++)
         reason = quality->truncated[other] > quality->truncated[reason] ? other : reason;
-    CLEANUP(draft_deinit) struct draft draft = begin(context, share);
+    struct draft draft = begin(context, share);
     buffer_printf(&draft.text, "%.0f%% of stacks do not reach their root, so their callers' totals are too low",
                   100 * share);
     next_doctor(&draft);
@@ -115,7 +115,7 @@ static void check_names(const struct finding_context *context)
     if (!finding_is_large(context, unnamed, LEAST_UNNAMED))
         return;
     const struct module *module = &profile->modules.items[tally_largest(&modules).key];
-    CLEANUP(draft_deinit) struct draft draft = begin(context, (double)unnamed / (double)context->cpu->total);
+    struct draft draft = begin(context, (double)unnamed / (double)context->cpu->total);
     draft_say_share(&draft, &draft.text, unnamed);
     buffer_append_string(&draft.text, " is in code without symbols");
     if (module->name)
@@ -144,7 +144,7 @@ static bool check_unsampled(const struct finding_context *context)
     vector_for_each (finding, &context->findings->list)
         if (is_kernel && (finding->kind == FINDING_SYSCALL || finding->kind == FINDING_PAGE_FAULT))
             return false;
-    CLEANUP(draft_deinit) struct draft draft = begin(context, (double)unsampled / (double)context->cpu->total);
+    struct draft draft = begin(context, (double)unsampled / (double)context->cpu->total);
     draft_say_share(&draft, &draft.text, unsampled);
     if (is_kernel) {
         buffer_append_string(&draft.text, " has no stacks: it is in the kernel, which sear was not allowed to sample");

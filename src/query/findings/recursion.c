@@ -61,14 +61,10 @@ void find_recursion(const struct finding_context *context)
 
     const struct tower *tower = &towers[found];
     struct code_site site = attribution_site(&context->attribution, context->attribution.blames[tower->node].site);
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_share(context, FINDING_RECURSION, tower->value, site, " is in deep recursion of ");
-    if (site.function != found) {
-        draft_say_site(&draft, &draft.text, (struct code_site){found});
-        buffer_append_string(&draft.text, site.function ? ", under " : "");
-    }
-    if (site.function)
-        draft_say_site(&draft, &draft.text, site);
+    draft_say_site(&draft, &draft.text, site.function == found ? site : (struct code_site){found});
+    if (site.function != found)
+        draft_say_known_site(&draft, &draft.text, site, ", under ");
     buffer_printf(&draft.evidence, "It is on those stacks %d to %s times", LEAST_CALLS,
                   format_count(tower->deepest).text);
     draft_next_report(&draft, "--view tree --collapse-recursion", 0);

@@ -2,7 +2,7 @@
  * that is new), and a row in docs/findings.md. It reads the context, and for each problem that it sees fills in a
  * draft:
  *
- *     CLEANUP(draft_deinit) struct draft draft = draft_for_share(context, FINDING_COPY, value, site, " is copying");
+ *     struct draft draft = draft_for_share(context, FINDING_COPY, value, site, " is copying");
  *     draft_next_report(&draft, "--view callers", function);
  *     draft_submit(&draft, "What usually helps");
  */
@@ -62,6 +62,8 @@ struct draft draft_for_wait(const struct finding_context *context, enum finding_
 /* As draft_for_cpu(), with a text that begins "45% of CPU" and goes on with `words`. */
 struct draft draft_for_share(const struct finding_context *context, enum finding_kind kind, int64_t value,
                              struct code_site site, const char *words);
+
+/* Every draft ends in one of these two, which free it. */
 void draft_deinit(struct draft *draft);
 void draft_submit(struct draft *draft, const char *advice);
 
@@ -75,6 +77,10 @@ void draft_say_work(const struct draft *draft, struct buffer *out, int64_t value
 
 /* "rank_request svc.cpp:35". A very long name is cut. */
 void draft_say_site(const struct draft *draft, struct buffer *out, struct code_site site);
+
+/* The formatted `lead`, and then the site; nothing if that is unknown. */
+void draft_say_known_site(const struct draft *draft, struct buffer *out, struct code_site site, const char *lead, ...)
+    PRINTF_LIKE(4, 5);
 
 /* A library's function, as plain_call_name() has it. */
 void draft_say_call(const struct draft *draft, struct buffer *out, function_id function);

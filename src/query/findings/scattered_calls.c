@@ -84,7 +84,6 @@ static bool report_many_callers(const struct finding_context *context, const str
         return false;
     function_id function = candidate->cost.function;
     bool is_own = query_function_kind(context->cpu, function) == FRAME_KIND_USER;
-    CLEANUP(draft_deinit)
     struct draft draft =
         draft_for_share(context, FINDING_FRAGMENTED, value, is_own ? definition(candidate) : top.site, " is under ");
     draft_say_site(&draft, &draft.text, is_own ? definition(candidate) : (struct code_site){function});
@@ -110,7 +109,7 @@ static bool report_many_callees(const struct finding_context *context, const str
     if (count < LEAST_CALLEES || !finding_is_large(context, value, LEAST_SHARE_FOR_CALLEES) ||
         query_function_kind(context->cpu, candidate->cost.function) != FRAME_KIND_USER)
         return false;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_cpu(context, FINDING_FRAGMENTED, value, definition(candidate));
+    struct draft draft = draft_for_cpu(context, FINDING_FRAGMENTED, value, definition(candidate));
     draft_say_share(&draft, &draft.text, value);
     buffer_printf(&draft.text, " is scattered over %zu small functions, called by ", count);
     draft_say_site(&draft, &draft.text, draft.finding.site);

@@ -53,20 +53,10 @@ static const char *advice_for(const struct finding_context *context, const struc
     return "Make fewer calls: batch them, or keep their results";
 }
 
-static void say_call(const struct draft *draft, struct buffer *out, function_id call, struct code_site site)
-{
-    draft_say_call(draft, out, call);
-    if (site.function) {
-        buffer_append_string(out, ", under ");
-        draft_say_site(draft, out, site);
-    }
-}
-
 static void report_sampled(const struct finding_context *context, const struct charge_sum *all)
 {
     function_id call = (function_id)all->calls[0].key;
     struct charge_sum first = attribution_sum(&context->attribution, CALL_CAUSES, call, 0);
-    CLEANUP(draft_deinit)
     struct draft draft =
         draft_for_share(context, FINDING_SYSCALL, all->weight.value, first.top.site, " is system calls");
     if (call && first.top.site.function) {
@@ -74,7 +64,8 @@ static void report_sampled(const struct finding_context *context, const struct c
             buffer_append_string(&draft.text, ": ");
         else
             buffer_printf(&draft.text, "; %s is ", draft_share(&draft, first.top.value).text);
-        say_call(&draft, &draft.text, call, first.top.site);
+        draft_say_call(&draft, &draft.text, call);
+        draft_say_known_site(&draft, &draft.text, first.top.site, ", under ");
     } else {
         draft_say_top_site(&draft, &draft.text, all->weight.value, first.top);
     }
@@ -97,10 +88,10 @@ static void report_inferred(const struct finding_context *context, const struct 
 {
     function_id call = (function_id)all->calls[0].key;
     struct charge_sum first = attribution_sum(&context->attribution, CALL_CAUSES, call, 0);
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_share(context, FINDING_SYSCALL, kernel_ns + all->weight.value, first.top.site,
                                          " is the kernel and system calls, most likely ");
-    say_call(&draft, &draft.text, call, first.top.site);
+    draft_say_call(&draft, &draft.text, call);
+    draft_say_known_site(&draft, &draft.text, first.top.site, ", under ");
     buffer_printf(&draft.evidence, "The kernel was not sampled, but %s of the samples are on the way into it or out",
                   format_share((int64_t)all->weight.samples, (int64_t)context->cpu->samples, 0).text);
     draft_next_report(&draft, "--view callers", call);

@@ -72,7 +72,6 @@ static void report_crowding(const struct finding_context *context, int64_t wait_
     uint32_t usable = cores_per_host(context, hosts), online = context->profile->run.cpu_count;
     uint64_t cores = (uint64_t)usable * hosts;
     struct code_site site = attribution_sum(&context->attribution, ~0U, 0, 0).top.site;
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_wait(context, FINDING_OVERSUBSCRIBED, wait_ns,
                                         (struct wait_place){site.function, site.file, site.line});
     draft.finding.stake =
@@ -82,17 +81,13 @@ static void report_crowding(const struct finding_context *context, int64_t wait_
     if (usable < online)
         buffer_printf(&draft.evidence, "An affinity mask or a CPU quota leaves them %u of the machine's %u", usable,
                       online);
-    if (site.function) {
-        buffer_printf(&draft.evidence, "%sThey are busiest in ", draft.evidence.size ? ". " : "");
-        draft_say_site(&draft, &draft.evidence, site);
-    }
+    draft_say_known_site(&draft, &draft.evidence, site, "%sThey are busiest in ", draft.evidence.size ? ". " : "");
     draft_next_report(&draft, "--view threads --where wait=preempted", 0);
     draft_submit(&draft, "Size pools to the cores, and do not nest them");
 }
 
 static void report_busy_machine(const struct finding_context *context, int64_t wait_ns)
 {
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_wait(context, FINDING_QUALITY, wait_ns, (struct wait_place){0});
     draft.finding.stake = OUTSIDE_WEIGHT * (double)MIN(wait_ns, context->cpu->total) / context->whole;
     buffer_printf(&draft.text,

@@ -73,10 +73,9 @@ static void say_caller(struct draft *draft, const struct traced_subject *subject
     }
     draft->finding.site = (struct code_site){place.function, place.file, place.line};
     if ((double)own >= MOST * (double)all)
-        buffer_append_string(&draft->text, ", from ");
+        draft_say_known_site(draft, &draft->text, draft->finding.site, ", from ");
     else
-        buffer_printf(&draft->text, "; %s from ", format_share(own, all, 0).text);
-    draft_say_site(draft, &draft->text, draft->finding.site);
+        draft_say_known_site(draft, &draft->text, draft->finding.site, "; %s from ", format_share(own, all, 0).text);
 }
 
 static struct draft draft_for_calls(const struct traced_subject *subject, enum finding_kind kind)
@@ -115,7 +114,7 @@ static bool report_small_transfers(const struct traced_subject *subject)
     int64_t size = call_mean_size(&subject->figures);
     if (subject->figures.sized < LEAST_SMALL_CALLS || size >= SMALL_BYTES || !is_busy(subject))
         return false;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
+    struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
     say_calls(&draft.text, subject, subject->figures.sized);
     buffer_printf(&draft.text, " of %lld byte%s on average", (long long)size, size == 1 ? "" : "s");
     say_file(&draft.text, subject);
@@ -130,7 +129,7 @@ static bool report_failures(const struct traced_subject *subject)
         return false;
     const struct call_part *error = &subject->call->errors.items[0];
     struct slice name = profile_slice(subject->context->profile, error->name);
-    CLEANUP(draft_deinit) struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
+    struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
     buffer_printf(&draft.text, "%s of ", format_count((uint64_t)error->figures.count).text);
     say_calls(&draft.text, subject, figures->count);
     buffer_printf(&draft.text, " fail with %.*s", SLICE_ARGUMENTS(name));
@@ -153,7 +152,7 @@ static bool report_slow_file(const struct traced_subject *subject)
     if (!is_held_up || figures->total_ns / figures->count < BUSY_MEAN_NS || figures->total_ns < LEAST_WAIT_NS ||
         (double)figures->total_ns < LEAST_WAIT_SHARE * (double)subject->context->elapsed_ns)
         return false;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_calls(subject, FINDING_IO);
+    struct draft draft = draft_for_calls(subject, FINDING_IO);
     say_calls(&draft.text, subject, figures->count);
     say_file(&draft.text, subject);
     buffer_printf(&draft.text, " took %s", format_duration(figures->total_ns).text);
@@ -169,7 +168,7 @@ static bool report_many_calls(const struct traced_subject *subject)
     if (figures->count < LEAST_CALLS || figures->sized || figures->total_ns / figures->count >= BUSY_MEAN_NS ||
         !is_busy(subject))
         return false;
-    CLEANUP(draft_deinit) struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
+    struct draft draft = draft_for_calls(subject, FINDING_SYSCALL);
     say_calls(&draft.text, subject, figures->count);
     say_file(&draft.text, subject);
     submit(&draft, subject, "Make fewer calls: batch them, or keep their results");

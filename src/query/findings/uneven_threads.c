@@ -115,9 +115,7 @@ static uint64_t team_of(const struct survey *survey, thread_id id, uint32_t job)
 static int compare_members(const void *left, const void *right)
 {
     const struct team_member *a = left, *b = right;
-    if (a->team != b->team)
-        return COMPARE(a->team, b->team);
-    return a->work != b->work ? COMPARE(b->work, a->work) : COMPARE(a->thread, b->thread);
+    return COMPARE(a->team, b->team) ?: COMPARE(b->work, a->work) ?: COMPARE(a->thread, b->thread);
 }
 
 /* Team by team, the busiest first. */
@@ -208,7 +206,6 @@ static void report(const struct survey *survey, struct team team)
         if (row.thread == busiest->thread && survey->jobs[row.node] == busiest->job)
             tally_add(&frames, context->attribution.blames[row.node].site, row.value);
     struct code_site site = attribution_top_site(&context->attribution, &frames).site;
-    CLEANUP(draft_deinit)
     struct draft draft = draft_for_cpu(context, FINDING_IMBALANCE, busiest->work - team.mean, site);
     /* Every core that the team could use is held up for that long. */
     uint32_t cores = run_usable_cpus(&context->profile->run) ?: team.count;

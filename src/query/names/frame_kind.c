@@ -33,20 +33,15 @@ static bool is_system_name(struct slice name)
 
 enum frame_kind frame_kind_of_function(const struct profile *profile, function_id id)
 {
+    static const enum frame_kind by_module[MODULE_KIND_COUNT] = {[MODULE_SYSTEM] = FRAME_KIND_LIBRARY,
+                                                                 [MODULE_KERNEL] = FRAME_KIND_KERNEL,
+                                                                 [MODULE_JIT] = FRAME_KIND_JIT,
+                                                                 [MODULE_SYNTHETIC] = FRAME_KIND_SYNTHETIC};
     const struct function *function = &profile->functions.items[id];
     struct slice name = profile_slice(profile, function->name);
-    switch (profile->modules.items[function->module].kind) {
-    case MODULE_SYSTEM:
-        return FRAME_KIND_LIBRARY;
-    case MODULE_KERNEL:
-        return FRAME_KIND_KERNEL;
-    case MODULE_JIT:
-        return FRAME_KIND_JIT;
-    case MODULE_SYNTHETIC:
-        return FRAME_KIND_SYNTHETIC;
-    default:
-        break;
-    }
+    enum frame_kind kind = by_module[profile->modules.items[function->module].kind];
+    if (kind != FRAME_KIND_USER)
+        return kind;
     if (!id || slice_is(name, FRAME_UNKNOWN) || slice_is(name, FRAME_TRUNCATED) || slice_is(name, FRAME_UNSAMPLED))
         return FRAME_KIND_SYNTHETIC;
     if (is_system_name(name) || is_system_source(profile_slice(profile, function->file)))

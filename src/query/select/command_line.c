@@ -1,14 +1,11 @@
 #include "query/select/command_line.h"
 
+#include <ctype.h>
+
 #include "base/shell.h"
 #include "query/select/pattern.h"
 
 enum { MOST_FILES_LISTED = 3 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 /* Whether all names are `*before`, a number and `*after`. */
 static bool find_numbering(struct file_names files, struct slice *before, struct slice *after)
@@ -21,13 +18,13 @@ static bool find_numbering(struct file_names files, struct slice *before, struct
             same++;
         common = same;
     }
-    while (common && is_digit(first[common - 1]))
+    while (common && isdigit((unsigned char)first[common - 1]))
         common--;
     *before = (struct slice){first, common};
     *after = slice_from_string(first + common + strspn(first + common, "0123456789"));
     for (size_t i = 0; i < files.count; i++) {
         const char *number = files.names[i] + common;
-        if (!is_digit(number[0]) || !slice_is(*after, number + strspn(number, "0123456789")))
+        if (!isdigit((unsigned char)number[0]) || !slice_is(*after, number + strspn(number, "0123456789")))
             return false;
     }
     return before->size && after->size;

@@ -1,23 +1,5 @@
 #include "query/select/engine.h"
 
-#include "query/select/span_index.h"
-
-struct query_engine {
-    const struct profile *profile;
-    VECTOR(struct query_metric) metrics;
-    const struct query_metric *default_metric;
-
-    struct function_table functions;
-    struct profile_stacks stacks;
-    struct span_index spans; /* all zeros until first needed */
-
-    /* The latest sums over all rows, and over some. Most queries differ from the one before only in their shape. */
-    struct cached_sums {
-        struct buffer key; /* tells the metric and the filter */
-        struct row_sums *sums;
-    } cached[2];
-};
-
 static struct query_metric describe_metric(const struct profile *profile, const struct metric *metric)
 {
     return (struct query_metric){
@@ -117,16 +99,6 @@ const struct query_metric *query_engine_find_metric(const struct query_engine *e
         if (strcmp(metric->name, name) == 0)
             return metric;
     return metric_for(engine, profile_find_metric(engine->profile, name));
-}
-
-struct function_table *query_engine_functions(struct query_engine *engine)
-{
-    return &engine->functions;
-}
-
-struct profile_stacks *query_engine_stacks(struct query_engine *engine)
-{
-    return &engine->stacks;
 }
 
 struct span_index *query_engine_spans(struct query_engine *engine)

@@ -3,9 +3,24 @@
 #pragma once
 
 #include "query/select/row_sums.h"
+#include "query/select/span_index.h"
 
-struct query_engine;
-struct span_index;
+struct query_engine {
+    const struct profile *profile;
+    struct function_table functions;
+    struct profile_stacks stacks;
+    VECTOR(struct query_metric) metrics;
+    const struct query_metric *default_metric;
+
+    /* Private. */
+    struct span_index spans; /* all zeros until first needed */
+
+    /* The latest sums over all rows, and over some. Most queries differ from the one before only in their shape. */
+    struct cached_sums {
+        struct buffer key; /* tells the metric and the filter */
+        struct row_sums *sums;
+    } cached[2];
+};
 
 struct query_engine *query_engine_create(const struct profile *profile);
 void query_engine_destroy(struct query_engine *engine);
@@ -17,9 +32,7 @@ const struct query_metric *query_engine_metrics(const struct query_engine *engin
 /* NULL finds the default. An unknown name gives NULL. */
 const struct query_metric *query_engine_find_metric(const struct query_engine *engine, const char *name);
 
-/* The indexes of the profile that queries are built on. They last as long as the engine. */
-struct function_table *query_engine_functions(struct query_engine *engine);
-struct profile_stacks *query_engine_stacks(struct query_engine *engine);
+/* Made when first needed. It lasts as long as the engine. */
 struct span_index *query_engine_spans(struct query_engine *engine);
 
 /* The sums of a selection's rows, given its metric and its filter. The caller releases them. */

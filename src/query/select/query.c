@@ -20,10 +20,8 @@ static struct error *find_metric(struct query *query)
         return NULL;
     CLEANUP(candidates_deinit) struct candidates candidates;
     candidates_init(&candidates, slice_from_string(name));
-    size_t count;
-    const struct query_metric *metrics = query_engine_metrics(query->engine, &count);
-    for (size_t i = 0; i < count; i++)
-        candidates_offer(&candidates, slice_from_string(metrics[i].name));
+    vector_for_each (metric, &query->engine->metrics)
+        candidates_offer(&candidates, slice_from_string(metric->name));
     struct error *error = error_create(ERROR_FAILED, "this profile has no metric '%s'", name);
     return candidates_advise(&candidates, error, "Its metrics are:", "The nearest are:");
 }
@@ -82,10 +80,10 @@ static struct error *run(struct query *query, struct profile_stacks *stacks)
 struct error *query_create(struct query_engine *engine, const struct selection *selection, struct query **query)
 {
     *query = memory_new(struct query);
-    struct profile_stacks *stacks = query_engine_stacks(engine);
-    **query = (struct query){.profile = stacks->frames.profile,
+    struct profile_stacks *stacks = &engine->stacks;
+    **query = (struct query){.profile = engine->profile,
                              .engine = engine,
-                             .functions = query_engine_functions(engine),
+                             .functions = &engine->functions,
                              .frames = &stacks->frames,
                              .whole_trie = &stacks->trie,
                              .cache = memory_new(struct query_cache)};
@@ -112,7 +110,7 @@ const struct query *query_on_metric(const struct query *query, const char *metri
 
 static void recycle_trie(struct query_engine *engine, struct stack_trie *trie)
 {
-    profile_stacks_give_weights(query_engine_stacks(engine), trie->before);
+    profile_stacks_give_weights(&engine->stacks, trie->before);
     trie->before = NULL;
     stack_trie_deinit(trie);
 }
@@ -176,7 +174,7 @@ const struct stack_trie *query_shaped_trie(const struct query *query)
         return &query->trie;
     if (!query->cache->collapsed.count)
         stack_trie_collapse(&query->cache->collapsed, &query->trie, query->functions->count,
-                            profile_stacks_take_weights(query_engine_stacks(query->engine)));
+                            profile_stacks_take_weights(&query->engine->stacks));
     return &query->cache->collapsed;
 }
 

@@ -55,6 +55,11 @@ static inline bool query_has_metric(const struct query *query, const char *name)
            query_engine_find_metric(query->engine, name);
 }
 
+static inline bool query_keeps_thread(const struct query *query, thread_id thread)
+{
+    return row_filter_keeps_thread(&query->rows, thread);
+}
+
 /* The node of `trie` where the rows of this stack end, or NO_NODE if they are dropped. */
 static inline uint32_t query_find_node(const struct query *query, stack_id stack)
 {

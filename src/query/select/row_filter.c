@@ -118,14 +118,6 @@ static struct error *select_threads(struct row_filter *filter, const struct prof
     return NULL;
 }
 
-static void select_time(struct row_filter *filter, const struct profile *profile, const struct selection *selection)
-{
-    int64_t start_ns = profile->run.start_ns;
-    filter->by_time = selection->has_from || selection->has_to;
-    filter->from_ns = selection->has_from ? saturating_add(start_ns, selection->from_ns) : INT64_MIN;
-    filter->to_ns = selection->has_to ? saturating_add(start_ns, selection->to_ns) : INT64_MAX;
-}
-
 /* As the user would type it. A stack has no text. */
 static const char *label_text(const struct profile *profile, const struct label *label, char digits[static 24])
 {
@@ -220,7 +212,9 @@ struct error *row_filter_init(struct row_filter *filter, const struct profile *p
 {
     *filter = (struct row_filter){0};
     TRY(select_threads(filter, profile, selection));
-    select_time(filter, profile, selection);
+    filter->by_time = selection->has_from || selection->has_to;
+    filter->from_ns = selection->has_from ? saturating_add(profile->run.start_ns, selection->from_ns) : INT64_MIN;
+    filter->to_ns = selection->has_to ? saturating_add(profile->run.start_ns, selection->to_ns) : INT64_MAX;
     if (filter->by_time && !(metric->flags & METRIC_TIMED))
         return error_create(ERROR_FAILED, "cannot select by --time: the rows of '%s' have no times", metric->name);
     return select_labels(filter, profile, selection);

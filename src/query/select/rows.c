@@ -97,16 +97,11 @@ struct row_reader *row_reader_create_for_thread(const struct query *query, threa
     return reader;
 }
 
-void row_reader_destroy(struct row_reader *reader)
-{
-    if (reader)
-        memory_free(reader->order);
-    memory_free(reader);
-}
-
 void row_reader_destroy_at(struct row_reader **reader)
 {
-    row_reader_destroy(*reader);
+    if (*reader)
+        memory_free((*reader)->order);
+    memory_free(*reader);
     *reader = NULL;
 }
 
@@ -117,13 +112,12 @@ bool row_reader_next(struct row_reader *reader, struct query_row *row)
         size_t index = reader->order ? reader->order[reader->next] : reader->next;
         reader->next++;
         const struct metric *metric = locate(query->metric, &index);
-        if (!row_filter_keeps(&query->rows, metric, index, &row->value))
+        struct row_cursor at;
+        if (!query_seek_row(query, metric, index, &at))
             continue;
-        uint32_t node = query_find_node(query, metric->stacks[index]);
-        if (node == NO_NODE)
-            continue;
-        row->stack = reader->collapsed ? reader->collapsed[node] : node;
-        row->thread = metric->threads[index];
+        row->value = at.value;
+        row->stack = reader->collapsed ? reader->collapsed[at.node] : at.node;
+        row->thread = at.thread;
         row->time_ns = query->metric->flags & METRIC_TIMED ? MAX(metric->times_ns[index], query->rows.from_ns) : 0;
         row->samples = metric_row_samples(metric, index);
         row->labels = metric_row_labels(metric, index);
@@ -131,11 +125,6 @@ bool row_reader_next(struct row_reader *reader, struct query_row *row)
         return true;
     }
     return false;
-}
-
-size_t query_stack_count(const struct query *query)
-{
-    return query->trie.count;
 }
 
 void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames)

@@ -37,7 +37,7 @@ static inline bool query_next_row(const struct query *query, struct row_cursor *
     return false;
 }
 
-/* A node of query_shaped_trie(), below query_stack_count(). Equal ids are equal stacks, so a writer can cache by id;
+/* A node of query_shaped_trie(). Equal ids are equal stacks, so a writer can cache by id;
  * stacks that look alike may still have different ids. */
 typedef uint32_t query_stack_id;
 
@@ -62,7 +62,6 @@ struct row_reader *row_reader_create_for_thread(const struct query *query, threa
 /* In the order of `groups[thread]`, each of which is below the number of threads. */
 struct row_reader *row_reader_create_grouped(const struct query *query, const uint32_t *groups);
 
-void row_reader_destroy(struct row_reader *reader);
 void row_reader_destroy_at(struct row_reader **reader);
 
 /* False after the last row. */
@@ -74,10 +73,8 @@ struct query_frame {
     string_id file;
     uint32_t line;
     bool inlined;
-    module_id module;
     location_id location; /* and `symbol`: what it came from in the profile. The pair identifies a frame */
     symbol_id symbol;
-    uint64_t address; /* shared with the functions that this one is inlined into */
 };
 
 typedef VECTOR(struct query_frame) frame_vector;
@@ -86,11 +83,8 @@ typedef VECTOR(struct query_frame) frame_vector;
 static inline struct query_frame query_describe_frame(const struct query *query, uint32_t frame)
 {
     const struct symbol *symbol = frame_symbol(query->frames, frame);
-    const struct location *location = frame_location(query->frames, frame);
     return (struct query_frame){
-        .address = location->address,
         .function = query->trie.keys[frame],
-        .module = location->module,
         .file = symbol->file,
         .line = symbol->line,
         .location = query->frames->origins[frame].location,
@@ -98,8 +92,6 @@ static inline struct query_frame query_describe_frame(const struct query *query,
         .inlined = symbol->inlined_into != 0,
     };
 }
-
-size_t query_stack_count(const struct query *query);
 
 /* Replaces the content of `frames` with the stack, root first, or leaf first with --invert. It may be empty. */
 void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames);

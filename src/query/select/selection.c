@@ -123,8 +123,16 @@ static struct error *set_slowness(struct selection *selection, const char *value
     return NULL;
 }
 
-static struct error *set_value(struct selection *selection, const char *option, const char *value)
+struct error *selection_set(struct selection *selection, const char *option, const char *value)
 {
+    for (size_t i = 0; i < ARRAY_COUNT(flags); i++) {
+        if (strcmp(option, flags[i].option) == 0) {
+            *(bool *)field_of(selection, &flags[i]) = true;
+            return NULL;
+        }
+    }
+    if (!value)
+        return error_create(ERROR_USAGE, "--%s is unknown, or needs a value", option);
     if (strcmp(option, "time") == 0)
         return set_time(selection, value);
     if (strcmp(option, "slower-than") == 0)
@@ -150,19 +158,6 @@ static struct error *set_value(struct selection *selection, const char *option, 
         }
     }
     return error_create(ERROR_USAGE, "unknown option --%s", option);
-}
-
-struct error *selection_set(struct selection *selection, const char *option, const char *value)
-{
-    for (size_t i = 0; i < ARRAY_COUNT(flags); i++) {
-        if (strcmp(option, flags[i].option) == 0) {
-            *(bool *)field_of(selection, &flags[i]) = true;
-            return NULL;
-        }
-    }
-    if (!value)
-        return error_create(ERROR_USAGE, "--%s is unknown, or needs a value", option);
-    return set_value(selection, option, value);
 }
 
 static void append_time(struct buffer *out, bool given, int64_t time_ns)
@@ -244,16 +239,11 @@ void selection_split(const struct selection *whole, struct selection *cut, struc
         *(bool *)field_of(shown, &flags[i]) = *(bool *)field_of(whole, &flags[i]);
 }
 
-static void note_option(void *empty, UNUSED const char *option, UNUSED const char *value)
-{
-    *(bool *)empty = false;
-}
-
 bool selection_is_empty(const struct selection *selection)
 {
-    bool empty = true;
-    selection_visit(selection, note_option, &empty);
-    return empty;
+    CLEANUP(buffer_deinit) struct buffer options = {0};
+    selection_append_options(selection, &options);
+    return !options.size;
 }
 
 bool selection_drops_stacks(const struct selection *selection)

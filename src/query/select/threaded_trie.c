@@ -99,6 +99,6 @@ void threaded_trie_init(struct stack_trie *trie, const struct query *query)
         uint32_t copy = copy_stack(&builder, row.stack);
         weight_add(&builder.weights.items[copy], (struct weight){row.value, row.samples});
     }
-    row_reader_destroy(reader);
+    row_reader_destroy_at(&reader);
     arrange(&builder, trie);
 }

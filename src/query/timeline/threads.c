@@ -15,10 +15,7 @@ static void append_pool_name(struct buffer *out, const char *name)
 static int compare_costs(const void *left, const void *right)
 {
     const struct thread_cost *a = left, *b = right;
-    if (a->total != b->total)
-        return COMPARE(b->total, a->total);
-    int order = strcmp(a->name, b->name);
-    return order ? order : COMPARE(a->thread, b->thread);
+    return COMPARE(b->total, a->total) ?: strcmp(a->name, b->name) ?: COMPARE(a->thread, b->thread);
 }
 
 static void add_to_group(struct thread_cost *group, const struct thread_cost *thread)

@@ -1,7 +1,6 @@
 #include "query/numeric/arrays.h"
 #include "query/traced/calls.h"
 
-const char *const call_order_names[CALL_ORDER_COUNT + 1] = {"total", "count", "errors", "bytes", "p99", "max", "name"};
 const char *const call_histogram_keys[] = {"latency", "size", "arg0", "arg1", "arg2", "arg3", "arg4", "arg5", NULL};
 
 enum { STEP_BITS = 3, LATENCY_BINS = 64 << STEP_BITS };
@@ -97,19 +96,14 @@ static int compare_times(const void *left, const void *right)
     return COMPARE(b->figures.total_ns, a->figures.total_ns) ?: compare_counts(left, right);
 }
 
-struct ranked_call {
-    int64_t key;
-    struct call_cost cost;
-};
-
-static int compare_ranked(const void *left, const void *right)
+static int compare_calls(const void *left, const void *right)
 {
-    const struct ranked_call *a = left, *b = right;
-    return COMPARE(b->key, a->key) ?: strcmp(a->cost.name, b->cost.name) ?: COMPARE(a->cost.kind, b->cost.kind);
+    const struct call_cost *a = left, *b = right;
+    return COMPARE(b->figures.total_ns, a->figures.total_ns) ?: strcmp(a->name, b->name) ?: COMPARE(a->kind, b->kind);
 }
 
 /* Frees the gathering. */
-static struct ranked_call conclude(struct gathering *from, enum call_order order)
+static struct call_cost conclude(struct gathering *from)
 {
     struct call_cost cost = from->cost;
     cost.p50_ns = percentile(from, 500);
@@ -120,13 +114,10 @@ static struct ranked_call conclude(struct gathering *from, enum call_order order
     u64_map_deinit(&from->file_places);
     u64_map_deinit(&from->error_places);
     memory_free(from);
-    const struct call_figures *all = &cost.figures;
-    const int64_t keys[CALL_ORDER_COUNT] = {all->total_ns, all->count,  all->errors,
-                                            all->bytes,    cost.p99_ns, cost.max_ns};
-    return (struct ranked_call){keys[order], cost};
+    return cost;
 }
 
-void query_call_costs(const struct query *query, enum call_order order, call_table *table)
+void query_call_costs(const struct query *query, UNUSED enum call_order order, call_table *table)
 {
     const struct profile *profile = query->profile;
     CLEANUP(u64_map_deinit) struct u64_map kinds = {0};
@@ -142,13 +133,10 @@ void query_call_costs(const struct query *query, enum call_order order, call_tab
         }
         gather(known->pointer, profile, sum);
     }
-    CLEANUP(vector_deinit) VECTOR(struct ranked_call) ranked = {0};
-    u64_map_for_each (entry, &kinds)
-        vector_push(&ranked, conclude(entry->pointer, order));
-    vector_sort(&ranked, compare_ranked);
     *table = (call_table){0};
-    vector_for_each (call, &ranked)
-        vector_push(table, call->cost);
+    u64_map_for_each (entry, &kinds)
+        vector_push(table, conclude(entry->pointer));
+    vector_sort(table, compare_calls);
 }
 
 void call_table_deinit(call_table *table)

@@ -48,19 +48,7 @@ struct call_cost {
 
 typedef VECTOR(struct call_cost) call_table;
 
-enum call_order {
-    CALL_BY_TOTAL,
-    CALL_BY_COUNT,
-    CALL_BY_ERRORS,
-    CALL_BY_BYTES,
-    CALL_BY_P99,
-    CALL_BY_MAX,
-    CALL_BY_NAME,
-    CALL_ORDER_COUNT
-};
-
-/* "total", "count" and so on, and then NULL. */
-extern const char *const call_order_names[CALL_ORDER_COUNT + 1];
+enum call_order { CALL_BY_TOTAL };
 
 /* `table` is overwritten. */
 void query_call_costs(const struct query *query, enum call_order order, call_table *table);

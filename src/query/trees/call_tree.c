@@ -3,6 +3,8 @@
  * counting sort. So the tree is never built whole, and costs only the trie nodes under what is shown. */
 #include "query/trees/call_tree.h"
 
+#include "base/u64_map.h"
+
 /* A node of the trie that a node of the tree stands for. Going up, it carries the weight of `origin`, where it set
  * out; it moves on when its tree node is expanded, and children share out their parent's range of members. */
 struct tree_member {
@@ -31,7 +33,6 @@ struct call_tree_state {
     u32_vector gathered_keys;
     VECTOR(struct sibling) siblings;
     uint32_t *sibling_of_key; /* its index plus 1 */
-    u64_vector folds;
 
     /* For call_tree_matched(), going up: how many frames lead from each trie node to its outermost match, with both
      * ends, or 0; and the functions that were looked for. */
@@ -119,10 +120,7 @@ static const char *key_name(const struct call_tree *tree, uint32_t key)
 static int compare_siblings(const void *left, const void *right)
 {
     const struct sibling *a = left, *b = right;
-    if (a->rank != b->rank)
-        return COMPARE(b->rank, a->rank);
-    int order = strcmp(a->name, b->name);
-    return order ? order : COMPARE(a->key, b->key);
+    return COMPARE(b->rank, a->rank) ?: strcmp(a->name, b->name) ?: COMPARE(a->key, b->key);
 }
 
 static void add_to_sibling(const struct call_tree *tree, struct sibling *sibling, struct tree_member member)
@@ -169,24 +167,15 @@ static void find_siblings(struct call_tree *tree)
         state->sibling_of_key[state->siblings.items[i].key] = (uint32_t)i + 1;
 }
 
-static int compare_folds(const void *left, const void *right)
+static uint32_t count_folds(const struct call_tree_state *state, const struct call_node *node)
 {
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-static uint32_t count_folds(struct call_tree_state *state, const struct call_node *node)
-{
-    state->folds.count = 0;
+    CLEANUP(u64_map_deinit) struct u64_map distinct = {0};
     for (uint32_t i = 0; i < node->member_count; i++) {
         uint64_t fold = state->trie->folds[state->members.items[node->first_member + i].node];
         if (fold)
-            vector_push(&state->folds, fold);
+            u64_map_insert(&distinct, fold);
     }
-    vector_sort(&state->folds, compare_folds);
-    uint32_t distinct = 0;
-    for (size_t i = 0; i < state->folds.count; i++)
-        distinct += !i || state->folds.items[i] != state->folds.items[i - 1];
-    return distinct;
+    return (uint32_t)distinct.count;
 }
 
 static struct call_node make_node(const struct call_tree *tree, uint32_t parent, const struct sibling *sibling)
@@ -336,7 +325,6 @@ void call_tree_destroy(struct call_tree *tree)
     vector_deinit(&state->gathered);
     vector_deinit(&state->gathered_keys);
     vector_deinit(&state->siblings);
-    vector_deinit(&state->folds);
     vector_deinit(&state->reach_functions);
     memory_free(state->reach);
     memory_free(state->sibling_of_key);
@@ -355,11 +343,10 @@ void call_tree_destroy_at(struct call_tree **tree)
 const char *call_tree_name(const struct call_tree *tree, uint32_t id, bool full)
 {
     const struct call_node *node = &tree->nodes.items[id];
-    const struct profile *profile = tree->query->profile;
     if (!id)
         return "all";
     if (node->thread)
-        return profile_text(profile, profile->threads.items[node->thread].name);
+        return key_name(tree, tree->query->functions->count + node->thread);
     return full ? query_function_name(tree->query, node->function)
                 : query_function_short_name(tree->query, node->function);
 }

@@ -1,6 +1,6 @@
 #include "query/trees/costs.h"
 
-#include "base/hash.h"
+#include "query/numeric/arrays.h"
 
 #define NO_ENTRY UINT32_MAX
 
@@ -52,51 +52,41 @@ void query_function_costs(const struct query *query, cost_table *table)
 /* A table whose entries are made as frames are assigned to them. */
 struct cost_grouping {
     cost_table *table;
-    int (*compare)(const void *, const void *); /* 0 for the same entry */
-    struct id_index index;
     uint32_t *entry_of_frame;
+    struct u64_map entries;
 };
 
-static struct cost_grouping grouping_start(const struct query *query, cost_table *table,
-                                           int (*compare)(const void *, const void *))
+static struct cost_grouping grouping_start(const struct query *query, cost_table *table)
 {
     size_t size = query->frames->count * sizeof(uint32_t);
     table->count = 0;
-    return (struct cost_grouping){table, compare, .entry_of_frame = memset(memory_alloc(size), 0xff, size)};
+    return (struct cost_grouping){table, memset(memory_alloc(size), 0xff, size)};
 }
 
-static void grouping_assign(struct cost_grouping *grouping, uint32_t frame, struct cost entry, uint64_t hash)
+/* `owner` and `place` together tell the entries apart. */
+static void grouping_assign(struct cost_grouping *grouping, uint32_t frame, struct cost entry, uint32_t owner,
+                            uint64_t place)
 {
-    id_index_for_each (id, &grouping->index, hash) {
-        if (grouping->compare(&grouping->table->items[id], &entry) == 0) {
-            grouping->entry_of_frame[frame] = id;
-            return;
-        }
-    }
-    grouping->entry_of_frame[frame] = (uint32_t)grouping->table->count;
-    id_index_insert(&grouping->index, hash, grouping->entry_of_frame[frame]);
-    vector_push(grouping->table, entry);
+    struct cost *cost = vector_intern(grouping->table, &grouping->entries, hash_combine(hash_u64(owner), place), entry);
+    grouping->entry_of_frame[frame] = (uint32_t)(cost - grouping->table->items);
 }
 
 static void grouping_finish(struct cost_grouping *grouping, const struct query *query)
 {
     tally(query, grouping->entry_of_frame, grouping->table);
-    vector_sort(grouping->table, grouping->compare);
-    id_index_deinit(&grouping->index);
+    u64_map_deinit(&grouping->entries);
     memory_free(grouping->entry_of_frame);
 }
 
 static int compare_lines(const void *left, const void *right)
 {
     const struct cost *a = left, *b = right;
-    if (a->function != b->function)
-        return COMPARE(a->function, b->function);
-    return COMPARE(pack_ids(a->file, a->line), pack_ids(b->file, b->line));
+    return COMPARE(a->function, b->function) ?: COMPARE(pack_ids(a->file, a->line), pack_ids(b->file, b->line));
 }
 
 void query_line_costs(const struct query *query, const struct function_set *only, cost_table *table)
 {
-    struct cost_grouping grouping = grouping_start(query, table, compare_lines);
+    struct cost_grouping grouping = grouping_start(query, table);
     for (uint32_t frame = 0; frame < query->frames->count; frame++) {
         function_id function = query->trie.keys[frame];
         if (only && !function_set_has(only, function))
@@ -106,20 +96,21 @@ void query_line_costs(const struct query *query, const struct function_set *only
                              .module = query->profile->functions.items[function].module,
                              .file = symbol->file,
                              .line = symbol->line};
-        grouping_assign(&grouping, frame, entry, hash_combine(hash_u64(function), pack_ids(entry.file, entry.line)));
+        grouping_assign(&grouping, frame, entry, function, pack_ids(entry.file, entry.line));
     }
     grouping_finish(&grouping, query);
+    vector_sort(table, compare_lines);
 }
 
 static int compare_addresses(const void *left, const void *right)
 {
     const struct cost *a = left, *b = right;
-    return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->address, b->address);
+    return COMPARE(a->module, b->module) ?: COMPARE(a->address, b->address);
 }
 
 void query_address_costs(const struct query *query, const struct function_set *functions, cost_table *table)
 {
-    struct cost_grouping grouping = grouping_start(query, table, compare_addresses);
+    struct cost_grouping grouping = grouping_start(query, table);
     /* A location's frames are consecutive, outermost first: from the first wanted one, all share the entry. */
     struct cost entry = {0};
     bool inside = false;
@@ -137,9 +128,10 @@ void query_address_costs(const struct query *query, const struct function_set *f
             inside = true;
         }
         if (inside)
-            grouping_assign(&grouping, frame, entry, hash_combine(entry.module, entry.address));
+            grouping_assign(&grouping, frame, entry, entry.module, entry.address);
     }
     grouping_finish(&grouping, query);
+    vector_sort(table, compare_addresses);
 }
 
 void query_module_costs(const struct query *query, cost_table *table)
@@ -186,10 +178,8 @@ static int compare_entries(const void *left, const void *right)
     int order = a->group == b->group ? 0 : strcmp(a->group, b->group);
     for (size_t i = 0; !order && i < ARRAY_COUNT(a->numbers); i++)
         order = COMPARE(b->numbers[i], a->numbers[i]);
-    order = order ? order : strcmp(a->name, b->name);
-    order = order ? order : strcmp(a->linkage_name, b->linkage_name);
-    order = order ? order : strcmp(a->module, b->module);
-    return order ? order : COMPARE(a->cost, b->cost);
+    order = order ?: strcmp(a->name, b->name) ?: strcmp(a->linkage_name, b->linkage_name);
+    return order ?: strcmp(a->module, b->module) ?: COMPARE(a->cost, b->cost);
 }
 
 static struct sort_entry describe(const struct query *query, const struct cost *cost, enum cost_order order)

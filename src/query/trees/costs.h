@@ -37,7 +37,7 @@ void query_module_costs(const struct query *query, cost_table *table);
 /* The cost of the stacks that hold any of `functions`, and as `self` of those that end in one: a search's share. */
 struct cost query_set_cost(const struct query *query, const struct function_set *functions);
 
-enum cost_order { COST_BY_SELF, COST_BY_TOTAL, COST_BY_SAMPLES, COST_BY_NAME, COST_BY_MODULE, COST_ORDER_COUNT };
+enum cost_order { COST_BY_SELF, COST_BY_TOTAL, COST_BY_SAMPLES, COST_BY_NAME, COST_BY_MODULE };
 
 /* Largest first, or from A to Z. Ties are broken by name, so the order does not depend on ids. */
 void cost_table_sort(cost_table *table, const struct query *query, enum cost_order order);

@@ -39,7 +39,7 @@ static struct own_charge charge_of(const struct query *query, const uint32_t *en
 static int compare_costs(const void *left, const void *right)
 {
     const struct own_cost *a = left, *b = right;
-    return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->function, b->function);
+    return COMPARE(b->value, a->value) ?: COMPARE(a->function, b->function);
 }
 
 /* `by_frame` gets what is charged to each frame. */

@@ -7,17 +7,17 @@
 enum { ACTIVE_PERCENT_OF_IDLE_LOCK = 10 };
 
 struct lock_sums {
+    struct lock lock;
     int64_t active_ns;
     struct leader pool;
 };
 
 struct lock_ranking {
     struct wait_rows rows;
-    struct lock_table *table;
-    VECTOR(struct lock_sums) sums;            /* beside the table's locks */
+    VECTOR(struct lock_sums) sums;
     struct u64_map lock_by_key, stack_by_key; /* indexes, plus 1 */
     struct u64_map stack_hashes;
-    struct u64_map pool_sums, thread_sums, state_sums, best_states;
+    struct u64_map pool_sums, thread_rows, state_sums, best_states;
     frame_vector frames;
 };
 
@@ -27,7 +27,7 @@ static void ranking_deinit(struct lock_ranking *ranking)
     vector_deinit(&ranking->sums);
     vector_deinit(&ranking->frames);
     struct u64_map *maps[] = {&ranking->lock_by_key, &ranking->stack_by_key, &ranking->stack_hashes,
-                              &ranking->pool_sums,   &ranking->thread_sums,  &ranking->state_sums,
+                              &ranking->pool_sums,   &ranking->thread_rows,  &ranking->state_sums,
                               &ranking->best_states};
     for (size_t i = 0; i < ARRAY_COUNT(maps); i++)
         u64_map_deinit(maps[i]);
@@ -45,7 +45,7 @@ static uint64_t hash_stack(struct lock_ranking *ranking, stack_id stack)
 }
 
 /* `list` tells the lists of all locks apart. */
-static void add_stack(struct lock_ranking *ranking, lock_stacks *stacks, uint64_t list, const struct wait_row *row,
+static void add_stack(struct lock_ranking *ranking, lock_stacks *stacks, uint64_t list, const struct wait_interval *row,
                       stack_id stack, string_id state)
 {
     uint64_t key = hash_combine(hash_stack(ranking, stack), list);
@@ -63,29 +63,19 @@ static void add_stack(struct lock_ranking *ranking, lock_stacks *stacks, uint64_
     }
 }
 
-static uint32_t find_lock(struct lock_ranking *ranking, const struct wait_facts *facts)
-{
-    uint64_t key = hash_combine(hash_u64(pack_ids(facts->lock, facts->lock_kind)), facts->lock_address);
-    struct u64_entry *entry = u64_map_insert(&ranking->lock_by_key, key);
-    if (!entry->value) {
-        vector_push(&ranking->table->locks, (struct lock){facts->lock, facts->lock_kind, facts->lock_address});
-        vector_push(&ranking->sums, (struct lock_sums){0});
-        entry->value = ranking->sums.count;
-    }
-    return (uint32_t)entry->value - 1;
-}
-
-static void add_row(struct lock_ranking *ranking, const struct wait_row *row)
+static void add_row(struct lock_ranking *ranking, const struct wait_interval *row)
 {
     const struct wait_facts *facts = row->facts;
-    uint32_t index = find_lock(ranking, facts);
-    struct lock *lock = &ranking->table->locks.items[index];
-    struct lock_sums *sums = &ranking->sums.items[index];
+    uint64_t key = hash_combine(hash_u64(pack_ids(facts->lock, facts->lock_kind)), facts->lock_address);
+    struct lock_sums *sums = vector_intern(&ranking->sums, &ranking->lock_by_key, key,
+                                           {{facts->lock, facts->lock_kind, facts->lock_address}});
+    uint32_t index = (uint32_t)(sums - ranking->sums.items);
+    struct lock *lock = &sums->lock;
     lock->wait_ns += row->wait_ns;
     lock->count += row->count;
     lock->longest_ns = MAX(lock->longest_ns, row->length_ns);
     sums->active_ns += facts->is_idle ? 0 : row->wait_ns;
-    lock->thread_count += leader_offer(&ranking->thread_sums, index, &(struct leader){0}, row->thread, 0);
+    lock->thread_count += !u64_map_insert(&ranking->thread_rows, pack_ids(index, row->thread))->value++;
 
     const struct thread_cost *pool = wait_rows_pool(&ranking->rows, row->thread);
     leader_offer(&ranking->pool_sums, index, &sums->pool, pool->group, row->wait_ns);
@@ -100,17 +90,14 @@ static void add_row(struct lock_ranking *ranking, const struct wait_row *row)
 static int compare_stacks(const void *left, const void *right)
 {
     const struct lock_stack *a = left, *b = right;
-    return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->stack, b->stack);
+    return COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a->stack, b->stack);
 }
 
 static int compare_locks(const void *left, const void *right)
 {
     const struct lock *a = left, *b = right;
-    if (a->is_idle != b->is_idle)
-        return COMPARE(a->is_idle, b->is_idle);
-    if (a->wait_ns != b->wait_ns)
-        return COMPARE(b->wait_ns, a->wait_ns);
-    return a->name != b->name ? COMPARE(a->name, b->name) : COMPARE(a->address, b->address);
+    int order = COMPARE(a->is_idle, b->is_idle) ?: COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a->name, b->name);
+    return order ?: COMPARE(a->address, b->address);
 }
 
 /* Deadlocks. The recorder marks the rows of each thread of a cycle. Slices are joined into waits, and a cycle is found
@@ -137,7 +124,7 @@ static void deadlock_search_deinit(struct deadlock_search *search)
     u64_map_deinit(&search->latest);
 }
 
-static void deadlock_search_add(struct deadlock_search *search, const struct wait_row *row)
+static void deadlock_search_add(struct deadlock_search *search, const struct wait_interval *row)
 {
     int64_t end_ns = saturating_add(row->time_ns, row->wait_ns);
     struct u64_entry *latest = u64_map_insert(&search->latest, row->thread);
@@ -165,6 +152,7 @@ static struct stuck_wait *find_next(const struct deadlock_search *search, const 
     return NULL;
 }
 
+/* Adds the cycle, if all of its threads have rows. */
 static void follow_cycle(const struct deadlock_search *search, struct stuck_wait *first, const struct query *query,
                          struct lock_table *table)
 {
@@ -190,39 +178,33 @@ static void follow_cycle(const struct deadlock_search *search, struct stuck_wait
 static int compare_deadlocks(const void *left, const void *right)
 {
     const struct deadlock *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                      : COMPARE(a->links.items[0].thread, b->links.items[0].thread);
-}
-
-/* Adds each cycle all of whose threads have rows, the earliest first. */
-static void deadlock_search_finish(struct deadlock_search *search, const struct query *query, struct lock_table *table)
-{
-    vector_for_each (wait, &search->waits)
-        if (!wait->is_taken)
-            follow_cycle(search, wait, query, table);
-    vector_sort(&table->deadlocks, compare_deadlocks);
+    return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->links.items[0].thread, b->links.items[0].thread);
 }
 
 void query_locks(const struct query *query, struct lock_table *table)
 {
     *table = (struct lock_table){0};
-    CLEANUP(ranking_deinit) struct lock_ranking ranking = {.table = table};
+    CLEANUP(ranking_deinit) struct lock_ranking ranking = {0};
     CLEANUP(deadlock_search_deinit) struct deadlock_search search = {0};
     wait_rows_init(&ranking.rows, query);
-    for (struct wait_row row; wait_rows_next(&ranking.rows, &row);) {
+    for (struct wait_interval row; wait_rows_next(&ranking.rows, &row);) {
         if (row.facts->lock)
             add_row(&ranking, &row);
         if (row.facts->is_deadlocked)
             deadlock_search_add(&search, &row);
     }
-    deadlock_search_finish(&search, query, table);
+    vector_for_each (wait, &search.waits)
+        if (!wait->is_taken)
+            follow_cycle(&search, wait, query, table);
+    vector_sort(&table->deadlocks, compare_deadlocks);
 
-    for (size_t i = 0; i < ranking.sums.count; i++) {
-        struct lock *lock = &table->locks.items[i];
-        lock->is_idle = ranking.sums.items[i].active_ns < lock->wait_ns / 100 * ACTIVE_PERCENT_OF_IDLE_LOCK;
+    vector_for_each (sums, &ranking.sums) {
+        struct lock *lock = &sums->lock;
+        lock->is_idle = sums->active_ns < lock->wait_ns / 100 * ACTIVE_PERCENT_OF_IDLE_LOCK;
         lock->pool = arena_copy(&table->names, slice_from_string(lock->pool));
         vector_sort(&lock->waiters, compare_stacks);
         vector_sort(&lock->holders, compare_stacks);
+        vector_push(&table->locks, *lock);
     }
     vector_sort(&table->locks, compare_locks);
 }

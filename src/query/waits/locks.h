@@ -40,8 +40,8 @@ struct deadlock {
 };
 
 struct lock_table {
-    VECTOR(struct lock) locks; /* longest wait first, and the idle ones after the others */
-    VECTOR(struct deadlock) deadlocks;
+    VECTOR(struct lock) locks;         /* longest wait first, and the idle ones after the others */
+    VECTOR(struct deadlock) deadlocks; /* the earliest first */
     struct arena names;
 };
 

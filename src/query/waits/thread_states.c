@@ -24,20 +24,18 @@ void query_thread_state_totals(const struct query *query, int64_t *totals)
 {
     CLEANUP(query_destroy_at) struct query *own = NULL;
     const struct query *cpu = query_on_metric(query, "cpu", &own);
-    CLEANUP(thread_table_deinit) struct thread_table threads = {0};
-    if (cpu)
-        query_thread_costs(cpu, &threads);
-    vector_for_each (cost, &threads.threads)
-        totals[(size_t)cost->thread * THREAD_STATE_COUNT + THREAD_RUNNING] += cost->total;
+    for (size_t thread = 0; cpu && thread < query->profile->threads.count; thread++)
+        totals[thread * THREAD_STATE_COUNT + THREAD_RUNNING] += query_thread_weights(cpu)[thread].value;
 
     CLEANUP(wait_rows_deinit) struct wait_rows rows;
     wait_rows_init(&rows, query);
-    for (struct wait_row row; wait_rows_next(&rows, &row);)
+    for (struct wait_interval row; wait_rows_next(&rows, &row);)
         totals[(size_t)row.thread * THREAD_STATE_COUNT + state_of(row.facts)] += row.wait_ns;
 }
 
-static void add_running(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
+void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
 {
+    query_thread_waits(query, from_ns, to_ns, bucket_count, values);
     CLEANUP(query_destroy_at) struct query *own = NULL;
     const struct query *cpu = query_on_metric(query, "cpu", &own);
     if (!cpu)
@@ -49,14 +47,6 @@ static void add_running(const struct query *query, int64_t from_ns, int64_t to_n
         values[i * THREAD_STATE_COUNT + THREAD_RUNNING] += running[i];
 }
 
-void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
-{
-    if (to_ns <= from_ns || !bucket_count)
-        return;
-    add_running(query, from_ns, to_ns, bucket_count, values);
-    query_thread_waits(query, from_ns, to_ns, bucket_count, values);
-}
-
 void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
 {
     if (to_ns <= from_ns || !bucket_count)
@@ -66,7 +56,7 @@ void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_n
     if (!rows.query || !(rows.query->metric->flags & METRIC_TIMED))
         return;
     const double bucket_ns = ((double)to_ns - (double)from_ns) / (double)bucket_count;
-    for (struct wait_row row; wait_rows_next(&rows, &row);) {
+    for (struct wait_interval row; wait_rows_next(&rows, &row);) {
         int64_t time_ns = saturating_subtract(row.time_ns, query->profile->run.start_ns);
         double start = (double)saturating_subtract(time_ns, from_ns) / bucket_ns;
         double *states = values + row.thread * bucket_count * THREAD_STATE_COUNT + state_of(row.facts);

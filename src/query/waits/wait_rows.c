@@ -39,7 +39,7 @@ static const struct wait_facts *find_facts(struct wait_rows *rows, labels_id lab
     return rows->facts[labels];
 }
 
-static int64_t join_slices(struct wait_so_far *slice, const struct wait_row *row)
+static int64_t join_slices(struct wait_so_far *slice, const struct wait_interval *row)
 {
     if (row->count > 1)
         return row->wait_ns / (int64_t)row->count;
@@ -49,7 +49,7 @@ static int64_t join_slices(struct wait_so_far *slice, const struct wait_row *row
     return slice->length_ns;
 }
 
-bool wait_rows_next(struct wait_rows *rows, struct wait_row *row)
+bool wait_rows_next(struct wait_rows *rows, struct wait_interval *row)
 {
     const struct query *query = rows->query;
     while (query && query_next_row(query, &rows->cursor)) {

@@ -6,7 +6,7 @@
 #include "query/timeline/threads.h"
 #include "query/waits/waits.h"
 
-struct wait_row {
+struct wait_interval {
     int64_t time_ns, wait_ns; /* cut to --time */
     int64_t length_ns;        /* of its wait so far, with earlier slices; for a sum of short waits, their mean */
     uint64_t count;
@@ -32,7 +32,7 @@ void wait_rows_init(struct wait_rows *rows, const struct query *query);
 void wait_rows_deinit(struct wait_rows *rows);
 
 /* False after the last row. */
-bool wait_rows_next(struct wait_rows *rows, struct wait_row *row);
+bool wait_rows_next(struct wait_rows *rows, struct wait_interval *row);
 
 /* The pool of a thread that has rows. */
 const struct thread_cost *wait_rows_pool(struct wait_rows *rows, thread_id thread);
@@ -43,14 +43,11 @@ struct leader {
     int64_t weight;
 };
 
-/* Adds `weight` to the member `id` of `group`, and makes it the group's leader if it is now the heaviest. Returns
- * whether the member is new. */
-static inline bool leader_offer(struct u64_map *sums, uint32_t group, struct leader *leader, uint32_t id,
+/* Adds `weight` to the member `id` of `group`, and makes it the group's leader if it is now the heaviest. */
+static inline void leader_offer(struct u64_map *sums, uint32_t group, struct leader *leader, uint32_t id,
                                 int64_t weight)
 {
-    size_t count = sums->count;
     int64_t sum = (int64_t)(u64_map_insert(sums, pack_ids(group + 1, id))->value += (uint64_t)weight);
     if (sum >= leader->weight)
         *leader = (struct leader){id, sum};
-    return sums->count != count;
 }

@@ -12,7 +12,7 @@ struct wait_summing {
     VECTOR(struct site_sums) sites;
     VECTOR(struct wait_place) places;
     struct u64_map place_by_stack, site_by_key; /* indexes, plus 1 */
-    struct u64_map stack_sums, label_sums, thread_sums;
+    struct u64_map stack_sums, label_sums, thread_rows;
 };
 
 static void summing_deinit(struct wait_summing *summing)
@@ -24,10 +24,10 @@ static void summing_deinit(struct wait_summing *summing)
     u64_map_deinit(&summing->site_by_key);
     u64_map_deinit(&summing->stack_sums);
     u64_map_deinit(&summing->label_sums);
-    u64_map_deinit(&summing->thread_sums);
+    u64_map_deinit(&summing->thread_rows);
 }
 
-static void add_to_site(struct wait_summing *summing, const struct wait_row *row, struct wait_place place,
+static void add_to_site(struct wait_summing *summing, const struct wait_interval *row, struct wait_place place,
                         struct arena *names)
 {
     const struct thread_cost *pool = wait_rows_pool(&summing->rows, row->thread);
@@ -39,7 +39,7 @@ static void add_to_site(struct wait_summing *summing, const struct wait_row *row
     sums->site.wait_ns += row->wait_ns;
     sums->site.count += row->count;
     sums->site.longest_ns = MAX(sums->site.longest_ns, row->length_ns);
-    sums->site.thread_count += leader_offer(&summing->thread_sums, index, &(struct leader){0}, row->thread, 0);
+    sums->site.thread_count += !u64_map_insert(&summing->thread_rows, pack_ids(index, row->thread))->value++;
     leader_offer(&summing->stack_sums, index, &sums->stack, row->stack, row->wait_ns);
     leader_offer(&summing->label_sums, index, &sums->labels, row->labels, row->wait_ns);
     if (!sums->site.stack || sums->labels.id == row->labels)
@@ -50,7 +50,7 @@ static void add_to_site(struct wait_summing *summing, const struct wait_row *row
 static int compare_sites(const void *left, const void *right)
 {
     const struct wait_site *a = left, *b = right;
-    return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->stack, b->stack);
+    return COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a->stack, b->stack);
 }
 
 static bool has_no_stack(const struct query *query, struct wait_place place)
@@ -64,7 +64,7 @@ void query_wait_summary(const struct query *query, struct wait_summary *summary)
     CLEANUP(summing_deinit) struct wait_summing summing = {0};
     wait_rows_init(&summing.rows, query);
     summary->is_estimated = summing.rows.query && (summing.rows.query->metric->flags & METRIC_ESTIMATED);
-    for (struct wait_row row; wait_rows_next(&summing.rows, &row);) {
+    for (struct wait_interval row; wait_rows_next(&summing.rows, &row);) {
         (row.facts->is_idle ? summary->idle_ns : summary->active_ns)[row.facts->class] += row.wait_ns;
         if (row.facts->class == WAIT_PREEMPTED)
             continue;

@@ -18,7 +18,6 @@ static inline void add_to_bin(struct zone_bin *bin, const struct span *spans, ui
 {
     if (!bin->count++ || spans[index].duration_ns > spans[bin->slowest].duration_ns)
         bin->slowest = index;
-    bin->total_ns = saturating_add(bin->total_ns, spans[index].duration_ns);
 }
 
 /* Each bin is a constant factor wider than the one before, and at least a nanosecond. */

@@ -11,11 +11,6 @@ const struct lane *query_lanes(const struct query *query, size_t *count)
     return lanes->items;
 }
 
-bool query_keeps_thread(const struct query *query, thread_id thread)
-{
-    return row_filter_keeps_thread(&query->rows, thread);
-}
-
 static inline struct lane_box box_at(const struct profile *profile, const struct lane *lane, size_t at)
 {
     uint32_t item = lane->items[at];

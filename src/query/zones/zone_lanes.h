@@ -8,8 +8,6 @@
 /* Those of every thread, selected or not: by thread, by kind, and then from the outermost. */
 const struct lane *query_lanes(const struct query *query, size_t *count);
 
-bool query_keeps_thread(const struct query *query, thread_id thread);
-
 struct lane_box {
     int64_t start_ns, end_ns;
     uint32_t item;  /* the first that it stands for */

@@ -48,28 +48,9 @@ struct zone_table {
     enum zone_split split;
 };
 
-enum zone_order {
-    ZONE_BY_TOTAL,
-    ZONE_BY_SELF,
-    ZONE_BY_COUNT,
-    ZONE_BY_MEAN,
-    ZONE_BY_P50,
-    ZONE_BY_P99,
-    ZONE_BY_P999,
-    ZONE_BY_MAX,
-    ZONE_BY_CPU,
-    ZONE_BY_WAIT,
-    ZONE_BY_NAME,
-    ZONE_ORDER_COUNT
-};
-
-/* "total", "self" and so on, and then NULL. */
-extern const char *const zone_order_names[ZONE_ORDER_COUNT + 1];
-
 /* The zones of every category that have instances, by total. `table` is overwritten. */
 void query_zone_costs(const struct query *query, struct zone_table *table);
 void zone_table_deinit(struct zone_table *table);
-void zone_table_sort(struct zone_table *table, enum zone_order order);
 
 /* How one instance's time divides. False if that is unknown. It reads all of the thread's rows. */
 bool query_span_split(const struct query *query, const struct span *span, int64_t *cpu_ns, int64_t *wait_ns);
@@ -81,7 +62,6 @@ void query_zone_instances(const struct query *query, span_kind_id zone, u32_vect
 struct zone_bin {
     int64_t from_ns, to_ns; /* lengths or times; `to_ns` is excluded */
     uint64_t count;
-    int64_t total_ns;
     uint32_t slowest; /* an index into the profile's spans, if there are any */
 };
 
