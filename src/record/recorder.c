@@ -10,6 +10,7 @@
 #include "linux/bpf/kernel_names.h"
 #include "linux/launch/signals.h"
 #include "profile/builder.h"
+#include "query/numeric/saturating.h"
 #include "record/core/cpu_accounting.h"
 #include "record/core/retention.h"
 #include "record/core/run_facts.h"
@@ -261,11 +262,8 @@ static bool obey_signals(struct recorder *recorder)
 static struct deadlines first_deadlines(const struct recorder *recorder, const struct recorder_observer *observer)
 {
     const struct record_options *options = recorder->recording.options;
-    int64_t start_ns = recorder->recording.profile->run.start_ns, resume_ns, end_ns;
-    if (__builtin_add_overflow(start_ns, options->delay_ns, &resume_ns))
-        resume_ns = INT64_MAX;
-    if (!options->duration_ns || __builtin_add_overflow(resume_ns, options->duration_ns, &end_ns))
-        end_ns = INT64_MAX;
+    int64_t start_ns = recorder->recording.profile->run.start_ns;
+    int64_t resume_ns = saturating_add(start_ns, options->delay_ns);
     bool is_slow = record_options_rate(options) <= SLOW_RATE_HZ && !options->command && !observer &&
                    !recorder->recording.sink.subscribers.count;
     struct pace pace = is_slow ? slow_pace : usual_pace;
@@ -274,7 +272,7 @@ static struct deadlines first_deadlines(const struct recorder *recorder, const s
         .flush_ns = start_ns + pace.flush_ns,
         .update_ns = observer ? start_ns : INT64_MAX,
         .resume_ns = resume_ns,
-        .end_ns = end_ns,
+        .end_ns = options->duration_ns ? saturating_add(resume_ns, options->duration_ns) : INT64_MAX,
         .pace = pace,
     };
 }

@@ -59,14 +59,14 @@ static void add_switch(struct fixture *fixture, size_t cpu, uint16_t flags, int6
 
 static size_t events_left(const struct fixture *fixture)
 {
-    return fixture->table.events.bytes.size / sizeof(struct wait_event) - fixture->checked_events;
+    return fixture->table.events.size / sizeof(struct wait_event) - fixture->checked_events;
 }
 
 static const struct wait_event *expect(struct fixture *fixture, enum wait_event_type type, int64_t from_ns,
                                        int64_t to_ns)
 {
     assert_true(events_left(fixture));
-    const struct wait_event *event = (const void *)fixture->table.events.bytes.data;
+    const struct wait_event *event = (const void *)fixture->table.events.data;
     event += fixture->checked_events++;
     assert_int_equal(event->type, type);
     assert_int_equal(event->start_ns - fixture->start_ns, from_ns);

@@ -64,7 +64,7 @@ static struct error *find_granted(struct sampled_events *chosen, const struct re
 {
     *granted = basic_attributes(chosen->rate_hz);
     int failure = try_event(recording, granted);
-    if (failure && (recording->target.kind == TARGET_MACHINE || recording->target.kind == TARGET_CGROUP))
+    if (failure && !target_is_processes(&recording->target))
         return permission_advise(error_from_system(failure, "cannot open perf events on whole CPUs"),
                                  PERMISSION_WHOLE_MACHINE);
     if (failure)
@@ -75,7 +75,7 @@ static struct error *find_granted(struct sampled_events *chosen, const struct re
     chosen->kernel_mode = try_change(recording, granted, &trial);
     if (chosen->kernel_mode) {
         trial.sample_type |= PERF_SAMPLE_CALLCHAIN;
-        chosen->call_chains = try_change(recording, granted, &trial);
+        try_change(recording, granted, &trial);
     }
     trial.read_format = PERF_FORMAT_LOST;
     try_change(recording, granted, &trial);

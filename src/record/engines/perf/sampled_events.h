@@ -28,7 +28,7 @@ struct sampled_events {
     size_t named_count; /* each of these has a metric of its name */
     size_t cpu_index;   /* of the event that gives CPU time */
     int64_t rate_hz;    /* at most the kernel's limit */
-    bool kernel_mode, call_chains, build_ids;
+    bool kernel_mode, build_ids;
     bool whole_cpus; /* the target is running processes, and we may open events on whole CPUs all the same */
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "process/time_queue.h"
+#include "query/numeric/arrays.h"
 #include "runtime/heap/layout.h"
 #include "unwind/walk.h"
 
@@ -251,12 +252,7 @@ static inline bool take_allocation(struct heap_records *records, struct channel_
 static struct undoable_free *latest_realloc(const struct channel_reader *reader)
 {
     struct heap_process *process = reader->process;
-    struct u64_entry *entry = u64_map_insert(&process->realloc_by_tid, reader->tid);
-    if (!entry->value) {
-        vector_push(&process->reallocs, (struct undoable_free){0});
-        entry->value = process->reallocs.count;
-    }
-    return &process->reallocs.items[entry->value - 1];
+    return vector_intern(&process->reallocs, &process->realloc_by_tid, reader->tid, (struct undoable_free){0});
 }
 
 static inline void take_free(struct heap_records *records, const struct channel_reader *reader, enum heap_free kind,

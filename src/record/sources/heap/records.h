@@ -1,5 +1,4 @@
-/* Reads the heap library's records, in order of time across channels, for the accounting. Nothing in them is trusted.
- */
+/* Hands the heap library's records to the accounting, in order of time across channels. Nothing in them is trusted. */
 #pragma once
 
 #include "process/tracker.h"

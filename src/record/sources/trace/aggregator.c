@@ -3,6 +3,7 @@
 #include "profile/builder.h"
 #include "profile/calls.h"
 #include "profile/zone.h"
+#include "query/numeric/arrays.h"
 #include "record/sources/trace/syscalls.h"
 
 _Static_assert((int)SUM_SIZED == CALL_SIZED && (int)SUM_UNFINISHED == CALL_UNFINISHED &&
@@ -153,12 +154,8 @@ struct call_groups {
 
 static struct call_group *find_group(struct call_groups *by_thread, const struct call_sum_key *key)
 {
-    struct u64_entry *place = u64_map_insert(&by_thread->places, pack_ids(key->serial, key->probe));
-    if (!place->value) {
-        vector_push(&by_thread->groups, (struct call_group){{.serial = key->serial, .probe = key->probe}});
-        place->value = by_thread->groups.count;
-    }
-    return &by_thread->groups.items[place->value - 1];
+    return vector_intern(&by_thread->groups, &by_thread->places, pack_ids(key->serial, key->probe),
+                         (struct call_group){{.serial = key->serial, .probe = key->probe}});
 }
 
 static int64_t measure_of(uint32_t flags, struct call_sum_value value, size_t measure)

@@ -16,18 +16,9 @@ struct constant {
     uint32_t value, mask;
 };
 
-#define FLAG(set, name)                                                                                                \
-    {                                                                                                                  \
-        set, #name, name, name                                                                                         \
-    }
-#define FIELD(set, name, mask)                                                                                         \
-    {                                                                                                                  \
-        set, #name, name, (uint32_t)(mask)                                                                             \
-    }
-#define VALUE(set, name)                                                                                               \
-    {                                                                                                                  \
-        set, #name, name, UINT32_MAX                                                                                   \
-    }
+#define FLAG(set, name) ((struct constant){set, #name, name, name})
+#define FIELD(set, name, mask) ((struct constant){set, #name, name, (uint32_t)(mask)})
+#define VALUE(set, name) ((struct constant){set, #name, name, UINT32_MAX})
 
 enum { SOCKET_TYPE_MASK = 0xf };
 

@@ -17,16 +17,16 @@ enum closeness { MATCH_NONE, MATCH_SUFFIX, MATCH_SHORT, MATCH_EXACT };
 
 struct name_search {
     const char *name;
-    char *word; /* a part that every symbol of this name has as it is, mangled or not */
-    regex_t *regex;
+    char *word;    /* a part that every symbol of this name has as it is, mangled or not */
+    bool is_regex; /* once it is compiled */
+    regex_t regex;
     struct buffer display, brief;
 };
 
 static void name_search_deinit(struct name_search *search)
 {
-    if (search->regex)
-        regfree(search->regex);
-    memory_free(search->regex);
+    if (search->is_regex)
+        regfree(&search->regex);
     memory_free(search->word);
     buffer_deinit(&search->display);
     buffer_deinit(&search->brief);
@@ -49,12 +49,8 @@ static struct error *name_search_init(struct name_search *search, const char *na
     if (!is_regex)
         return NULL;
     AUTO_FREE char *expression = memory_copy_text(name + 1, size - 2);
-    AUTO_FREE regex_t *regex = memory_new(regex_t);
-    if (regcomp(regex, expression, REG_EXTENDED | REG_NOSUB) != 0)
-        return error_create(ERROR_USAGE, "%s is not a regular expression", name);
-    search->regex = regex;
-    regex = NULL;
-    return NULL;
+    search->is_regex = regcomp(&search->regex, expression, REG_EXTENDED | REG_NOSUB) == 0;
+    return search->is_regex ? NULL : error_create(ERROR_USAGE, "%s is not a regular expression", name);
 }
 
 static bool ends_in_name(struct slice full, const char *name)
@@ -69,8 +65,8 @@ static enum closeness judge(struct name_search *search, struct slice symbol)
     symbol_display_name(symbol, &search->display);
     struct slice display = buffer_slice(&search->display);
     short_name_append(&search->brief, display);
-    if (search->regex)
-        return regexec(search->regex, buffer_string(&search->display), 0, NULL, 0) == 0 ? MATCH_EXACT : MATCH_NONE;
+    if (search->is_regex)
+        return regexec(&search->regex, buffer_string(&search->display), 0, NULL, 0) == 0 ? MATCH_EXACT : MATCH_NONE;
     if (slice_is(display, search->name) || slice_is(symbol_linkage_name(symbol), search->name))
         return MATCH_EXACT;
     struct slice brief = buffer_slice(&search->brief);

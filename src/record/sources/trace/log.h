@@ -1,4 +1,4 @@
-/* The lines of --log, one for each call as it ends:
+/* The lines of --log, one for each call as it ends. All foreign text in them is escaped.
  *
  *     0.001203 cat[4711] openat(AT_FDCWD, "notes", O_RDONLY) = 3</home/ann/notes> <8.21 us> */
 #pragma once

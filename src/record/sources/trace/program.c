@@ -35,8 +35,16 @@ struct error *trace_program_check(void)
     return advise_alternatives(error_wrap(error, "cannot trace"));
 }
 
+/* The kernel takes a tenth of a second or more to remove a link. Linux 6.6 brought links with many uprobes, but
+ * until 6.10 one for a process missed its other threads. */
+static bool has_multi_links(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
+}
+
 /* Checking a program takes the kernel longer than all else that we do. */
-static void choose_programs(struct bpf_object *object, const struct probe_set *probes)
+static void choose_programs(const struct trace_program *program, const struct probe_set *probes)
 {
     static const char *const endings[PROBE_TYPE_COUNT] = {"_syscall", "_user_function", "_kernel_function",
                                                           "_tracepoint"};
@@ -44,26 +52,14 @@ static void choose_programs(struct bpf_object *object, const struct probe_set *p
     vector_for_each (site, &probes->sites)
         passes |= site->enters && site->leaves;
     struct bpf_program *each;
-    bpf_object__for_each_program(each, object)
+    bpf_object__for_each_program(each, program->object)
     {
         struct slice name = slice_from_string(bpf_program__name(each));
         for (enum probe_type type = 0; type < PROBE_TYPE_COUNT; type++)
             if (slice_ends_with(name, endings[type]))
                 bpf_program__set_autoload(each,
                                           probes->has_type[type] && (passes || !slice_starts_with(name, "pass_")));
-    }
-}
-
-/* The kernel takes a tenth of a second or more to remove a link. Linux 6.6 brought links with many uprobes, but
- * until 6.10 one for a process missed its other threads. */
-static void choose_links(struct trace_program *program)
-{
-    struct utsname system;
-    program->has_multi_links = uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
-    struct bpf_program *each;
-    bpf_object__for_each_program(each, program->object)
-    {
-        if (program->has_multi_links && slice_ends_with(slice_from_string(bpf_program__name(each)), "_user_function"))
+        if (program->has_multi_links && slice_ends_with(name, endings[PROBE_FUNCTION]))
             bpf_program__set_expected_attach_type(each, (enum bpf_attach_type)ATTACH_MANY_UPROBES);
     }
 }
@@ -89,8 +85,8 @@ struct error *trace_program_load(struct trace_program *program, const struct pro
 {
     CLEANUP(fd_close) int types_fd = -1;
     TRY(embedded_bpf_open_with_types((struct slice){tracer_bpf, tracer_bpf_size}, &program->object, &types_fd));
-    choose_programs(program->object, probes);
-    choose_links(program);
+    program->has_multi_links = has_multi_links();
+    choose_programs(program, probes);
     const struct trace_options *options = recording->options->trace;
     bool tells_each_call = options->write_log || options->slower_than_ns || trace_options_need_samples(options);
     bpf_map__set_max_entries(bpf_object__find_map_by_name(program->object, "events"),

@@ -1,8 +1,9 @@
 /* The source of `sear trace`. */
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/number_format.h"
 #include "profile/builder.h"
-#include "record/sources/trace/event_ring.h"
 #include "record/sources/trace/links.h"
 #include "record/sources/trace/log.h"
 
@@ -13,9 +14,12 @@ struct tracer {
     struct probe_set probes;
     struct trace_program program;
     struct trace_links links;
-    struct event_ring events;
     struct call_aggregator aggregator;
     struct call_log log;
+
+    struct ring_buffer *events; /* see layout.h */
+    struct feed feed, essential_feed;
+    int64_t last_event_ns;
 
     struct period period; /* the last that has ended */
     bool holds_period;    /* it waits for its events */
@@ -32,7 +36,7 @@ static void destroy(void *state)
 {
     struct tracer *tracer = state;
     trace_links_close(&tracer->links);
-    event_ring_deinit(&tracer->events);
+    ring_buffer__free(tracer->events);
     trace_program_deinit(&tracer->program);
     call_log_deinit(&tracer->log);
     call_aggregator_deinit(&tracer->aggregator);
@@ -67,6 +71,7 @@ static void take_call(struct tracer *tracer, const struct call_event *call)
         call_log_add_call(&tracer->log, call);
 }
 
+/* `bytes` starts with the event's struct, and has all its text. */
 static void take_event(void *context, struct slice bytes, int64_t time_ns)
 {
     struct tracer *tracer = context;
@@ -94,6 +99,42 @@ static void take_event(void *context, struct slice bytes, int64_t time_ns)
     }
 }
 
+/* Events with text have room for more than they hold. */
+static size_t used_size(const struct event_header *header, size_t size)
+{
+    if (header->type == EVENT_FILE)
+        return MIN(size, offsetof(struct file_event, text) + ((const struct file_event *)header)->size);
+    if (header->type == EVENT_TEXT)
+        return MIN(size, offsetof(struct text_event, text) + ((const struct text_event *)header)->size);
+    return size;
+}
+
+static int queue_event(void *context, void *data, size_t size)
+{
+    struct tracer *tracer = context;
+    const struct event_header *header = data;
+    /* This ring is one for all CPUs, and libbpf reads it in the order of reservation, up to the first record that is
+     * not yet submitted. The queue orders by time instead, so times are nudged to keep the ring's order: a file may be
+     * told by one thread and used by another. */
+    tracer->last_event_ns = MAX(tracer->last_event_ns + 1, (int64_t)header->time_ns);
+    bool is_single_call = header->type == EVENT_CALL || header->type == EVENT_TEXT;
+    size = used_size(header, size);
+    void *copy =
+        collector_reserve(tracer->recording->collector, is_single_call ? &tracer->feed : &tracer->essential_feed,
+                          tracer->last_event_ns, size);
+    if (copy)
+        memcpy(copy, data, size);
+    else if (header->type == EVENT_CALL)
+        __atomic_fetch_add(&tracer->program.control->lost[LOST_EVENTS], 1, __ATOMIC_RELAXED);
+    return 0;
+}
+
+static void drain(void *context, UNUSED struct collector *collector)
+{
+    struct tracer *tracer = context;
+    ring_buffer__consume(tracer->events);
+}
+
 /* Without the privilege, that is the error to give, and not an engine's. */
 static struct error *before_engine(UNUSED struct recording *recording, UNUSED void **state)
 {
@@ -105,7 +146,8 @@ static struct error *create(struct recording *recording, void **state)
     struct tracer *tracer = *state = memory_new(struct tracer);
     tracer->recording = recording;
     tracer->program.stacks = (struct stack_ring){take_stack, tracer};
-    tracer->events = (struct event_ring){take_event, tracer};
+    tracer->feed = (struct feed){drain, take_event, tracer};
+    tracer->essential_feed = (struct feed){NULL, take_event, tracer, .essential = true};
     tracer->links = (struct trace_links){&tracer->program, &tracer->probes, recording};
     tracer->log = (struct call_log){&tracer->aggregator, recording->options->trace};
     TRY(probe_set_init(&tracer->probes, recording));
@@ -128,7 +170,11 @@ static struct error *attach(void *state)
 {
     struct tracer *tracer = state;
     struct recording *recording = tracer->recording;
-    TRY(event_ring_start(&tracer->events, &tracer->program, recording->collector));
+    tracer->events = ring_buffer__new(trace_program_map_fd(&tracer->program, "events"), queue_event, tracer, NULL);
+    if (!tracer->events)
+        return error_from_system(errno, "cannot map the ring of traced calls");
+    collector_add_feed(recording->collector, &tracer->feed);
+    collector_watch(recording->collector, ring_buffer__epoll_fd(tracer->events));
     stack_ring_start(&tracer->program.stacks, recording->collector);
     TRY(trace_program_aim(&tracer->program, recording));
     TRY(trace_links_attach(&tracer->links));

@@ -1,7 +1,7 @@
 /* A wait's events come in this order: a snapshot opens it and gives it a place, checks of its mutex give it holders,
  * and its end closes it. An open wait is written in slices: now and then, so that a hung program's file shows it, and
  * whenever its holder changes. A wait that ends unopened has only a length, as have the sums of short ones. Such time
- * goes to the stacks of the waits that were seen (short_waits.h).
+ * goes to the stacks of the waits that were seen (struct weighted_wait).
  *
  * BPF adds the moment of the wake-up, which splits a wait into time blocked and time without a CPU, and the waker. For
  * a sample of the waits it has the stacks of both threads. These arrive by other rings, with the time of the wake-up,
@@ -13,7 +13,7 @@
 
 #include "linux/procfs/procfs.h"
 #include "profile/builder.h"
-#include "record/sources/waits/short_waits.h"
+#include "record/sources/waits/row_queue.h"
 
 /* Open waits are written this often, or less so that all together give no more than one row in SLICE_COST_NS. */
 #define SLICE_INTERVAL_NS (200 * NS_PER_MS)
@@ -26,6 +26,18 @@
 
 /* Any wake-up takes about this long, so less is not worth a row. */
 #define SHORTEST_DELAY_NS (20 * NS_PER_US)
+
+/* Chance gives now too much weight and now too little, so what is left is kept for a while. */
+enum { MAX_WEIGHTED = 64 };
+#define WEIGHT_LIFE_NS NS_PER_SECOND
+
+/* Stacks for one thread's short waits. Their sum is known, but only some are seen, each with a chance in proportion to
+ * its length. One that is seen therefore gets a weight, the time of the like waits that were not, as a sample of CPU
+ * time stands for a period. Weights take time out of the sum, and never add any. The rest keeps FRAME_SHORT_WAITS. */
+struct weighted_wait {
+    struct pending_wait wait;
+    int64_t weight_ns; /* what it has not taken yet */
+};
 
 struct wait_account {
     /* The wait that goes on. Its row is the part that is not written yet, and has no value. */
@@ -44,7 +56,7 @@ struct wait_account {
     int64_t sampled_weight_ns;
 
     int64_t last_end_ns;
-    weighted_waits short_waits;
+    VECTOR(struct weighted_wait) short_waits;
 
     int64_t cpu_sample_ns;
     stack_id cpu_sample_stack;
@@ -122,12 +134,53 @@ static void write_preempted(struct wait_accounting *waits, stack_id parent, stru
     row_queue_add(&waits->rows, &wait);
 }
 
+/* How much waiting a wait stands for, if a snapshot has seen it: its length over its chance of being seen. One that
+ * was barely longer than the snapshot must not outweigh the rest. */
+static int64_t snapshot_weight(struct snapshot_odds odds, int64_t length_ns)
+{
+    const double least_visible_share = 0.25;
+    double visible_share = 1 - (double)odds.duration_ns / (double)MAX(length_ns, 1);
+    return (int64_t)((double)odds.interval_ns / MAX(visible_share, least_visible_share));
+}
+
+/* `seen` stands for `weight_ns` of other waits. */
+static void add_seen(struct wait_account *account, const struct pending_wait *seen, int64_t weight_ns)
+{
+    if (weight_ns <= 0 || seen->row.value <= 0)
+        return;
+    vector_remove(&account->short_waits, 0, account->short_waits.count == MAX_WEIGHTED);
+    vector_push(&account->short_waits, (struct weighted_wait){*seen, weight_ns});
+}
+
+/* The time goes under the stacks of the waits that were seen, as far as their weights go. */
 static void write_unseen(struct wait_accounting *waits, struct wait_account *account, struct row row)
 {
     if (row.value <= 0)
         return;
     const char *frame = row.samples == 1 && row.value > SHORT_WAIT_NS ? FRAME_UNSEEN_WAITS : FRAME_SHORT_WAITS;
-    short_waits_write(&account->short_waits, &waits->rows, wait_under(waits, 0, frame, row));
+    struct pending_wait unseen = wait_under(waits, 0, frame, row);
+    struct row *rest = &unseen.row;
+    size_t done = 0;
+    for (; done < account->short_waits.count && rest->value > 0; done++) {
+        struct weighted_wait *seen = &account->short_waits.items[done];
+        if (rest->time_ns - seen->wait.row.time_ns > WEIGHT_LIFE_NS)
+            continue;
+
+        /* It stands for as many waits like itself as fit. */
+        struct pending_wait part = seen->wait;
+        int64_t part_ns = MIN(seen->weight_ns, rest->value), each_ns = part.row.value;
+        part.row = (struct row){rest->time_ns, rest->thread, .value = part_ns,
+                                .samples = (uint64_t)((part_ns + each_ns / 2) / each_ns)};
+        row_queue_add(&waits->rows, &part);
+        rest->time_ns += part_ns;
+        rest->value -= part_ns;
+        rest->samples -= MIN(rest->samples, part.row.samples);
+        seen->weight_ns -= part_ns;
+        if (seen->weight_ns)
+            break;
+    }
+    vector_remove(&account->short_waits, 0, done);
+    row_queue_add(&waits->rows, &unseen);
 }
 
 /* The timer engine learns a process's mappings with its samples, and one that only waits has none. */
@@ -272,7 +325,7 @@ static void take_holder(struct wait_accounting *waits, struct wait_account *acco
 /* A sampled wait that has had no event of its own is among the short ones, and stands for some of them. */
 static void weigh_sampled(struct wait_account *account)
 {
-    short_waits_add_seen(&account->short_waits, &account->sampled, account->sampled_weight_ns);
+    add_seen(account, &account->sampled, account->sampled_weight_ns);
     account->sampled.row.value = 0;
 }
 
@@ -316,9 +369,8 @@ static stack_id write_ending(struct wait_accounting *waits, struct wait_account 
     struct pending_wait whole = *wait;
     whole.row = row;
     write_slice(waits, account, row.time_ns + row.value);
-    short_waits_add_seen(&account->short_waits, &whole,
-                         (was_sampled ? account->sampled_weight_ns : snapshot_weight(account->odds, whole_ns)) -
-                             whole_ns);
+    add_seen(account, &whole,
+             (was_sampled ? account->sampled_weight_ns : snapshot_weight(account->odds, whole_ns)) - whole_ns);
     return wait->cause.stack;
 }
 

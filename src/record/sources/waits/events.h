@@ -1,8 +1,6 @@
-/* What the monitor of waits tells their accounting, and the queue in which that waits for the collector. */
+/* What the monitor (monitor.h) tells the accounting (accounting.h) about waits. */
 #pragma once
 
-#include "base/buffer.h"
-#include "linux/perf_event/collector.h"
 #include "process/events.h"
 
 enum { SYSCALL_ARGUMENTS = 6, SYSCALL_NONE = -1, SYSCALL_STOPPED = -2, SYSCALL_FAULT = -3 };
@@ -73,21 +71,3 @@ struct wait_event {
         } sums;
     };
 };
-
-/* Only a feed's drain may add to the collector, while events arise at any time and on two threads. Not thread-safe. */
-struct wait_event_queue {
-    struct buffer bytes; /* each event, with what follows it, padded to 8 */
-};
-
-/* `first` and `second` follow the event. False, and it is lost, if the queue is full. */
-bool wait_event_queue_push(struct wait_event_queue *queue, const struct wait_event *event, struct slice first,
-                           struct slice second);
-
-/* Whether snapshots should stop, so that there stays room for the small events that keep the totals right. */
-bool wait_event_queue_is_crowded(const struct wait_event_queue *queue);
-
-/* From `feed`'s drain: moves as many as the collector has room for. */
-void wait_event_queue_drain(struct wait_event_queue *queue, struct collector *collector, const struct feed *feed);
-
-/* The time of the first event, or INT64_MAX. */
-int64_t wait_event_queue_first_time(const struct wait_event_queue *queue);

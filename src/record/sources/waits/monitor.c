@@ -29,8 +29,7 @@ enum { QUICK_TICK_PERCENT = 5 };
 
 struct wait_monitor {
     /* The recording thread's. The descriptors stay as they are while the monitor's thread runs. */
-    wait_event_handler *handler;
-    void *context;
+    struct wait_accounting *accounting;
     struct feed feed;
     pthread_t thread;
     bool is_running;
@@ -54,19 +53,19 @@ static void drain(void *context, struct collector *collector)
         return;
     SCHED_TABLE_LOCKED(&monitor->table);
     sched_table_catch_up(&monitor->table);
-    wait_event_queue_drain(&monitor->table.events, collector, &monitor->feed);
+    sched_table_drain(&monitor->table, collector, &monitor->feed);
 }
 
 static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
 {
     struct wait_monitor *monitor = context;
-    monitor->handler(monitor->context, (const void *)bytes.data, slice_skip(bytes, sizeof(struct wait_event)));
+    wait_accounting_take(monitor->accounting, (const void *)bytes.data, slice_skip(bytes, sizeof(struct wait_event)));
 }
 
-struct wait_monitor *wait_monitor_create(wait_event_handler *handler, void *context, bool paused)
+struct wait_monitor *wait_monitor_create(bool paused)
 {
     struct wait_monitor *monitor = memory_new(struct wait_monitor);
-    *monitor = (struct wait_monitor){handler, context, {drain, handle, monitor}, .epoll_fd = -1, .stop_fd = -1};
+    *monitor = (struct wait_monitor){.feed = {drain, handle, monitor}, .epoll_fd = -1, .stop_fd = -1};
     sched_table_init(&monitor->table, paused);
     monitor->sampler = (struct stack_sampler){&monitor->table, &monitor->owners};
     monitor->poller = (struct schedstat_poller){&monitor->table, &monitor->owners};
@@ -168,8 +167,11 @@ static bool listen_to(const struct wait_monitor *monitor, int fd)
     return epoll_ctl(monitor->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-struct error *wait_monitor_start(struct wait_monitor *monitor, struct collector *collector)
+struct error *wait_monitor_start(struct wait_monitor *monitor, struct recording *recording,
+                                 struct wait_accounting *accounting)
 {
+    monitor->accounting = accounting;
+    monitor->table.sums.wants_detail = recording->sink.wants_detail;
     monitor->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     monitor->stop_fd = eventfd(0, EFD_CLOEXEC);
     bool listens = monitor->epoll_fd >= 0 && monitor->stop_fd >= 0 && listen_to(monitor, monitor->stop_fd);
@@ -178,7 +180,7 @@ struct error *wait_monitor_start(struct wait_monitor *monitor, struct collector 
         listens = listen_to(monitor, rings->each.items[i].fd);
     if (!listens)
         return error_from_system(errno, "cannot watch the rings of context switches");
-    collector_add_feed(collector, &monitor->feed);
+    collector_add_feed(recording->collector, &monitor->feed);
 
     int failure = thread_start(&monitor->thread, "sear-waits", run, monitor);
     if (failure)
@@ -196,33 +198,29 @@ struct perf_event_attr wait_monitor_switch_attributes(void)
     return attributes;
 }
 
-void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings, bool samples_short_waits)
+void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings,
+                             const struct task_moment *threads, size_t count, bool samples_short_waits)
 {
-    monitor->table.switches.rings = rings;
+    struct sched_table *table = &monitor->table;
+    SCHED_TABLE_LOCKED(table);
+    table->switches.rings = rings;
     monitor->sampler.samples_short_waits = samples_short_waits;
+    for (size_t i = 0; i < count; i++)
+        if (!sched_table_find(table, threads[i].tid))
+            sched_table_add(table, (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()}, STATE_UNKNOWN);
 }
 
-void wait_monitor_attach_thread(struct wait_monitor *monitor, struct task_moment thread)
+void wait_monitor_take_thread_event(struct wait_monitor *monitor, const struct thread_event *event)
 {
-    SCHED_TABLE_LOCKED(&monitor->table);
-    if (!sched_table_find(&monitor->table, thread.tid))
-        sched_table_add(&monitor->table, thread, STATE_UNKNOWN);
-}
-
-void wait_monitor_follow(struct wait_monitor *monitor, struct task_moment thread, bool is_exec)
-{
-    schedstat_poller_follow(&monitor->poller, thread, is_exec);
-}
-
-void wait_monitor_forget(struct wait_monitor *monitor, struct task_moment thread)
-{
-    SCHED_TABLE_LOCKED(&monitor->table);
-    sched_table_remove(&monitor->table, thread.tid, thread.time_ns);
-}
-
-void wait_monitor_detail_when(struct wait_monitor *monitor, const uint32_t *wants_detail)
-{
-    monitor->table.sums.wants_detail = wants_detail;
+    /* The rings of switches have told of these already. */
+    if (monitor->table.switches.rings)
+        return;
+    if (event->type == THREAD_START || event->type == THREAD_EXEC) {
+        schedstat_poller_follow(&monitor->poller, event->at, event->type == THREAD_EXEC);
+    } else if (event->type == THREAD_EXIT) {
+        SCHED_TABLE_LOCKED(&monitor->table);
+        sched_table_remove(&monitor->table, event->at.tid, event->at.time_ns);
+    }
 }
 
 void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused)
@@ -235,7 +233,8 @@ void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused)
 int64_t wait_monitor_reported_until(struct wait_monitor *monitor)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
-    return wait_event_queue_first_time(&monitor->table.events);
+    const struct buffer *events = &monitor->table.events;
+    return events->size ? ((const struct wait_event *)(const void *)events->data)->at.time_ns : INT64_MAX;
 }
 
 struct wait_monitor_troubles wait_monitor_troubles(struct wait_monitor *monitor)

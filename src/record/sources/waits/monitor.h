@@ -12,35 +12,28 @@
  * thread. */
 #pragma once
 
-#include "linux/perf_event/rings.h"
-#include "record/sources/waits/events.h"
+#include "record/core/source.h"
+#include "record/sources/waits/accounting.h"
 
 struct wait_monitor;
 
-/* `extra` is what follows the event. */
-typedef void wait_event_handler(void *context, const struct wait_event *event, struct slice extra);
-
-struct wait_monitor *wait_monitor_create(wait_event_handler *handler, void *context, bool paused);
+struct wait_monitor *wait_monitor_create(bool paused);
 void wait_monitor_destroy(struct wait_monitor *monitor);
 
 /* Of an event whose records the monitor can read. */
 struct perf_event_attr wait_monitor_switch_attributes(void);
 
-/* Before the start, or else it polls. `rings` has those records, and outlasts the monitor. With `samples_short_waits`,
- * it takes more snapshots while there are many. */
-void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings, bool samples_short_waits);
+/* Before the start, or else it polls. `rings` has those records, and outlasts the monitor. `threads` exist already,
+ * whatever they are doing. With `samples_short_waits`, it takes more snapshots while there are many short waits. */
+void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings,
+                             const struct task_moment *threads, size_t count, bool samples_short_waits);
 
-/* Before the start. While `*wants_detail` is not 0, short waits are not summed as long as they are not too many. */
-void wait_monitor_detail_when(struct wait_monitor *monitor, const uint32_t *wants_detail);
+/* Its events go to `accounting`. While the sink wants detail, short waits are not summed unless they are too many. */
+struct error *wait_monitor_start(struct wait_monitor *monitor, struct recording *recording,
+                                 struct wait_accounting *accounting) MUST_CHECK;
 
-struct error *wait_monitor_start(struct wait_monitor *monitor, struct collector *collector) MUST_CHECK;
-
-/* A thread that exists already, whatever it is doing. Switch records bring in the later ones by themselves. */
-void wait_monitor_attach_thread(struct wait_monitor *monitor, struct task_moment thread);
-
-/* When polling: a thread was born or has called exec, or has ended. */
-void wait_monitor_follow(struct wait_monitor *monitor, struct task_moment thread, bool is_exec);
-void wait_monitor_forget(struct wait_monitor *monitor, struct task_moment thread);
+/* When polling, this is how it learns of births, execs and exits. */
+void wait_monitor_take_thread_event(struct wait_monitor *monitor, const struct thread_event *event);
 
 /* Pausing ends the waits that go on. */
 void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused);

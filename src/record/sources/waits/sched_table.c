@@ -20,6 +20,9 @@
 #define SHORT_WAIT_COST_NS (20 * NS_PER_US)
 #define SHORT_WAIT_BURST_NS NS_PER_SECOND
 
+/* Of the queue of events. */
+enum { CROWDED_SIZE = 16 << 20, FULL_SIZE = 64 << 20 };
+
 void sched_table_init(struct sched_table *table, bool paused)
 {
     *table = (struct sched_table){
@@ -35,7 +38,7 @@ void sched_table_deinit(struct sched_table *table)
     vector_deinit(&table->unseen);
     vector_deinit(&table->sums.tids);
     ring_merge_deinit(&table->switches);
-    buffer_deinit(&table->events.bytes);
+    buffer_deinit(&table->events);
     pthread_mutex_destroy(&table->lock);
 }
 
@@ -45,9 +48,52 @@ struct sched_thread *sched_table_find_unchanged(const struct sched_table *table,
     return thread && thread->generation == generation ? thread : NULL;
 }
 
+static size_t padded(size_t size)
+{
+    return (size + 7) / 8 * 8;
+}
+
+/* `first` and `second` follow the event. */
+static void queue_event(struct sched_table *table, const struct wait_event *event, struct slice first,
+                        struct slice second)
+{
+    struct buffer *events = &table->events;
+    if (events->size >= FULL_SIZE) {
+        table->has_lost_records = true;
+        return;
+    }
+    buffer_append(events, event, sizeof *event);
+    buffer_append_slice(events, first);
+    buffer_append_slice(events, second);
+    buffer_append_repeated(events, 0, padded(events->size) - events->size);
+}
+
 void sched_table_send(struct sched_table *table, const struct wait_event *event)
 {
-    table->has_lost_records |= !wait_event_queue_push(&table->events, event, SLICE(""), SLICE(""));
+    queue_event(table, event, SLICE(""), SLICE(""));
+}
+
+bool sched_table_is_crowded(const struct sched_table *table)
+{
+    return table->events.size >= CROWDED_SIZE;
+}
+
+void sched_table_drain(struct sched_table *table, struct collector *collector, const struct feed *feed)
+{
+    size_t at = 0;
+    while (at < table->events.size) {
+        const struct wait_event *event = (const void *)(table->events.data + at);
+        size_t size = sizeof *event;
+        if (event->type == WAIT_EVENT_SNAPSHOT)
+            size += (size_t)event->snapshot.stack_size + event->snapshot.path_size;
+        void *copy = collector_reserve(collector, feed, event->at.time_ns, size);
+        if (!copy)
+            break;
+        memcpy(copy, event, size);
+        at += padded(size);
+    }
+    if (at)
+        buffer_consume(&table->events, at);
 }
 
 static void send_plain(struct sched_table *table, const struct sched_thread *thread, enum wait_event_type type,
@@ -203,7 +249,7 @@ void sched_table_send_snapshot(struct sched_table *table, struct sched_thread *t
         thread->since_ns,
         .snapshot = {snapshot->call, snapshot->sp, snapshot->pc, (uint32_t)stack.size, (uint32_t)path.size, odds},
     };
-    table->has_lost_records |= !wait_event_queue_push(&table->events, &event, stack, path);
+    queue_event(table, &event, stack, path);
 }
 
 /* A command counts from its exec. */

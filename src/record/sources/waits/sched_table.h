@@ -64,7 +64,10 @@ struct sched_table {
     uint64_t last_generation;
     u32_vector unseen;          /* the tids that need a snapshot, and some that no longer do */
     struct ring_merge switches; /* whether it has rings never changes once the monitor runs; without, it polls */
-    struct wait_event_queue events;
+
+    /* Only a feed's drain may add to the collector, while events arise at any time and on two threads. So they wait
+     * here: each with what follows it, padded to 8. */
+    struct buffer events;
 
     /* An event for each short wait would cost more than the wait, so they are summed for each thread. */
     struct {
@@ -126,3 +129,9 @@ void sched_table_send_snapshot(struct sched_table *table, struct sched_thread *t
 void sched_table_send_unseen(struct sched_table *table, struct sched_thread *thread, int64_t now_ns);
 
 void sched_table_send(struct sched_table *table, const struct wait_event *event);
+
+/* Whether snapshots should stop, so that there stays room for the small events that keep the totals right. */
+bool sched_table_is_crowded(const struct sched_table *table);
+
+/* From `feed`'s drain: moves as many events as the collector has room for. */
+void sched_table_drain(struct sched_table *table, struct collector *collector, const struct feed *feed);

@@ -127,7 +127,7 @@ static bool choose_next(struct schedstat_poller *poller, struct thread_poll *pol
     struct sched_table *table = poller->table;
     SCHED_TABLE_LOCKED(table);
     u32_vector *tids = &poller->tids;
-    while (tids->count && !table->is_paused && !wait_event_queue_is_crowded(&table->events)) {
+    while (tids->count && !table->is_paused && !sched_table_is_crowded(table)) {
         poller->next %= tids->count;
         const struct sched_thread *thread = sched_table_find(table, tids->items[poller->next]);
         if (thread) {

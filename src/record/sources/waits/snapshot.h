@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "linux/procfs/task_files.h"
 #include "record/sources/waits/events.h"
 

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "linux/permissions/permissions.h"
 #include "profile/builder.h"
@@ -16,7 +15,6 @@ struct waits {
     struct wait_accounting *accounting;
     struct wait_monitor *monitor;
     struct wait_probe *probe; /* or NULL */
-    bool has_switches;        /* from perf events; else the threads are polled */
     bool adopts_orphans;
 };
 
@@ -24,12 +22,6 @@ static bool is_wanted(const struct recording *recording)
 {
     return !recording->options->no_waits && target_is_processes(&recording->target) &&
            record_options_need_samples(recording->options);
-}
-
-static void take_event(void *context, const struct wait_event *event, struct slice extra)
-{
-    struct waits *waits = context;
-    wait_accounting_take(waits->accounting, event, extra);
 }
 
 /* Yama lets us read our descendants only, and a daemon stays one if it is left to us rather than to init. */
@@ -60,7 +52,6 @@ static void take_switch_rings(void *context, const struct perf_rings *rings, con
 {
     struct waits *waits = context;
     struct recording *recording = waits->recording;
-    waits->has_switches = true;
     waits->accounting = wait_accounting_create(recording->profile, recording->tracker, false);
     struct error *error = waits->probe ? wait_probe_attach(waits->probe, recording, waits->accounting) : NULL;
     if (error) {
@@ -69,14 +60,12 @@ static void take_switch_rings(void *context, const struct perf_rings *rings, con
         error_destroy(error);
         drop_probe(waits);
     }
-    wait_monitor_read_rings(waits->monitor, rings, !waits->probe || !wait_probe_samples_stacks(waits->probe));
+    wait_monitor_read_rings(waits->monitor, rings, threads, count,
+                            !waits->probe || !wait_probe_samples_stacks(waits->probe));
 
     /* A command counts from its exec. */
     if (recording->target.kind == TARGET_COMMAND)
         wait_accounting_await_command(waits->accounting);
-    for (size_t i = 0; i < count; i++)
-        wait_monitor_attach_thread(waits->monitor,
-                                   (struct task_moment){threads[i].pid, threads[i].tid, clock_now_ns()});
 }
 
 static void take_thread_event(void *context, const struct thread_event *event)
@@ -84,14 +73,7 @@ static void take_thread_event(void *context, const struct thread_event *event)
     struct waits *waits = context;
     if (event->type == THREAD_WOKEN)
         wait_accounting_add_wakeup(waits->accounting, event->at, event->cause);
-
-    /* The rings of switches have told of these already. */
-    if (waits->has_switches)
-        return;
-    if (event->type == THREAD_START || event->type == THREAD_EXEC)
-        wait_monitor_follow(waits->monitor, event->at, event->type == THREAD_EXEC);
-    else if (event->type == THREAD_EXIT)
-        wait_monitor_forget(waits->monitor, event->at);
+    wait_monitor_take_thread_event(waits->monitor, event);
 }
 
 static void take_sample(void *context, struct task_moment at, stack_id stack)
@@ -117,7 +99,7 @@ static struct error *create(struct recording *recording, void **state)
         drop_probe(waits);
     if (waits->probe)
         wait_probe_await(waits->probe);
-    waits->monitor = wait_monitor_create(take_event, waits, recording->paused);
+    waits->monitor = wait_monitor_create(recording->paused);
     waits->adopts_orphans = adopt_orphans(recording);
     vector_push(&recording->sink.subscribers, {waits, take_sample, take_thread_event});
     return NULL;
@@ -140,10 +122,11 @@ static struct error *attach(void *state)
 {
     struct waits *waits = state;
     struct recording *recording = waits->recording;
-    if (!waits->has_switches)
+
+    /* An engine without perf events has brought no rings, so the threads are polled. */
+    if (!waits->accounting)
         waits->accounting = wait_accounting_create(recording->profile, recording->tracker, true);
-    wait_monitor_detail_when(waits->monitor, recording->sink.wants_detail);
-    return wait_monitor_start(waits->monitor, recording->collector);
+    return wait_monitor_start(waits->monitor, recording, waits->accounting);
 }
 
 static void set_paused(void *state, bool paused)

@@ -59,7 +59,7 @@ static size_t choose(struct stack_sampler *sampler, int64_t elapsed_ns, struct c
     u32_vector *unseen = &table->unseen;
     size_t affordable = (size_t)((BUDGET_NS - sampler->spent_ns) / SNAPSHOT_COST_NS);
     size_t wanted = MIN(MIN(unseen->count, (size_t)SNAPSHOTS_PER_TICK), affordable);
-    if (!wanted || wait_event_queue_is_crowded(&table->events))
+    if (!wanted || sched_table_is_crowded(table))
         return 0;
     *tick = (struct sampling_tick){now_ns, elapsed_ns * (int64_t)unseen->count / (int64_t)wanted};
     size_t count = 0;

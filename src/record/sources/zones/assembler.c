@@ -14,6 +14,7 @@
 #include "base/u64_map.h"
 #include "profile/builder.h"
 #include "profile/zone.h"
+#include "query/numeric/arrays.h"
 
 enum { MAX_OPEN_ZONES = 1 << 20, MAX_PAIRING_TRIES = 20 };
 enum { MAX_JOINED_TEXT_SIZE = 4096, MAX_TEXTS_SIZE = 256 << 20, TEXT_OVERHEAD = 64 };
@@ -166,17 +167,9 @@ void zone_stream_close(struct zone_stream *stream, int64_t time_ns)
 
 static struct open_zone *find_open(struct zone_stream *stream, uint64_t id)
 {
-    for (size_t low = 0, high = stream->open.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        struct open_zone *zone = &stream->open.items[middle];
-        if (zone->id == id)
-            return zone->kind ? zone : NULL;
-        if (zone->id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    struct open_zone *zones = stream->open.items;
+    size_t found = partition_point(at, 0, stream->open.count, zones[at].id < id);
+    return found < stream->open.count && zones[found].id == id && zones[found].kind ? &zones[found] : NULL;
 }
 
 static void add_detached(struct zone_assembler *assembler, struct open_zone zone, thread_id began_on,
@@ -432,14 +425,11 @@ void zone_stream_read(struct zone_stream *stream, const uint64_t *words, size_t 
     }
 }
 
-/* Where an end was dropped, a zone that looks open may have ended long ago. */
-static void end_orphans(struct zone_assembler *assembler, bool has_dropped_ends)
+static void end_orphans(struct zone_assembler *assembler)
 {
     struct profile *profile = assembler->profile;
     u64_map_for_each (entry, &assembler->orphans) {
         struct orphan_zone orphan = *(struct orphan_zone *)entry->pointer;
-        if (has_dropped_ends)
-            continue;
         if (!orphan.thread_end_ns) {
             note_fault(&assembler->unended, orphan.zone.kind);
             continue;
@@ -472,7 +462,10 @@ void zone_assembler_finish(struct zone_assembler *assembler, int64_t time_ns, st
     u64_map_for_each (entry, &assembler->streams)
         make_orphans(entry->pointer, 0, time_ns);
     uint64_t damaged = assembler->damaged + losses.damaged;
-    end_orphans(assembler, losses.dropped_ends || damaged);
+
+    /* Where an end was dropped, a zone that looks open may have ended long ago. */
+    if (!losses.dropped_ends && !damaged)
+        end_orphans(assembler);
 
     warn(profile, (struct zone_fault){losses.dropped + losses.dropped_ends}, "zone event", "could not be kept",
          "They came faster than sear could take them, or from a signal handler that interrupted another.");

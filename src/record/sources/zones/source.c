@@ -1,8 +1,14 @@
 /* What a command and its children write through libsear. */
-#include "record/core/source.h"
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "base/thread.h"
 #include "profile/builder.h"
-#include "record/sources/zones/pause_requests.h"
+#include "record/core/source.h"
 #include "record/sources/zones/rings.h"
 
 struct zone_source {
@@ -10,9 +16,13 @@ struct zone_source {
     struct zone_globals *globals;
     struct zone_clock clock;
     struct zone_assembler *assembler;
-    struct pause_requests pauses;
     struct zone_rings rings;
     struct zone_stream *streams[ZONE_MAX_THREADS]; /* by slot */
+
+    /* The callers of sear_pause() and sear_resume() wait, so a thread of our own listens for their requests. */
+    uint32_t taken, answered;
+    bool is_listening, stops;
+    pthread_t listener;
 };
 
 static void take_batch(void *context, const struct zone_batch *batch, size_t word_count, int64_t start_ns)
@@ -32,6 +42,60 @@ static void take_batch(void *context, const struct zone_batch *batch, size_t wor
     }
 }
 
+static void wake_all(uint32_t *futex)
+{
+    syscall(SYS_futex, futex, FUTEX_WAKE, INT_MAX);
+}
+
+/* The timeout covers a stop that a target's own writes to the count have hidden. */
+static void *listen_for_requests(void *argument)
+{
+    struct zone_source *zones = argument;
+    uint32_t *count = &zones->globals->pause_requests;
+    for (uint32_t seen = 0; !__atomic_load_n(&zones->stops, __ATOMIC_ACQUIRE);) {
+        syscall(SYS_futex, count, FUTEX_WAIT, seen, &(struct timespec){.tv_sec = 1});
+        uint32_t now = __atomic_load_n(count, __ATOMIC_ACQUIRE);
+        if (now != seen)
+            eventfd_write(collector_ready_fd(zones->recording->collector), 1);
+        seen = now;
+    }
+    return NULL;
+}
+
+static void take_pause_request(void *state, bool *paused)
+{
+    struct zone_source *zones = state;
+    uint32_t count = __atomic_load_n(&zones->globals->pause_requests, __ATOMIC_ACQUIRE);
+    if (count == zones->taken)
+        return;
+    zones->taken = count;
+    *paused = __atomic_load_n(&zones->globals->wishes_pause, __ATOMIC_RELAXED);
+
+    /* Few programs ever ask, so the thread starts only now. Without it, requests are still seen ten times a second. */
+    if (!zones->is_listening)
+        zones->is_listening = thread_start(&zones->listener, "sear-pauses", listen_for_requests, zones) == 0;
+}
+
+/* Lets the callers of the requests taken go on. */
+static void answer_pause_request(void *state)
+{
+    struct zone_source *zones = state;
+    if (zones->answered == zones->taken)
+        return;
+    __atomic_store_n(&zones->globals->pause_answers, zones->answered = zones->taken, __ATOMIC_RELEASE);
+    wake_all(&zones->globals->pause_answers);
+}
+
+static void stop_listening(struct zone_source *zones)
+{
+    __atomic_store_n(&zones->stops, true, __ATOMIC_RELEASE);
+    zones->taken = __atomic_add_fetch(&zones->globals->pause_requests, 1, __ATOMIC_RELEASE);
+    wake_all(&zones->globals->pause_requests);
+    answer_pause_request(zones);
+    if (zones->is_listening)
+        pthread_join(zones->listener, NULL);
+}
+
 static bool is_wanted(const struct recording *recording)
 {
     return recording->target.kind == TARGET_COMMAND && record_options_need_samples(recording->options);
@@ -40,7 +104,8 @@ static bool is_wanted(const struct recording *recording)
 static void destroy(void *state)
 {
     struct zone_source *zones = state;
-    pause_requests_deinit(&zones->pauses);
+    if (zones->globals)
+        stop_listening(zones);
     zone_assembler_destroy(zones->assembler);
     zone_rings_deinit(&zones->rings);
     memory_free(zones);
@@ -74,19 +139,8 @@ static struct error *create(struct recording *recording, void **state)
 static struct error *attach(void *state)
 {
     struct zone_source *zones = state;
-    zones->pauses = (struct pause_requests){zones->globals, zones->recording->collector};
     zone_rings_start(&zones->rings, zones->recording->collector);
     return NULL;
-}
-
-static void take_pause_request(void *state, bool *paused)
-{
-    pause_requests_take(&((struct zone_source *)state)->pauses, paused);
-}
-
-static void answer_pause_request(void *state)
-{
-    pause_requests_answer(&((struct zone_source *)state)->pauses);
 }
 
 static void tick(void *state, UNUSED int64_t time_ns)
