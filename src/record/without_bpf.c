@@ -32,18 +32,13 @@ void wait_probe_await(UNUSED struct wait_probe *probe)
 }
 
 struct error *wait_probe_attach(UNUSED struct wait_probe *probe, UNUSED struct recording *recording,
-                                UNUSED struct wait_accounting *accounting)
+                                UNUSED struct wait_accounting *accounting, UNUSED bool *samples_stacks)
 {
     return NULL;
 }
 
 void wait_probe_destroy(UNUSED struct wait_probe *probe)
 {
-}
-
-bool wait_probe_samples_stacks(UNUSED const struct wait_probe *probe)
-{
-    return false;
 }
 
 void wait_probe_set_paused(UNUSED struct wait_probe *probe, UNUSED bool paused)

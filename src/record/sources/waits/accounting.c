@@ -329,7 +329,7 @@ static void weigh_sampled(struct wait_account *account)
     account->sampled.row.value = 0;
 }
 
-/* BPF had all the registers, so its stack is the better one. A snapshot has found the file in time. */
+/* BPF had all the registers, so its stack is the better one. But a snapshot saw the file while it was still open. */
 static void adopt_sampled(struct wait_account *account, struct row row)
 {
     struct pending_wait *wait = &account->current;

@@ -19,8 +19,7 @@ void wait_accounting_note_sample(struct wait_accounting *waits, struct task_mome
 /* With BPF. From now on, waits shorter than `period_ns` get their stacks from wait_accounting_add_sampled() alone. */
 void wait_accounting_set_sampling(struct wait_accounting *waits, int64_t period_ns);
 
-/* BPF also sees a command's process while it is still a copy of us. Ignores what BPF tells until the monitor reports.
- */
+/* BPF also sees a command's process while it is still a copy of us. Ignores BPF up to the monitor's first event. */
 void wait_accounting_await_command(struct wait_accounting *waits);
 
 /* These three have the time of the wake-up, and come in any order. A `waker` with a tid of 0 is no thread. */

@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/thread.h"
+#include "linux/permissions/permissions.h"
+#include "profile/builder.h"
 #include "record/sources/waits/schedstat_poller.h"
 #include "record/sources/waits/stack_sampler.h"
 
@@ -237,8 +239,16 @@ int64_t wait_monitor_reported_until(struct wait_monitor *monitor)
     return events->size ? ((const struct wait_event *)(const void *)events->data)->at.time_ns : INT64_MAX;
 }
 
-struct wait_monitor_troubles wait_monitor_troubles(struct wait_monitor *monitor)
+void wait_monitor_add_notes(struct wait_monitor *monitor, struct profile *profile)
 {
     SCHED_TABLE_LOCKED(&monitor->table);
-    return (struct wait_monitor_troubles){monitor->table.was_denied, monitor->table.has_lost_records};
+    if (monitor->table.was_denied) {
+        AUTO_FREE char *fix = permission_quick_fix(PERMISSION_ATTACH);
+        profile_add_note(profile, NOTE_DENIED,
+                         "Some waits have totals but no stacks: the kernel does not let us look into their process.",
+                         fix ? fix : "Run sear as root, or give it CAP_SYS_PTRACE.");
+    }
+    if (monitor->table.has_lost_records)
+        profile_add_note(profile, NOTE_WARNING, "Some records of context switches were lost, so waits may be off.",
+                         NULL);
 }

@@ -20,7 +20,7 @@ struct wait_monitor;
 struct wait_monitor *wait_monitor_create(bool paused);
 void wait_monitor_destroy(struct wait_monitor *monitor);
 
-/* Of an event whose records the monitor can read. */
+/* Of the perf event whose records the monitor reads. */
 struct perf_event_attr wait_monitor_switch_attributes(void);
 
 /* Before the start, or else it polls. `rings` has those records, and outlasts the monitor. `threads` exist already,
@@ -41,8 +41,5 @@ void wait_monitor_set_paused(struct wait_monitor *monitor, bool paused);
 /* The time of the earliest event for which the collector has had no room yet, or INT64_MAX. */
 int64_t wait_monitor_reported_until(struct wait_monitor *monitor);
 
-struct wait_monitor_troubles {
-    bool was_denied, has_lost_records;
-};
-
-struct wait_monitor_troubles wait_monitor_troubles(struct wait_monitor *monitor);
+/* At the end: tells of snapshots that were denied, and of records that were lost. */
+void wait_monitor_add_notes(struct wait_monitor *monitor, struct profile *profile);

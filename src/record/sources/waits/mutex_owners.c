@@ -47,7 +47,7 @@ static bool was_known_at(const struct sched_table *table, const struct sched_thr
     return table->switches.rings || thread->polled_ns >= time_ns;
 }
 
-/* Whether the accounting has the wait that the holder was in at the check. */
+/* Whether the wait that the holder was in at the check has been reported to the accounting. */
 static bool is_holder_reported(const struct sched_table *table, const struct sched_thread *waiter,
                                const struct sched_thread *holder)
 {

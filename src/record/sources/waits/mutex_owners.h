@@ -1,5 +1,5 @@
 /* Reads who holds the mutexes that threads wait for, and finds the cycles among them. Whether such a futex is a mutex
- * at all is for the accounting to say, from the waiter's stack. */
+ * at all is decided later, from the waiter's stack (classify.h). */
 #pragma once
 
 #include "record/sources/waits/sched_table.h"

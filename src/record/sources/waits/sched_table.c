@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* Shorter waits are summed, unless a snapshot has seen them. The limit grows with the interval of the sums. */
+/* Shorter waits are summed, unless a snapshot has caught them. The limit grows with the interval of the sums. */
 #define LONG_WAIT_NS NS_PER_MS
 
 /* Sums are sent this often, or less so that all threads together send no more than one in SUM_COST_NS. */

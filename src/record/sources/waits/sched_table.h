@@ -27,7 +27,7 @@ struct sched_thread {
     enum sched_state state;
     int64_t since_ns;
     uint64_t generation; /* changes with each change of state, and no other thread has the same */
-    bool is_reported;    /* the accounting knows of the wait that goes on */
+    bool is_reported;    /* an event has told of the wait that goes on */
 
     struct wait_sum blocked, preempted; /* short waits that are not sent yet */
     int64_t sums_start_ns;              /* 0 while they are empty */

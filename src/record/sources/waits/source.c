@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "linux/permissions/permissions.h"
 #include "profile/builder.h"
 #include "record/sources/waits/accounting.h"
 #include "record/sources/waits/monitor.h"
@@ -53,15 +52,16 @@ static void take_switch_rings(void *context, const struct perf_rings *rings, con
     struct waits *waits = context;
     struct recording *recording = waits->recording;
     waits->accounting = wait_accounting_create(recording->profile, recording->tracker, false);
-    struct error *error = waits->probe ? wait_probe_attach(waits->probe, recording, waits->accounting) : NULL;
+    bool samples_stacks = false;
+    struct error *error =
+        waits->probe ? wait_probe_attach(waits->probe, recording, waits->accounting, &samples_stacks) : NULL;
     if (error) {
         AUTO_FREE char *text = string_printf("Waits have no wakers (%s).", error->message);
         profile_add_note(recording->profile, NOTE_INFO, text, error->advice);
         error_destroy(error);
         drop_probe(waits);
     }
-    wait_monitor_read_rings(waits->monitor, rings, threads, count,
-                            !waits->probe || !wait_probe_samples_stacks(waits->probe));
+    wait_monitor_read_rings(waits->monitor, rings, threads, count, !samples_stacks);
 
     /* A command counts from its exec. */
     if (recording->target.kind == TARGET_COMMAND)
@@ -151,20 +151,9 @@ static void tick(void *state, int64_t time_ns)
 static void finish(void *state)
 {
     struct waits *waits = state;
-    struct profile *profile = waits->recording->profile;
     tracker_finish_names(waits->recording->tracker);
     wait_accounting_flush(waits->accounting);
-
-    struct wait_monitor_troubles troubles = wait_monitor_troubles(waits->monitor);
-    if (troubles.was_denied) {
-        AUTO_FREE char *fix = permission_quick_fix(PERMISSION_ATTACH);
-        profile_add_note(profile, NOTE_DENIED,
-                         "Some waits have totals but no stacks: the kernel does not let us look into their process.",
-                         fix ? fix : "Run sear as root, or give it CAP_SYS_PTRACE.");
-    }
-    if (troubles.has_lost_records)
-        profile_add_note(profile, NOTE_WARNING, "Some records of context switches were lost, so waits may be off.",
-                         NULL);
+    wait_monitor_add_notes(waits->monitor, waits->recording->profile);
 }
 
 const struct source_type waits_source = {

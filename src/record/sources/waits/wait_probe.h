@@ -14,14 +14,12 @@ struct wait_probe *wait_probe_create(size_t cpu_count);
 void wait_probe_await(struct wait_probe *probe);
 
 /* Attaches to the target's processes and their offspring, and adds its feeds to the collector. Wake-ups go to the sink.
- * A failure to load shows here. */
+ * A failure to load shows here. Success sets `*samples_stacks`: false on a kernel before 6.16, which has no tracepoint
+ * at the end of a wait. */
 struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording,
-                                struct wait_accounting *accounting) MUST_CHECK;
+                                struct wait_accounting *accounting, bool *samples_stacks) MUST_CHECK;
 
 void wait_probe_destroy(struct wait_probe *probe); /* accepts NULL */
-
-/* False on a kernel before 6.16, which has no tracepoint at the end of a wait. */
-bool wait_probe_samples_stacks(const struct wait_probe *probe);
 
 void wait_probe_set_paused(struct wait_probe *probe, bool paused);
 

@@ -189,7 +189,7 @@ void wait_probe_await(struct wait_probe *probe)
 }
 
 struct error *wait_probe_attach(struct wait_probe *probe, struct recording *recording,
-                                struct wait_accounting *accounting)
+                                struct wait_accounting *accounting, bool *samples_stacks)
 {
     struct error *error = probe->load_error;
     probe->load_error = NULL;
@@ -198,17 +198,13 @@ struct error *wait_probe_attach(struct wait_probe *probe, struct recording *reco
         bpf_map_update_elem(bpf_object__find_map_fd_by_name(probe->object, "probed_processes"), pid, pid, BPF_ANY);
     TRY(attach_programs(probe));
 
+    *samples_stacks = probe->samples_stacks;
     probe->accounting = accounting;
     probe->recording = recording;
     wait_probe_set_paused(probe, recording->paused);
     stack_ring_start(&probe->stacks, recording->collector);
     collector_add_feed(recording->collector, &probe->wakeup_feed);
     return NULL;
-}
-
-bool wait_probe_samples_stacks(const struct wait_probe *probe)
-{
-    return probe->samples_stacks;
 }
 
 void wait_probe_set_paused(struct wait_probe *probe, bool paused)
