@@ -1,9 +1,10 @@
 /* The options of every command that records, and what those commands do alike. */
 #pragma once
 
+#include "base/buffer.h"
 #include "options/command.h"
 #include "record/recorder.h"
-#include "render/report.h"
+#include "views/model/options.h"
 
 /* Groups over one `struct record_options`: whom to record and how; and what goes into the file, which `sear top` leaves
  * out. */

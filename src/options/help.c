@@ -1,6 +1,6 @@
 #include "options/help.h"
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { HELP_WIDTH = 100, HELP_COLUMN = 30, COMMAND_COLUMN = 14 };
 

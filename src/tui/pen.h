@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/select/metric_format.h"
-#include "render/text.h"
+#include "render/text/text.h"
 #include "tui/ink.h"
 
 struct pen {

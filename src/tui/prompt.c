@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <wchar.h>
 
-#include "render/report.h"
+#include "views/list.h"
 
 static void split_words(struct slice text, struct arena *arena, string_vector *words)
 {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "profile/builder.h"
 #include "record/core/output.h"
-#include "render/report.h"
+#include "render/text/report.h"
 #include "tui/browser.h"
 #include "tui/recent_profile.h"
 

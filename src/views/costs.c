@@ -12,20 +12,20 @@ static const char not_found[] = "That function is in none of the selected stacks
 
 /* clang-format off */
 #define COST_COLUMNS                                                                                                   \
-    {CELL_SHARE, "self", "Self", FIELD(cost, self)},                                                                   \
-    {CELL_VALUE, NULL, "", FIELD(cost, self), .drop_rank = 1},                                                         \
-    {CELL_BAR, NULL, "", FIELD(cost, self), .drop_rank = 9, .least_window = WINDOW_WIDE},                              \
-    {CELL_SHARE, "total", "Total", FIELD(cost, total)},                                                                \
-    {CELL_VALUE, NULL, "", FIELD(cost, total), .drop_rank = 3, .least_window = WINDOW_WIDE},                           \
-    {CELL_SAMPLES, "samples", "Samples", FIELD(cost, self_samples), .style = STYLE_FAINT, .drop_rank = 4,              \
+    {CELL_SHARE, "self", "Self", MEMBER(cost, self)},                                                                   \
+    {CELL_VALUE, NULL, "", MEMBER(cost, self), .drop_rank = 1},                                                         \
+    {CELL_BAR, NULL, "", MEMBER(cost, self), .drop_rank = 9, .least_window = WINDOW_WIDE},                              \
+    {CELL_SHARE, "total", "Total", MEMBER(cost, total)},                                                                \
+    {CELL_VALUE, NULL, "", MEMBER(cost, total), .drop_rank = 3, .least_window = WINDOW_WIDE},                           \
+    {CELL_SAMPLES, "samples", "Samples", MEMBER(cost, self_samples), .style = STYLE_FAINT, .drop_rank = 4,              \
      .least_window = WINDOW_WIDER},                                                                                    \
-    {CELL_COUNT, "total_samples", NULL, FIELD(cost, total_samples)}
+    {CELL_COUNT, "total_samples", NULL, MEMBER(cost, total_samples)}
 
 #define FUNCTION_COLUMNS(width)                                                                                        \
-    {CELL_FUNCTION, "name", "Function", FIELD(cost, function), COLUMN_MAIN, .second = FIELD(cost, inlined),            \
+    {CELL_FUNCTION, "name", "Function", MEMBER(cost, function), COLUMN_MAIN, .second = MEMBER(cost, inlined),            \
      .least_width = (width), .cut = TEXT_CUT_MIDDLE},                                                                  \
-    FUNCTION_DATA(FIELD(cost, function)),                                                                              \
-    {CELL_FLAG, "inlined", NULL, FIELD(cost, inlined)}
+    FUNCTION_DATA(MEMBER(cost, function)),                                                                              \
+    {CELL_FLAG, "inlined", NULL, MEMBER(cost, inlined)}
 /* clang-format on */
 
 static void fill(struct view_table *table, const cost_table *costs)
@@ -48,12 +48,12 @@ static void sort_costs(struct view_table *table, size_t key)
 
 static const struct view_column function_columns[] = {
     COST_COLUMNS,
-    RANK_SPREAD_COLUMNS(FIELD(cost, function)),
-    RANK_SPREAD_DATA(FIELD(cost, function)),
-    {CELL_TEXT, "module", "Module", FIELD(cost, function), .style = STYLE_FAINT, .get = get_module_name,
+    RANK_SPREAD_COLUMNS(MEMBER(cost, function)),
+    RANK_SPREAD_DATA(MEMBER(cost, function)),
+    {CELL_TEXT, "module", "Module", MEMBER(cost, function), .style = STYLE_FAINT, .get = get_module_name,
      .least_width = 12, .drop_rank = 2},
     FUNCTION_COLUMNS(36),
-    {CELL_PLACE, "file", "Source", FIELD(cost, file), COLUMN_BROWSED, STYLE_FAINT, FIELD(cost, line),
+    {CELL_PLACE, "file", "Source", MEMBER(cost, file), COLUMN_BROWSED, STYLE_FAINT, MEMBER(cost, line),
      .cut = TEXT_CUT_START, .drop_rank = 5, .least_window = WINDOW_WIDER},
 };
 
@@ -82,10 +82,10 @@ const struct view_type functions_view = {"functions", "Functions", &functions_ta
 
 static const struct view_column line_columns[] = {
     COST_COLUMNS,
-    {CELL_PLACE, "file", "Line", FIELD(cost, file), COLUMN_SUBJECT, STYLE_FAINT, FIELD(cost, line), .least_width = 18,
+    {CELL_PLACE, "file", "Line", MEMBER(cost, file), COLUMN_SUBJECT, STYLE_FAINT, MEMBER(cost, line), .least_width = 18,
      .cut = TEXT_CUT_START},
     FUNCTION_COLUMNS(32),
-    {CELL_TEXT, "module", NULL, FIELD(cost, function), .get = get_module_name},
+    {CELL_TEXT, "module", NULL, MEMBER(cost, function), .get = get_module_name},
 };
 
 static void load_lines(struct view_table *table)
@@ -137,7 +137,7 @@ static void get_build_id(const struct view_table *table, const void *row, struct
 
 static const struct view_column module_columns[] = {
     COST_COLUMNS,
-    {CELL_TEXT, "name", "Module", FIELD(cost, module), COLUMN_MAIN, .get = get_name, .least_width = 24,
+    {CELL_TEXT, "name", "Module", MEMBER(cost, module), COLUMN_MAIN, .get = get_name, .least_width = 24,
      .cut = TEXT_CUT_MIDDLE},
     {CELL_TEXT, NULL, "Folder", .style = STYLE_FAINT, .get = get_folder, .least_width = 20, .cut = TEXT_CUT_START,
      .drop_rank = 5, .least_window = WINDOW_WIDE},

@@ -30,17 +30,17 @@ static void get_whole_text(const struct view_table *table, const void *row, stru
 }
 
 static const struct view_column columns[] = {
-    {CELL_TEXT, "kind", NULL, FIELD(finding, kind), .get = get_kind},
-    {CELL_FUNCTION, "function", NULL, FIELD(finding, site.function), COLUMN_HIDES_ZERO},
-    {CELL_PLACE, "file", NULL, FIELD(finding, site.file), COLUMN_SUBJECT, .second = FIELD(finding, site.line)},
+    {CELL_TEXT, "kind", NULL, MEMBER(finding, kind), .get = get_kind},
+    {CELL_FUNCTION, "function", NULL, MEMBER(finding, site.function), COLUMN_HIDES_ZERO},
+    {CELL_PLACE, "file", NULL, MEMBER(finding, site.file), COLUMN_SUBJECT, .second = MEMBER(finding, site.line)},
     {CELL_TEXT, "metric", .get = get_value},
-    {CELL_VALUE, "value", NULL, FIELD(finding, value), .get = get_value},
+    {CELL_VALUE, "value", NULL, MEMBER(finding, value), .get = get_value},
     {CELL_TEXT, "text", .flags = COLUMN_JSON_DATA, .get = get_whole_text},
-    {CELL_TEXT, "advice", NULL, FIELD(finding, advice)},
-    {CELL_TEXT, "next", NULL, FIELD(finding, next)},
-    {CELL_TEXT, "tag", NULL, FIELD(finding, kind), COLUMN_PAGE_DATA, .get = get_tag},
-    {CELL_TEXT, "headline", NULL, FIELD(finding, text), COLUMN_PAGE_DATA},
-    {CELL_TEXT, "evidence", NULL, FIELD(finding, evidence), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "advice", NULL, MEMBER(finding, advice)},
+    {CELL_TEXT, "next", NULL, MEMBER(finding, next)},
+    {CELL_TEXT, "tag", NULL, MEMBER(finding, kind), COLUMN_PAGE_DATA, .get = get_tag},
+    {CELL_TEXT, "headline", NULL, MEMBER(finding, text), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "evidence", NULL, MEMBER(finding, evidence), COLUMN_PAGE_DATA},
 };
 
 static void load(struct view_table *table)

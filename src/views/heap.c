@@ -18,15 +18,15 @@ struct heap_row {
 };
 
 static const struct view_column columns[] = {
-    {CELL_BYTES, METRIC_PEAK_BYTES, "At the peak", FIELD(heap_row, values[PEAK]), COLUMN_HIDES_ZERO, STYLE_STRONG},
-    {CELL_BYTES, METRIC_LIVE_BYTES, "At the end", FIELD(heap_row, values[LIVE]), COLUMN_HIDES_ZERO},
-    {CELL_BYTES, METRIC_ALLOC_BYTES, "Allocated", FIELD(heap_row, values[ALLOCATED]), COLUMN_HIDES_ZERO},
-    {CELL_COUNT, METRIC_ALLOC_COUNT, "Allocations", FIELD(heap_row, values[ALLOCATIONS]), COLUMN_HIDES_ZERO},
-    {CELL_COUNT, METRIC_TEMPORARY_COUNT, "Temporary", FIELD(heap_row, values[TEMPORARY]), COLUMN_HIDES_ZERO,
+    {CELL_BYTES, METRIC_PEAK_BYTES, "At the peak", MEMBER(heap_row, values[PEAK]), COLUMN_HIDES_ZERO, STYLE_STRONG},
+    {CELL_BYTES, METRIC_LIVE_BYTES, "At the end", MEMBER(heap_row, values[LIVE]), COLUMN_HIDES_ZERO},
+    {CELL_BYTES, METRIC_ALLOC_BYTES, "Allocated", MEMBER(heap_row, values[ALLOCATED]), COLUMN_HIDES_ZERO},
+    {CELL_COUNT, METRIC_ALLOC_COUNT, "Allocations", MEMBER(heap_row, values[ALLOCATIONS]), COLUMN_HIDES_ZERO},
+    {CELL_COUNT, METRIC_TEMPORARY_COUNT, "Temporary", MEMBER(heap_row, values[TEMPORARY]), COLUMN_HIDES_ZERO,
      .drop_rank = 1},
-    {CELL_FUNCTION, "name", "Function", FIELD(heap_row, function), COLUMN_MAIN, .least_width = 24,
+    {CELL_FUNCTION, "name", "Function", MEMBER(heap_row, function), COLUMN_MAIN, .least_width = 24,
      .cut = TEXT_CUT_MIDDLE},
-    {CELL_PLACE, "file", "Source", FIELD(heap_row, file), COLUMN_SUBJECT, STYLE_FAINT, FIELD(heap_row, line),
+    {CELL_PLACE, "file", "Source", MEMBER(heap_row, file), COLUMN_SUBJECT, STYLE_FAINT, MEMBER(heap_row, line),
      .least_width = 16, .cut = TEXT_CUT_START, .drop_rank = 2},
 };
 

@@ -20,6 +20,11 @@ const struct table_type *const common_tables[] = {
     &metrics_table, &quality_table, &run_table, &notes_table, &threads_table, &functions_table, &findings_table, NULL,
 };
 
+const char *report_view_name(size_t index)
+{
+    return view_types[index] ? view_types[index]->name : NULL;
+}
+
 const struct view_type *view_type_find(const char *name)
 {
     const struct view_type *const *view = view_types;
@@ -96,6 +101,12 @@ struct error *report_init(struct report *report, const struct query *query, cons
     if (!options->function && view->function_use == FUNCTION_REQUIRED)
         return error_create(ERROR_USAGE, "the view '%s' needs --function F", view->name);
     return options->function && query ? query_find_functions(query, options->function, &report->functions) : NULL;
+}
+
+struct error *report_check_options(const struct report_options *options)
+{
+    CLEANUP(report_deinit) struct report report;
+    return report_init(&report, NULL, options);
 }
 
 void report_describe(struct report *report)

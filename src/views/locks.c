@@ -31,7 +31,7 @@ static void get_function(UNUSED const struct view_table *table, const void *row,
     cell->function = function_of(((const struct stack_row *)row)->stack.place);
 }
 
-static const struct view_column name_columns[] = {{CELL_FUNCTION, "", NULL, FIELD(query_frame, function)}};
+static const struct view_column name_columns[] = {{CELL_FUNCTION, "", NULL, MEMBER(query_frame, function)}};
 static const struct row_type name_rows = ROW_TYPE("FrameName", query_frame, name_columns);
 
 /* From the root. */
@@ -50,9 +50,9 @@ static void get_names(const struct view_table *table, const void *item, struct v
 /* clang-format off */
 #define PLACE_COLUMNS                                                                                                  \
     {CELL_FUNCTION, NULL, "Stack", .flags = COLUMN_MAIN, .get = get_function, .least_width = 24},                      \
-    {CELL_PLACE, "file", "Source", FIELD(stack_row, stack.place.file), COLUMN_SUBJECT, STYLE_FAINT,                    \
-     FIELD(stack_row, stack.place.line), .cut = TEXT_CUT_START},                                                       \
-    {CELL_FUNCTION, "function", NULL, FIELD(stack_row, stack.place.function), COLUMN_HIDES_ZERO},                      \
+    {CELL_PLACE, "file", "Source", MEMBER(stack_row, stack.place.file), COLUMN_SUBJECT, STYLE_FAINT,                    \
+     MEMBER(stack_row, stack.place.line), .cut = TEXT_CUT_START},                                                       \
+    {CELL_FUNCTION, "function", NULL, MEMBER(stack_row, stack.place.function), COLUMN_HIDES_ZERO},                      \
     {CELL_TABLE, "stack", .get = get_names, .rows = &name_rows}
 /* clang-format on */
 
@@ -80,12 +80,12 @@ static void get_state(const struct view_table *table, UNUSED const void *row, st
 }
 
 static const struct view_column stack_columns[] = {
-    {CELL_DURATION, "wait", "Wait", FIELD(stack_row, stack.wait_ns)},
-    {CELL_PERCENT, NULL, "", FIELD(stack_row, stack.wait_ns), .style = STYLE_FAINT},
-    {CELL_COUNT, "count", "Count", FIELD(stack_row, stack.count), COLUMN_HIDES_ZERO, .drop_rank = 1},
+    {CELL_DURATION, "wait", "Wait", MEMBER(stack_row, stack.wait_ns)},
+    {CELL_PERCENT, NULL, "", MEMBER(stack_row, stack.wait_ns), .style = STYLE_FAINT},
+    {CELL_COUNT, "count", "Count", MEMBER(stack_row, stack.count), COLUMN_HIDES_ZERO, .drop_rank = 1},
     PLACE_COLUMNS,
-    {CELL_TEXT, "state", NULL, FIELD(stack_row, stack.state), COLUMN_OPTIONAL},
-    {CELL_TEXT, NULL, "State", FIELD(stack_row, stack.state), .style = STYLE_WARM, .get = get_state},
+    {CELL_TEXT, "state", NULL, MEMBER(stack_row, stack.state), COLUMN_OPTIONAL},
+    {CELL_TEXT, NULL, "State", MEMBER(stack_row, stack.state), .style = STYLE_WARM, .get = get_state},
     {CELL_TABLE, NULL, "", .get = get_frames},
 };
 
@@ -98,12 +98,12 @@ static void get_wanted(const struct view_table *table, const void *item, struct 
 }
 
 static const struct view_column link_columns[] = {
-    {CELL_TEXT, "name", NULL, FIELD(stack_row, thread)},
-    {CELL_ID, "pid", NULL, FIELD(stack_row, pid)},
-    {CELL_ID, "tid", NULL, FIELD(stack_row, tid)},
-    {CELL_TEXT, "lock", NULL, FIELD(stack_row, lock)},
-    {CELL_ID, "id", NULL, FIELD(stack_row, stack.place.function), COLUMN_PAGE_DATA},
-    {CELL_TEXT, "holder", NULL, FIELD(stack_row, holder), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "name", NULL, MEMBER(stack_row, thread)},
+    {CELL_ID, "pid", NULL, MEMBER(stack_row, pid)},
+    {CELL_ID, "tid", NULL, MEMBER(stack_row, tid)},
+    {CELL_TEXT, "lock", NULL, MEMBER(stack_row, lock)},
+    {CELL_ID, "id", NULL, MEMBER(stack_row, stack.place.function), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "holder", NULL, MEMBER(stack_row, holder), COLUMN_PAGE_DATA},
     {CELL_TEXT, NULL, "Thread", .get = get_wanted},
     PLACE_COLUMNS,
     {CELL_TABLE, NULL, "", .get = get_frames},
@@ -118,10 +118,10 @@ struct deadlock_row {
 };
 
 static const struct view_column deadlock_columns[] = {
-    {CELL_DURATION, "start", NULL, FIELD(deadlock_row, start_ns)},
-    {CELL_DURATION, "duration", NULL, FIELD(deadlock_row, duration_ns)},
-    {CELL_TEXT, "title", "Deadlock", FIELD(deadlock_row, title), COLUMN_MAIN | COLUMN_PAGE_DATA, STYLE_HOT},
-    {CELL_TABLE, "threads", "", FIELD(deadlock_row, threads), .rows = &link_rows},
+    {CELL_DURATION, "start", NULL, MEMBER(deadlock_row, start_ns)},
+    {CELL_DURATION, "duration", NULL, MEMBER(deadlock_row, duration_ns)},
+    {CELL_TEXT, "title", "Deadlock", MEMBER(deadlock_row, title), COLUMN_MAIN | COLUMN_PAGE_DATA, STYLE_HOT},
+    {CELL_TABLE, "threads", "", MEMBER(deadlock_row, threads), .rows = &link_rows},
 };
 
 static const struct row_type deadlock_rows = ROW_TYPE("Deadlock", deadlock_row, deadlock_columns);
@@ -173,22 +173,23 @@ static void get_wait(UNUSED const struct view_table *table, const void *row, str
 static const char *const idle_marks[] = {"", "idle", NULL};
 
 static const struct view_column lock_columns[] = {
-    {CELL_DURATION, "wait", "Wait", FIELD(lock_row, lock.wait_ns), .get = get_wait},
-    {CELL_BAR, NULL, "", FIELD(lock_row, lock.wait_ns), COLUMN_BROWSED, .get = get_wait, .drop_rank = 9,
+    {CELL_DURATION, "wait", "Wait", MEMBER(lock_row, lock.wait_ns), .get = get_wait},
+    {CELL_BAR, NULL, "", MEMBER(lock_row, lock.wait_ns), COLUMN_BROWSED, .get = get_wait, .drop_rank = 9,
      .least_window = WINDOW_WIDER},
-    {CELL_COUNT, "count", "Count", FIELD(lock_row, lock.count)},
-    {CELL_DURATION, "max", "Longest", FIELD(lock_row, lock.longest_ns), .drop_rank = 1},
-    {CELL_COUNT, "threads", "Threads", FIELD(lock_row, lock.thread_count), .drop_rank = 3, .least_window = WINDOW_WIDE},
-    {CELL_TEXT, "kind", "Kind", FIELD(lock_row, lock.kind), .style = STYLE_FAINT, .drop_rank = 2,
+    {CELL_COUNT, "count", "Count", MEMBER(lock_row, lock.count)},
+    {CELL_DURATION, "max", "Longest", MEMBER(lock_row, lock.longest_ns), .drop_rank = 1},
+    {CELL_COUNT, "threads", "Threads", MEMBER(lock_row, lock.thread_count), .drop_rank = 3,
      .least_window = WINDOW_WIDE},
-    {CELL_TEXT, "name", "Lock", FIELD(lock_row, lock.name), COLUMN_MAIN, .least_width = 20},
-    {CELL_TEXT, NULL, "", FIELD(lock_row, lock.is_idle), COLUMN_BROWSED, STYLE_FAINT, .choices = idle_marks},
-    {CELL_PLACE, NULL, "Waited for in", FIELD(lock_row, place), COLUMN_PRINTED, .least_width = 24, .drop_rank = 4},
-    {CELL_TEXT, NULL, "Most by", FIELD(lock_row, lock.pool), COLUMN_BROWSED, STYLE_FAINT, .drop_rank = 4},
-    {CELL_TEXT, "address", NULL, FIELD(lock_row, address)},
-    {CELL_FLAG, "idle", NULL, FIELD(lock_row, lock.is_idle), COLUMN_GROUPS},
-    {CELL_TABLE, "waiters", "waits in ", FIELD(lock_row, waiters), COLUMN_JSON_DATA, .rows = &stack_rows_type},
-    {CELL_TABLE, "holders", "held by ", FIELD(lock_row, holders), COLUMN_JSON_DATA, .rows = &stack_rows_type},
+    {CELL_TEXT, "kind", "Kind", MEMBER(lock_row, lock.kind), .style = STYLE_FAINT, .drop_rank = 2,
+     .least_window = WINDOW_WIDE},
+    {CELL_TEXT, "name", "Lock", MEMBER(lock_row, lock.name), COLUMN_MAIN, .least_width = 20},
+    {CELL_TEXT, NULL, "", MEMBER(lock_row, lock.is_idle), COLUMN_BROWSED, STYLE_FAINT, .choices = idle_marks},
+    {CELL_PLACE, NULL, "Waited for in", MEMBER(lock_row, place), COLUMN_PRINTED, .least_width = 24, .drop_rank = 4},
+    {CELL_TEXT, NULL, "Most by", MEMBER(lock_row, lock.pool), COLUMN_BROWSED, STYLE_FAINT, .drop_rank = 4},
+    {CELL_TEXT, "address", NULL, MEMBER(lock_row, address)},
+    {CELL_FLAG, "idle", NULL, MEMBER(lock_row, lock.is_idle), COLUMN_GROUPS},
+    {CELL_TABLE, "waiters", "waits in ", MEMBER(lock_row, waiters), COLUMN_JSON_DATA, .rows = &stack_rows_type},
+    {CELL_TABLE, "holders", "held by ", MEMBER(lock_row, holders), COLUMN_JSON_DATA, .rows = &stack_rows_type},
 };
 
 static const struct row_type lock_rows = ROW_TYPE("LockRow", lock_row, lock_columns);

@@ -44,11 +44,11 @@ void get_most_rank(const struct view_table *table, UNUSED const void *row, struc
 }
 
 static const struct view_column spread_columns[] = {
-    {CELL_VALUE, "min", NULL, FIELD(rank_spread, least)},
-    {CELL_VALUE, "mean", NULL, FIELD(rank_spread, mean)},
-    {CELL_VALUE, "max", NULL, FIELD(rank_spread, most)},
-    {CELL_ID, "min_rank", NULL, FIELD(rank_spread, least_rank)},
-    {CELL_ID, "max_rank", NULL, FIELD(rank_spread, most_rank)},
+    {CELL_VALUE, "min", NULL, MEMBER(rank_spread, least)},
+    {CELL_VALUE, "mean", NULL, MEMBER(rank_spread, mean)},
+    {CELL_VALUE, "max", NULL, MEMBER(rank_spread, most)},
+    {CELL_ID, "min_rank", NULL, MEMBER(rank_spread, least_rank)},
+    {CELL_ID, "max_rank", NULL, MEMBER(rank_spread, most_rank)},
 };
 
 const struct row_type spread_rows = ROW_TYPE("RankSpread", rank_spread, spread_columns, SHAPE_ONE);
@@ -73,12 +73,12 @@ static void get_work(const struct view_table *table, const void *row, struct vie
 }
 
 static const struct view_column columns[] = {
-    {CELL_ID, "rank", "Rank", FIELD(rank, number)},
+    {CELL_ID, "rank", "Rank", MEMBER(rank, number)},
     {CELL_VALUE, "work", "Work", .flags = COLUMN_PAGE_DATA, .get = get_work},
     {CELL_BAR, NULL, "", .get = get_work, .drop_rank = 9},
-    {CELL_VALUE, "in_mpi", "In MPI", FIELD(rank, in_mpi)},
-    {CELL_VALUE, "total", "Total", FIELD(rank, total), .drop_rank = 1},
-    {CELL_TEXT, "host", "Host", FIELD(rank, host), COLUMN_MAIN, STYLE_FAINT, .least_width = 16, .drop_rank = 2},
+    {CELL_VALUE, "in_mpi", "In MPI", MEMBER(rank, in_mpi)},
+    {CELL_VALUE, "total", "Total", MEMBER(rank, total), .drop_rank = 1},
+    {CELL_TEXT, "host", "Host", MEMBER(rank, host), COLUMN_MAIN, STYLE_FAINT, .least_width = 16, .drop_rank = 2},
 };
 
 /* Where not all fit, the busiest are the ones to show. */

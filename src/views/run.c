@@ -11,16 +11,16 @@ static void get_metric_total(UNUSED const struct view_table *table, const void *
 }
 
 static const struct view_column metric_columns[] = {
-    {CELL_TEXT, "name", NULL, FIELD(metric_row, metric.name)},
-    {CELL_TEXT, "unit", NULL, FIELD(metric_row, metric.unit)},
-    {CELL_VALUE, "total", NULL, FIELD(metric_row, metric.total), .get = get_metric_total},
-    {CELL_COUNT, "samples", NULL, FIELD(metric_row, metric.samples)},
-    {CELL_COUNT, "scale", NULL, FIELD(metric_row, metric.scale), COLUMN_PAGE_DATA},
-    {CELL_FLAG, "isDefault", NULL, FIELD(metric_row, is_default), COLUMN_PAGE_DATA},
-    {CELL_FLAG, "timed", NULL, FIELD(metric_row, is_timed), COLUMN_PAGE_DATA},
-    {CELL_FLAG, "isCpuTime", NULL, FIELD(metric_row, is_cpu_time), COLUMN_PAGE_DATA},
-    {CELL_FLAG, "estimated", NULL, FIELD(metric_row, is_estimated), COLUMN_PAGE_DATA},
-    {CELL_FLAG, "treeEstimated", NULL, FIELD(metric_row, is_tree_estimated), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "name", NULL, MEMBER(metric_row, metric.name)},
+    {CELL_TEXT, "unit", NULL, MEMBER(metric_row, metric.unit)},
+    {CELL_VALUE, "total", NULL, MEMBER(metric_row, metric.total), .get = get_metric_total},
+    {CELL_COUNT, "samples", NULL, MEMBER(metric_row, metric.samples)},
+    {CELL_COUNT, "scale", NULL, MEMBER(metric_row, metric.scale), COLUMN_PAGE_DATA},
+    {CELL_FLAG, "isDefault", NULL, MEMBER(metric_row, is_default), COLUMN_PAGE_DATA},
+    {CELL_FLAG, "timed", NULL, MEMBER(metric_row, is_timed), COLUMN_PAGE_DATA},
+    {CELL_FLAG, "isCpuTime", NULL, MEMBER(metric_row, is_cpu_time), COLUMN_PAGE_DATA},
+    {CELL_FLAG, "estimated", NULL, MEMBER(metric_row, is_estimated), COLUMN_PAGE_DATA},
+    {CELL_FLAG, "treeEstimated", NULL, MEMBER(metric_row, is_tree_estimated), COLUMN_PAGE_DATA},
 };
 
 static void load_metrics(struct view_table *table)
@@ -41,13 +41,13 @@ static const struct row_type metric_rows = ROW_TYPE("Metric", metric_row, metric
 const struct table_type metrics_table = {"metrics", &metric_rows, load_metrics};
 
 static const struct view_column truncation_columns[] = {
-    {CELL_COUNT, "other", NULL, FIELD(quality, truncated[TRUNCATION_OTHER])},
-    {CELL_COUNT, "stack_copy", NULL, FIELD(quality, truncated[TRUNCATION_STACK_COPY])},
-    {CELL_COUNT, "no_rule", NULL, FIELD(quality, truncated[TRUNCATION_NO_RULE])},
-    {CELL_COUNT, "no_mapping", NULL, FIELD(quality, truncated[TRUNCATION_NO_MAPPING])},
-    {CELL_COUNT, "bad_rule", NULL, FIELD(quality, truncated[TRUNCATION_BAD_RULE])},
-    {CELL_COUNT, "depth_limit", NULL, FIELD(quality, truncated[TRUNCATION_DEPTH_LIMIT])},
-    {CELL_COUNT, "no_user_state", NULL, FIELD(quality, truncated[TRUNCATION_NO_USER_STATE])},
+    {CELL_COUNT, "other", NULL, MEMBER(quality, truncated[TRUNCATION_OTHER])},
+    {CELL_COUNT, "stack_copy", NULL, MEMBER(quality, truncated[TRUNCATION_STACK_COPY])},
+    {CELL_COUNT, "no_rule", NULL, MEMBER(quality, truncated[TRUNCATION_NO_RULE])},
+    {CELL_COUNT, "no_mapping", NULL, MEMBER(quality, truncated[TRUNCATION_NO_MAPPING])},
+    {CELL_COUNT, "bad_rule", NULL, MEMBER(quality, truncated[TRUNCATION_BAD_RULE])},
+    {CELL_COUNT, "depth_limit", NULL, MEMBER(quality, truncated[TRUNCATION_DEPTH_LIMIT])},
+    {CELL_COUNT, "no_user_state", NULL, MEMBER(quality, truncated[TRUNCATION_NO_USER_STATE])},
 };
 _Static_assert(ARRAY_COUNT(truncation_columns) == TRUNCATION_COUNT, "a column for each reason");
 
@@ -61,19 +61,19 @@ struct quality_row {
 };
 
 static const struct view_column quality_columns[] = {
-    {CELL_TEXT, "engine", NULL, FIELD(quality_row, quality.engine)},
-    {CELL_FLAG, "finished", NULL, FIELD(quality_row, is_finished)},
-    {CELL_FLAG, "kernel", NULL, FIELD(quality_row, quality.kernel_stacks)},
-    {CELL_COUNT, "complete", NULL, FIELD(quality_row, quality.complete)},
-    {CELL_COUNT, "truncated", NULL, FIELD(quality_row, truncated)},
-    {CELL_COUNT, "lost", NULL, FIELD(quality_row, quality.lost)},
-    {CELL_COUNT, "unnamed", NULL, FIELD(quality_row, quality.unnamed)},
-    {CELL_COUNT, "skipped_lines", NULL, FIELD(quality_row, quality.skipped_lines)},
-    {CELL_COUNT, "throttled", NULL, FIELD(quality_row, quality.throttled)},
-    {CELL_COUNT, "inferred", NULL, FIELD(quality_row, quality.inferred)},
-    {CELL_TEXT, "event", NULL, FIELD(quality_row, quality.event)},
-    {CELL_COUNT, "rate_hz", NULL, FIELD(quality_row, quality.rate_hz)},
-    {CELL_TABLE, "truncated_by", NULL, FIELD(quality_row, truncated_by), COLUMN_JSON_DATA, .rows = &truncation_rows},
+    {CELL_TEXT, "engine", NULL, MEMBER(quality_row, quality.engine)},
+    {CELL_FLAG, "finished", NULL, MEMBER(quality_row, is_finished)},
+    {CELL_FLAG, "kernel", NULL, MEMBER(quality_row, quality.kernel_stacks)},
+    {CELL_COUNT, "complete", NULL, MEMBER(quality_row, quality.complete)},
+    {CELL_COUNT, "truncated", NULL, MEMBER(quality_row, truncated)},
+    {CELL_COUNT, "lost", NULL, MEMBER(quality_row, quality.lost)},
+    {CELL_COUNT, "unnamed", NULL, MEMBER(quality_row, quality.unnamed)},
+    {CELL_COUNT, "skipped_lines", NULL, MEMBER(quality_row, quality.skipped_lines)},
+    {CELL_COUNT, "throttled", NULL, MEMBER(quality_row, quality.throttled)},
+    {CELL_COUNT, "inferred", NULL, MEMBER(quality_row, quality.inferred)},
+    {CELL_TEXT, "event", NULL, MEMBER(quality_row, quality.event)},
+    {CELL_COUNT, "rate_hz", NULL, MEMBER(quality_row, quality.rate_hz)},
+    {CELL_TABLE, "truncated_by", NULL, MEMBER(quality_row, truncated_by), COLUMN_JSON_DATA, .rows = &truncation_rows},
 };
 
 static void load_quality(struct view_table *table)
@@ -88,8 +88,8 @@ static const struct row_type quality_rows = ROW_TYPE("Quality", quality_row, qua
 const struct table_type quality_table = {"quality", &quality_rows, load_quality};
 
 static const struct view_column label_columns[] = {
-    {CELL_TEXT, "name", NULL, FIELD(label_row, name)},
-    {CELL_TEXT, "value", NULL, FIELD(label_row, value)},
+    {CELL_TEXT, "name", NULL, MEMBER(label_row, name)},
+    {CELL_TEXT, "value", NULL, MEMBER(label_row, value)},
 };
 
 static const struct row_type label_rows = ROW_TYPE("Label", label_row, label_columns);
@@ -118,21 +118,21 @@ struct run_row {
 static const char *const endings[RUN_ENDING_COUNT + 1] = {"unknown", "exited", "signalled", "detached"};
 
 static const struct view_column run_columns[] = {
-    {CELL_TEXT, "title", NULL, FIELD(run_row, run.title)},
-    {CELL_TEXT, "command", NULL, FIELD(run_row, run.command)},
-    {CELL_TEXT, "origin", NULL, FIELD(run_row, run.origin)},
-    {CELL_TEXT, "host", NULL, FIELD(run_row, run.host)},
-    {CELL_COUNT, "cpu_count", NULL, FIELD(run_row, run.cpu_count)},
-    {CELL_DURATION, "elapsed", NULL, FIELD(run_row, elapsed_ns)},
-    {CELL_DURATION, "user", NULL, FIELD(run_row, run.user_ns)},
-    {CELL_DURATION, "system", NULL, FIELD(run_row, run.system_ns)},
-    {CELL_BYTES, "peak_memory", NULL, FIELD(run_row, run.peak_memory_bytes)},
-    {CELL_TEXT, "ending", NULL, FIELD(run_row, run.ending), .choices = endings},
-    {CELL_ID, "status", NULL, FIELD(run_row, run.status)},
-    {CELL_TEXT, "kernel", NULL, FIELD(run_row, run.kernel_release), COLUMN_PAGE_DATA},
-    {CELL_TEXT, "architecture", NULL, FIELD(run_row, run.architecture), COLUMN_PAGE_DATA},
-    {CELL_DURATION, "sinceEpoch", NULL, FIELD(run_row, run.start_unix_ns), COLUMN_PAGE_DATA},
-    {CELL_TABLE, "labels", NULL, FIELD(run_row, labels), COLUMN_PAGE_DATA, .rows = &label_rows},
+    {CELL_TEXT, "title", NULL, MEMBER(run_row, run.title)},
+    {CELL_TEXT, "command", NULL, MEMBER(run_row, run.command)},
+    {CELL_TEXT, "origin", NULL, MEMBER(run_row, run.origin)},
+    {CELL_TEXT, "host", NULL, MEMBER(run_row, run.host)},
+    {CELL_COUNT, "cpu_count", NULL, MEMBER(run_row, run.cpu_count)},
+    {CELL_DURATION, "elapsed", NULL, MEMBER(run_row, elapsed_ns)},
+    {CELL_DURATION, "user", NULL, MEMBER(run_row, run.user_ns)},
+    {CELL_DURATION, "system", NULL, MEMBER(run_row, run.system_ns)},
+    {CELL_BYTES, "peak_memory", NULL, MEMBER(run_row, run.peak_memory_bytes)},
+    {CELL_TEXT, "ending", NULL, MEMBER(run_row, run.ending), .choices = endings},
+    {CELL_ID, "status", NULL, MEMBER(run_row, run.status)},
+    {CELL_TEXT, "kernel", NULL, MEMBER(run_row, run.kernel_release), COLUMN_PAGE_DATA},
+    {CELL_TEXT, "architecture", NULL, MEMBER(run_row, run.architecture), COLUMN_PAGE_DATA},
+    {CELL_DURATION, "sinceEpoch", NULL, MEMBER(run_row, run.start_unix_ns), COLUMN_PAGE_DATA},
+    {CELL_TABLE, "labels", NULL, MEMBER(run_row, labels), COLUMN_PAGE_DATA, .rows = &label_rows},
 };
 
 static void load_run(struct view_table *table)
@@ -148,9 +148,9 @@ const struct table_type run_table = {"run", &run_rows, load_run};
 static const char *const note_kinds[NOTE_KIND_COUNT + 1] = {"info", "denied", "warning"};
 
 static const struct view_column note_columns[] = {
-    {CELL_TEXT, "kind", NULL, FIELD(note, kind), .choices = note_kinds},
-    {CELL_TEXT, "text", NULL, FIELD(note, text)},
-    {CELL_TEXT, "advice", NULL, FIELD(note, advice)},
+    {CELL_TEXT, "kind", NULL, MEMBER(note, kind), .choices = note_kinds},
+    {CELL_TEXT, "text", NULL, MEMBER(note, text)},
+    {CELL_TEXT, "advice", NULL, MEMBER(note, advice)},
 };
 
 static void load_notes(struct view_table *table)

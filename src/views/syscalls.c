@@ -19,20 +19,20 @@ struct part_row {
 typedef VECTOR(struct part_row) part_rows;
 
 static const struct view_column file_columns[] = {
-    {CELL_COUNT, "count", "Count", FIELD(part_row, part.figures.count), COLUMN_HIDES_ZERO},
-    {CELL_DURATION, "total", "Total", FIELD(part_row, part.figures.total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
-    {CELL_BYTES, "bytes", "Bytes", FIELD(part_row, part.figures.bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
-    {CELL_BYTES, NULL, "Each", FIELD(part_row, mean_size), COLUMN_HIDES_ZERO, .drop_rank = 2},
-    {CELL_TEXT, NULL, "Call", FIELD(part_row, call), .style = STYLE_KERNEL, .least_width = 10},
-    {CELL_TEXT, "name", "File", FIELD(part_row, part.name), COLUMN_MAIN, .least_width = 24, .cut = TEXT_CUT_START},
-    {CELL_TEXT, "kind", NULL, FIELD(part_row, part.file_kind)},
-    {CELL_COUNT, "errors", NULL, FIELD(part_row, part.figures.errors)},
-    {CELL_COUNT, "unfinished", NULL, FIELD(part_row, part.figures.unfinished)},
+    {CELL_COUNT, "count", "Count", MEMBER(part_row, part.figures.count), COLUMN_HIDES_ZERO},
+    {CELL_DURATION, "total", "Total", MEMBER(part_row, part.figures.total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
+    {CELL_BYTES, "bytes", "Bytes", MEMBER(part_row, part.figures.bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
+    {CELL_BYTES, NULL, "Each", MEMBER(part_row, mean_size), COLUMN_HIDES_ZERO, .drop_rank = 2},
+    {CELL_TEXT, NULL, "Call", MEMBER(part_row, call), .style = STYLE_KERNEL, .least_width = 10},
+    {CELL_TEXT, "name", "File", MEMBER(part_row, part.name), COLUMN_MAIN, .least_width = 24, .cut = TEXT_CUT_START},
+    {CELL_TEXT, "kind", NULL, MEMBER(part_row, part.file_kind)},
+    {CELL_COUNT, "errors", NULL, MEMBER(part_row, part.figures.errors)},
+    {CELL_COUNT, "unfinished", NULL, MEMBER(part_row, part.figures.unfinished)},
 };
 
 static const struct view_column error_columns[] = {
-    {CELL_TEXT, "name", NULL, FIELD(part_row, part.name)},
-    {CELL_COUNT, "count", NULL, FIELD(part_row, part.figures.count)},
+    {CELL_TEXT, "name", NULL, MEMBER(part_row, part.name)},
+    {CELL_COUNT, "count", NULL, MEMBER(part_row, part.figures.count)},
 };
 
 static const struct row_type file_rows = ROW_TYPE("CallFile", part_row, file_columns);
@@ -44,13 +44,13 @@ static void get_caller(UNUSED const struct view_table *table, const void *row, s
 }
 
 static const struct view_column site_columns[] = {
-    {CELL_COUNT, "count", "Count", FIELD(call_site, count), COLUMN_HIDES_ZERO},
-    {CELL_DURATION, "total", "Total", FIELD(call_site, total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
-    {CELL_BYTES, "bytes", "Bytes", FIELD(call_site, bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
-    {CELL_TEXT, NULL, "Call", FIELD(call_site, call), .style = STYLE_KERNEL, .least_width = 10},
+    {CELL_COUNT, "count", "Count", MEMBER(call_site, count), COLUMN_HIDES_ZERO},
+    {CELL_DURATION, "total", "Total", MEMBER(call_site, total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
+    {CELL_BYTES, "bytes", "Bytes", MEMBER(call_site, bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
+    {CELL_TEXT, NULL, "Call", MEMBER(call_site, call), .style = STYLE_KERNEL, .least_width = 10},
     {CELL_FUNCTION, "function", "Caller", .flags = COLUMN_MAIN, .get = get_caller, .least_width = 20},
-    {CELL_PLACE, "file", "Source", FIELD(call_site, place.file), COLUMN_SUBJECT, STYLE_FAINT,
-     FIELD(call_site, place.line), .least_width = 14, .cut = TEXT_CUT_START, .drop_rank = 2},
+    {CELL_PLACE, "file", "Source", MEMBER(call_site, place.file), COLUMN_SUBJECT, STYLE_FAINT,
+     MEMBER(call_site, place.line), .least_width = 14, .cut = TEXT_CUT_START, .drop_rank = 2},
 };
 
 static void load_sites(struct view_table *table)
@@ -80,13 +80,13 @@ static void get_bound(UNUSED const struct view_table *table, const void *item, s
 }
 
 static const struct view_column bin_columns[] = {
-    {CELL_ID, "from", NULL, FIELD(bin_row, from)},
-    {CELL_ID, "below", NULL, FIELD(bin_row, below)},
-    {CELL_COUNT, NULL, "From", FIELD(bin_row, from), .get = get_bound},
-    {CELL_COUNT, NULL, "Below", FIELD(bin_row, below), .style = STYLE_FAINT, .get = get_bound},
-    {CELL_COUNT, "count", "Count", FIELD(bin_row, count)},
-    {CELL_SHARE, NULL, "Share", FIELD(bin_row, count), COLUMN_HIDES_ZERO, STYLE_FAINT, .drop_rank = 1},
-    {CELL_BAR, NULL, "", FIELD(bin_row, count), .least_width = HISTOGRAM_WIDTH},
+    {CELL_ID, "from", NULL, MEMBER(bin_row, from)},
+    {CELL_ID, "below", NULL, MEMBER(bin_row, below)},
+    {CELL_COUNT, NULL, "From", MEMBER(bin_row, from), .get = get_bound},
+    {CELL_COUNT, NULL, "Below", MEMBER(bin_row, below), .style = STYLE_FAINT, .get = get_bound},
+    {CELL_COUNT, "count", "Count", MEMBER(bin_row, count)},
+    {CELL_SHARE, NULL, "Share", MEMBER(bin_row, count), COLUMN_HIDES_ZERO, STYLE_FAINT, .drop_rank = 1},
+    {CELL_BAR, NULL, "", MEMBER(bin_row, count), .least_width = HISTOGRAM_WIDTH},
 };
 
 static const struct row_type bin_rows = ROW_TYPE("HistogramBin", bin_row, bin_columns);
@@ -120,8 +120,8 @@ struct histogram_row {
 };
 
 static const struct view_column histogram_columns[] = {
-    {CELL_TEXT, "key", NULL, FIELD(histogram_row, key)},
-    {CELL_TABLE, "bins", NULL, FIELD(histogram_row, bins), .rows = &bin_rows},
+    {CELL_TEXT, "key", NULL, MEMBER(histogram_row, key)},
+    {CELL_TABLE, "bins", NULL, MEMBER(histogram_row, bins), .rows = &bin_rows},
 };
 
 static const struct row_type histogram_rows = ROW_TYPE("Histograms", histogram_row, histogram_columns, SHAPE_MAP);
@@ -167,22 +167,22 @@ static void get_first_file(const struct view_table *table, const void *row, stru
 }
 
 static const struct view_column traced_columns[] = {
-    {CELL_COUNT, "count", "Count", FIELD(traced_row, cost.figures.count), COLUMN_HIDES_ZERO},
-    {CELL_DURATION, "total", "Total", FIELD(traced_row, cost.figures.total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
-    {CELL_DURATION, "p50", "p50", FIELD(traced_row, cost.p50_ns), COLUMN_HIDES_ZERO, .drop_rank = 2},
-    {CELL_DURATION, "p99", "p99", FIELD(traced_row, cost.p99_ns), COLUMN_HIDES_ZERO},
-    {CELL_DURATION, "p999", "p99.9", FIELD(traced_row, cost.p999_ns), COLUMN_HIDES_ZERO, .drop_rank = 4},
-    {CELL_DURATION, "max", "Max", FIELD(traced_row, cost.max_ns), COLUMN_HIDES_ZERO, .drop_rank = 3},
-    {CELL_BYTES, "bytes", "Bytes", FIELD(traced_row, cost.figures.bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
-    {CELL_TEXT, "name", "Call", FIELD(traced_row, cost.name), COLUMN_MAIN | COLUMN_BREAKS_TIES, .get = get_name,
+    {CELL_COUNT, "count", "Count", MEMBER(traced_row, cost.figures.count), COLUMN_HIDES_ZERO},
+    {CELL_DURATION, "total", "Total", MEMBER(traced_row, cost.figures.total_ns), COLUMN_HIDES_ZERO, STYLE_STRONG},
+    {CELL_DURATION, "p50", "p50", MEMBER(traced_row, cost.p50_ns), COLUMN_HIDES_ZERO, .drop_rank = 2},
+    {CELL_DURATION, "p99", "p99", MEMBER(traced_row, cost.p99_ns), COLUMN_HIDES_ZERO},
+    {CELL_DURATION, "p999", "p99.9", MEMBER(traced_row, cost.p999_ns), COLUMN_HIDES_ZERO, .drop_rank = 4},
+    {CELL_DURATION, "max", "Max", MEMBER(traced_row, cost.max_ns), COLUMN_HIDES_ZERO, .drop_rank = 3},
+    {CELL_BYTES, "bytes", "Bytes", MEMBER(traced_row, cost.figures.bytes), COLUMN_HIDES_ZERO, .drop_rank = 1},
+    {CELL_TEXT, "name", "Call", MEMBER(traced_row, cost.name), COLUMN_MAIN | COLUMN_BREAKS_TIES, .get = get_name,
      .least_width = 18},
-    {CELL_TEXT, NULL, "Errors", FIELD(traced_row, outcomes), .style = STYLE_WARM, .sort = "errors", .least_width = 18},
-    {CELL_COUNT, "errors", NULL, FIELD(traced_row, cost.figures.errors)},
-    {CELL_COUNT, "unfinished", NULL, FIELD(traced_row, cost.figures.unfinished)},
-    {CELL_TEXT, "label", NULL, FIELD(traced_row, label), COLUMN_PAGE_DATA},
+    {CELL_TEXT, NULL, "Errors", MEMBER(traced_row, outcomes), .style = STYLE_WARM, .sort = "errors", .least_width = 18},
+    {CELL_COUNT, "errors", NULL, MEMBER(traced_row, cost.figures.errors)},
+    {CELL_COUNT, "unfinished", NULL, MEMBER(traced_row, cost.figures.unfinished)},
+    {CELL_TEXT, "label", NULL, MEMBER(traced_row, label), COLUMN_PAGE_DATA},
     {CELL_TEXT, "file", .flags = COLUMN_PAGE_DATA, .get = get_first_file},
-    {CELL_TABLE, "errors_by_name", NULL, FIELD(traced_row, errors), COLUMN_JSON_DATA, .rows = &error_rows},
-    {CELL_TABLE, "files", NULL, FIELD(traced_row, files), COLUMN_JSON_DATA, .rows = &file_rows},
+    {CELL_TABLE, "errors_by_name", NULL, MEMBER(traced_row, errors), COLUMN_JSON_DATA, .rows = &error_rows},
+    {CELL_TABLE, "files", NULL, MEMBER(traced_row, files), COLUMN_JSON_DATA, .rows = &file_rows},
     {CELL_TABLE, "callers", .flags = COLUMN_JSON_DATA, .get = get_sites, .rows = &site_rows},
     {CELL_TABLE, "histograms", .flags = COLUMN_JSON_DATA, .get = get_histograms, .rows = &histogram_rows},
 };
@@ -256,7 +256,7 @@ static void load_estimated(struct view_table *table)
     view_table_fill(table, &(struct view_cell){.number = query_call_sites_are_estimated(table->report->query)}, 1);
 }
 
-static const struct view_column estimated_columns[] = {{CELL_FLAG, "", NULL, FIELD(view_cell, number)}};
+static const struct view_column estimated_columns[] = {{CELL_FLAG, "", NULL, MEMBER(view_cell, number)}};
 static const struct row_type estimated_rows = ROW_TYPE("CallersEstimated", view_cell, estimated_columns, SHAPE_ONE);
 static const struct table_type estimated_table = {"callers_estimated", &estimated_rows, load_estimated};
 

@@ -33,25 +33,25 @@ static void get_name(UNUSED const struct view_table *table, const void *row, str
 
 /* clang-format off */
 #define AMOUNT_COLUMNS(window)                                                                                         \
-    {CELL_TEXT, "name", NULL, FIELD(thread_row, cost.name)},                                                           \
-    {CELL_SHARE, "total", "Total", FIELD(thread_row, cost.total)},                                                     \
-    {CELL_VALUE, NULL, "", FIELD(thread_row, cost.total)},                                                             \
-    {CELL_BAR, NULL, "", FIELD(thread_row, cost.total), .drop_rank = 9, .least_window = (window)},                     \
-    {CELL_SAMPLES, "samples", "Samples", FIELD(thread_row, cost.samples), .style = STYLE_FAINT, .drop_rank = 3,        \
+    {CELL_TEXT, "name", NULL, MEMBER(thread_row, cost.name)},                                                           \
+    {CELL_SHARE, "total", "Total", MEMBER(thread_row, cost.total)},                                                     \
+    {CELL_VALUE, NULL, "", MEMBER(thread_row, cost.total)},                                                             \
+    {CELL_BAR, NULL, "", MEMBER(thread_row, cost.total), .drop_rank = 9, .least_window = (window)},                     \
+    {CELL_SAMPLES, "samples", "Samples", MEMBER(thread_row, cost.samples), .style = STYLE_FAINT, .drop_rank = 3,        \
      .least_window = (window)}
 
 #define LABELS_COLUMN                                                                                                  \
-    {CELL_TEXT, NULL, "Labels", FIELD(thread_row, labels), .style = STYLE_FAINT, .least_width = 16, .drop_rank = 4}
+    {CELL_TEXT, NULL, "Labels", MEMBER(thread_row, labels), .style = STYLE_FAINT, .least_width = 16, .drop_rank = 4}
 /* clang-format on */
 
 /* A timeline follows them, and needs the room. */
 static const struct view_column thread_columns[] = {
     AMOUNT_COLUMNS(WINDOW_WIDEST),
-    {CELL_ID, "pid", NULL, FIELD(thread_row, pid)},
-    {CELL_ID, "tid", "TID", FIELD(thread_row, tid), COLUMN_HIDES_ZERO, STYLE_FAINT, .least_window = WINDOW_WIDE},
-    {CELL_TEXT, NULL, "Thread", FIELD(thread_row, cost.name), COLUMN_MAIN, .get = get_name, .least_width = 16,
+    {CELL_ID, "pid", NULL, MEMBER(thread_row, pid)},
+    {CELL_ID, "tid", "TID", MEMBER(thread_row, tid), COLUMN_HIDES_ZERO, STYLE_FAINT, .least_window = WINDOW_WIDE},
+    {CELL_TEXT, NULL, "Thread", MEMBER(thread_row, cost.name), COLUMN_MAIN, .get = get_name, .least_width = 16,
      .cut = TEXT_CUT_MIDDLE},
-    {CELL_ID, "id", NULL, FIELD(thread_row, cost.thread), COLUMN_PAGE_DATA},
+    {CELL_ID, "id", NULL, MEMBER(thread_row, cost.thread), COLUMN_PAGE_DATA},
 };
 
 static const struct row_type thread_rows_type = ROW_TYPE("ThreadRow", thread_row, thread_columns);
@@ -143,10 +143,10 @@ static void get_members(const struct view_table *table, const void *row, struct 
 
 static const struct view_column pool_columns[] = {
     AMOUNT_COLUMNS(WINDOW_WIDE),
-    {CELL_COUNT, "threads", NULL, FIELD(thread_row, cost.thread_count)},
-    {CELL_ID, NULL, "PID", FIELD(thread_row, pid), COLUMN_HIDES_ZERO, STYLE_FAINT, .drop_rank = 2},
-    {CELL_ID, NULL, "TID", FIELD(thread_row, tid), COLUMN_HIDES_ZERO, STYLE_FAINT},
-    {CELL_TEXT, NULL, "Thread", FIELD(thread_row, cost.name), COLUMN_MAIN, .get = get_pool_name, .sort = "name",
+    {CELL_COUNT, "threads", NULL, MEMBER(thread_row, cost.thread_count)},
+    {CELL_ID, NULL, "PID", MEMBER(thread_row, pid), COLUMN_HIDES_ZERO, STYLE_FAINT, .drop_rank = 2},
+    {CELL_ID, NULL, "TID", MEMBER(thread_row, tid), COLUMN_HIDES_ZERO, STYLE_FAINT},
+    {CELL_TEXT, NULL, "Thread", MEMBER(thread_row, cost.name), COLUMN_MAIN, .get = get_pool_name, .sort = "name",
      .least_width = 28},
     LABELS_COLUMN,
     {CELL_TABLE, NULL, "", .flags = COLUMN_UNFOLDS, .get = get_members},
@@ -166,9 +166,9 @@ const struct view_type threads_view = {"threads", "Threads", &pools_table};
 
 static const struct view_column process_columns[] = {
     AMOUNT_COLUMNS(WINDOW_WIDE),
-    {CELL_COUNT, "threads", "Threads", FIELD(thread_row, cost.thread_count), .drop_rank = 2},
-    {CELL_ID, "pid", "PID", FIELD(thread_row, pid), COLUMN_HIDES_ZERO, STYLE_FAINT},
-    {CELL_TEXT, NULL, "Process", FIELD(thread_row, cost.name), COLUMN_MAIN, .get = get_name, .sort = "name",
+    {CELL_COUNT, "threads", "Threads", MEMBER(thread_row, cost.thread_count), .drop_rank = 2},
+    {CELL_ID, "pid", "PID", MEMBER(thread_row, pid), COLUMN_HIDES_ZERO, STYLE_FAINT},
+    {CELL_TEXT, NULL, "Process", MEMBER(thread_row, cost.name), COLUMN_MAIN, .get = get_name, .sort = "name",
      .least_width = 24},
     LABELS_COLUMN,
 };

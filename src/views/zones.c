@@ -29,15 +29,15 @@ static void get_moment(const struct view_table *table, const void *item, struct 
 }
 
 static const struct view_column instance_columns[] = {
-    {CELL_DURATION, "start", NULL, FIELD(instance_row, span.start_ns)},
-    {CELL_DURATION, "duration", NULL, FIELD(instance_row, span.duration_ns)},
-    {CELL_DURATION, NULL, "Max", FIELD(instance_row, span.duration_ns), .style = STYLE_WARM},
+    {CELL_DURATION, "start", NULL, MEMBER(instance_row, span.start_ns)},
+    {CELL_DURATION, "duration", NULL, MEMBER(instance_row, span.duration_ns)},
+    {CELL_DURATION, NULL, "Max", MEMBER(instance_row, span.duration_ns), .style = STYLE_WARM},
     {CELL_TEXT, NULL, "Instance", .flags = COLUMN_MAIN, STYLE_FAINT, .get = get_moment},
-    {CELL_TEXT, "thread", NULL, FIELD(instance_row, thread), COLUMN_JSON_DATA},
-    {CELL_ID, "thread", NULL, FIELD(instance_row, span.thread), COLUMN_PAGE_DATA},
-    {CELL_ID, "tid", NULL, FIELD(instance_row, tid)},
-    {CELL_TEXT, "text", "Text", FIELD(instance_row, text)},
-    {CELL_FLAG, "unfinished", NULL, FIELD(instance_row, is_unfinished)},
+    {CELL_TEXT, "thread", NULL, MEMBER(instance_row, thread), COLUMN_JSON_DATA},
+    {CELL_ID, "thread", NULL, MEMBER(instance_row, span.thread), COLUMN_PAGE_DATA},
+    {CELL_ID, "tid", NULL, MEMBER(instance_row, tid)},
+    {CELL_TEXT, "text", "Text", MEMBER(instance_row, text)},
+    {CELL_FLAG, "unfinished", NULL, MEMBER(instance_row, is_unfinished)},
 };
 
 const struct row_type instance_rows = ROW_TYPE("Instance", instance_row, instance_columns);
@@ -63,25 +63,27 @@ static void get_name(UNUSED const struct view_table *table, const void *row, str
 }
 
 static const struct view_column zone_columns[] = {
-    {CELL_COUNT, "count", "Count", FIELD(zone_row, cost.count)},
-    {CELL_DURATION, "total", "Total", FIELD(zone_row, cost.total_ns), .style = STYLE_STRONG},
-    {CELL_DURATION, "self", "Self", FIELD(zone_row, cost.self_ns), .get = get_self, .drop_rank = 1, .least_window = 90},
-    {CELL_PERCENT, "cpu", "CPU", FIELD(zone_row, cost.cpu_ns), .second = FIELD(zone_row, split_ns), .drop_rank = 3,
+    {CELL_COUNT, "count", "Count", MEMBER(zone_row, cost.count)},
+    {CELL_DURATION, "total", "Total", MEMBER(zone_row, cost.total_ns), .style = STYLE_STRONG},
+    {CELL_DURATION, "self", "Self", MEMBER(zone_row, cost.self_ns), .get = get_self, .drop_rank = 1,
+     .least_window = 90},
+    {CELL_PERCENT, "cpu", "CPU", MEMBER(zone_row, cost.cpu_ns), .second = MEMBER(zone_row, split_ns), .drop_rank = 3,
      .least_window = WINDOW_WIDER},
-    {CELL_PERCENT, "wait", "Wait", FIELD(zone_row, cost.wait_ns), .second = FIELD(zone_row, split_ns), .drop_rank = 2},
-    {CELL_DURATION, "p50", "p50", FIELD(zone_row, cost.p50_ns)},
-    {CELL_DURATION, "p99", "p99", FIELD(zone_row, cost.p99_ns)},
-    {CELL_DURATION, "p999", "p99.9", FIELD(zone_row, cost.p999_ns), .drop_rank = 4, .least_window = WINDOW_WIDE},
-    {CELL_DURATION, "max", "Max", FIELD(zone_row, cost.max_ns)},
-    {CELL_TEXT, "name", "Zone", FIELD(zone_row, cost.name), COLUMN_MAIN | COLUMN_BREAKS_TIES, .get = get_name,
+    {CELL_PERCENT, "wait", "Wait", MEMBER(zone_row, cost.wait_ns), .second = MEMBER(zone_row, split_ns),
+     .drop_rank = 2},
+    {CELL_DURATION, "p50", "p50", MEMBER(zone_row, cost.p50_ns)},
+    {CELL_DURATION, "p99", "p99", MEMBER(zone_row, cost.p99_ns)},
+    {CELL_DURATION, "p999", "p99.9", MEMBER(zone_row, cost.p999_ns), .drop_rank = 4, .least_window = WINDOW_WIDE},
+    {CELL_DURATION, "max", "Max", MEMBER(zone_row, cost.max_ns)},
+    {CELL_TEXT, "name", "Zone", MEMBER(zone_row, cost.name), COLUMN_MAIN | COLUMN_BREAKS_TIES, .get = get_name,
      .least_width = 16},
-    {CELL_PLACE, "file", "Source", FIELD(zone_row, file), 0, STYLE_FAINT, FIELD(zone_row, line), .least_width = 12,
+    {CELL_PLACE, "file", "Source", MEMBER(zone_row, file), 0, STYLE_FAINT, MEMBER(zone_row, line), .least_width = 12,
      .cut = TEXT_CUT_START, .drop_rank = 5, .least_window = WINDOW_WIDE},
-    {CELL_TEXT, "category", NULL, FIELD(zone_row, category), .choices = categories},
-    {CELL_DURATION, "mean", NULL, FIELD(zone_row, cost.mean_ns)},
-    {CELL_DURATION, "min", NULL, FIELD(zone_row, cost.min_ns)},
-    {CELL_DURATION, "p90", NULL, FIELD(zone_row, cost.p90_ns)},
-    {CELL_TEXT, "split", NULL, FIELD(zone_row, split), .choices = splits},
+    {CELL_TEXT, "category", NULL, MEMBER(zone_row, category), .choices = categories},
+    {CELL_DURATION, "mean", NULL, MEMBER(zone_row, cost.mean_ns)},
+    {CELL_DURATION, "min", NULL, MEMBER(zone_row, cost.min_ns)},
+    {CELL_DURATION, "p90", NULL, MEMBER(zone_row, cost.p90_ns)},
+    {CELL_TEXT, "split", NULL, MEMBER(zone_row, split), .choices = splits},
     {CELL_TABLE, "slowest", "", .get = get_slowest, .rows = &instance_rows},
 };
 
@@ -120,13 +122,14 @@ static void get_outlier_name(UNUSED const struct view_table *table, const void *
 }
 
 static const struct view_column outlier_columns[] = {
-    {CELL_DURATION, NULL, "Slowest", FIELD(instance_row, span.duration_ns), .style = STYLE_STRONG},
-    {CELL_PERCENT, NULL, "CPU", FIELD(instance_row, cpu_ns), .second = FIELD(instance_row, split_ns), .drop_rank = 3},
-    {CELL_PERCENT, NULL, "Wait", FIELD(instance_row, wait_ns), .second = FIELD(instance_row, split_ns), .drop_rank = 2},
-    {CELL_DURATION, NULL, "At", FIELD(instance_row, span.start_ns), .style = STYLE_FAINT},
-    {CELL_TEXT, NULL, "Zone", FIELD(instance_row, name), COLUMN_MAIN, .get = get_outlier_name, .least_width = 16},
-    {CELL_TEXT, NULL, "Thread", FIELD(instance_row, thread), .style = STYLE_FAINT, .least_width = 10, .drop_rank = 4},
-    {CELL_TEXT, NULL, "Text", FIELD(instance_row, text), .least_width = 20},
+    {CELL_DURATION, NULL, "Slowest", MEMBER(instance_row, span.duration_ns), .style = STYLE_STRONG},
+    {CELL_PERCENT, NULL, "CPU", MEMBER(instance_row, cpu_ns), .second = MEMBER(instance_row, split_ns), .drop_rank = 3},
+    {CELL_PERCENT, NULL, "Wait", MEMBER(instance_row, wait_ns), .second = MEMBER(instance_row, split_ns),
+     .drop_rank = 2},
+    {CELL_DURATION, NULL, "At", MEMBER(instance_row, span.start_ns), .style = STYLE_FAINT},
+    {CELL_TEXT, NULL, "Zone", MEMBER(instance_row, name), COLUMN_MAIN, .get = get_outlier_name, .least_width = 16},
+    {CELL_TEXT, NULL, "Thread", MEMBER(instance_row, thread), .style = STYLE_FAINT, .least_width = 10, .drop_rank = 4},
+    {CELL_TEXT, NULL, "Text", MEMBER(instance_row, text), .least_width = 20},
 };
 
 static int compare_outliers(const void *left, const void *right)

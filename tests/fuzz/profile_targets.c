@@ -2,8 +2,8 @@
 #include "formats/import/load.h"
 #include "fuzz/targets.h"
 #include "profile/chunk_frame.h"
-#include "render/folded.h"
-#include "render/report.h"
+#include "render/text/folded.h"
+#include "render/text/report.h"
 
 static void check_rows(const struct profile *profile)
 {

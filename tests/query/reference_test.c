@@ -4,7 +4,7 @@
 #include "query/timeline/threads.h"
 #include "query/trees/call_tree.h"
 #include "query/trees/costs.h"
-#include "render/folded.h"
+#include "render/text/folded.h"
 #include "support/check.h"
 #include "support/sketch.h"
 

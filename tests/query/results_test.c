@@ -115,7 +115,7 @@ static void trees_count_folded_recursion_and_give_paths(void **state)
     for (uint32_t id = 0; (id = call_tree_next(tree, 0, id, true));) {
         const struct call_node *node = &tree->nodes.items[id];
         buffer_printf(&fixture->text, "%s %d %u %s%s (", call_tree_name(tree, id, false), (int)node->total,
-                      node->merged_stacks, frame_kind_name(node->kind), node->inlined ? " inlined" : "");
+                      node->merged_stacks, frame_kind_names[node->kind], node->inlined ? " inlined" : "");
         call_tree_append_path(tree, id, &fixture->text);
         buffer_append_string(&fixture->text, ") ");
     }

@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "query/select/metric_format.h"
-#include "render/json.h"
-#include "render/report.h"
-#include "render/text.h"
+#include "render/json/json.h"
+#include "render/text/report.h"
+#include "render/text/text.h"
 #include "support/check.h"
 #include "support/sketch.h"
 

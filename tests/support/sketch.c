@@ -1,6 +1,6 @@
 #include "support/sketch.h"
 
-#include "render/folded.h"
+#include "render/text/folded.h"
 #include "support/check.h"
 
 static struct symbol parse_call(struct profile *profile, module_id module, struct slice text)

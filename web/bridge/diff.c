@@ -40,7 +40,7 @@ static void write_function(struct json *json, const struct comparison *compariso
     const struct diff_function *function = &comparison->functions.items[index];
     json_unsigned(json, "function", index);
     json_string(json, "name", request_flag(request, "fullNames") ? function->name : function->short_name);
-    json_string(json, "kind", frame_kind_name(function->kind));
+    json_string(json, "kind", frame_kind_names[function->kind]);
 }
 
 struct error *answer_diff(struct result *result, const struct request *request, struct json *json)

@@ -1,7 +1,7 @@
 /* Files to save, from the writers that `sear convert` uses. */
 #include "methods.h"
-#include "render/folded.h"
-#include "render/svg.h"
+#include "render/svg/svg.h"
+#include "render/text/folded.h"
 
 struct error *answer_folded(struct result *result, const struct request *request UNUSED, struct json *json)
 {

@@ -1,7 +1,7 @@
 /* The answers to the page's questions. A new one is a function of this type and a row in methods.inc. */
 #pragma once
 
-#include "render/json.h"
+#include "render/json/json.h"
 #include "workspace.h"
 
 /* Writes the members of a JSON object, for the selection that the request carries. */

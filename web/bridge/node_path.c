@@ -1,6 +1,6 @@
 #include "node_path.h"
 
-#include "render/json.h"
+#include "render/json/json.h"
 
 /* A thread's node stands for all of its name, and which of them it gives depends on the selection. */
 static bool is_step(const struct call_tree *tree, const struct call_node *node, bool is_thread, uint64_t id)

@@ -4,7 +4,7 @@
 #include "methods.h"
 #include "profile/heap.h"
 #include "query/traced/calls.h"
-#include "render/report_json.h"
+#include "render/json/report.h"
 #include "views/list.h"
 #include "views/run.h"
 #include "zones.h"

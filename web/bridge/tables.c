@@ -1,7 +1,7 @@
 /* The answers that serve every view: a table's data, a window of its rows to draw, and a view's blocks. */
 #include "tables.h"
 
-#include "render/report_json.h"
+#include "render/json/report.h"
 #include "views/list.h"
 
 enum { MOST_ROWS = 1000, MEASURED_AT_FIRST = 64, MOST_WINDOW = 4096 };
@@ -38,7 +38,7 @@ static void write_cell(struct row_ref row, const struct placed_cell *placed, str
         json_unsigned(json, "line", cell->line);
     }
     if (cell->type == CELL_FUNCTION) {
-        json_string(json, "kind", frame_kind_choices[query_function_kind(query, cell->function)]);
+        json_string(json, "kind", frame_kind_names[query_function_kind(query, cell->function)]);
         json_bool(json, "inlined", cell->inlined);
     }
     json_end_object(json);

@@ -2,7 +2,7 @@
 #include "zones.h"
 
 #include "query/zones/zone_lanes.h"
-#include "render/report_json.h"
+#include "render/json/report.h"
 #include "views/zones.h"
 
 enum { MAX_BINS = 4096 };

@@ -1,5 +1,5 @@
 // Usage: bundle.js MODULES_FOLDER ENGINE.wasm OUT.html
-// Makes the page up to its data, which src/render/html_page_native.c adds. MODULES_FOLDER holds node_modules.
+// Makes the page up to its data, which src/render/page/html_page_native.c adds. MODULES_FOLDER holds node_modules.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { bundle, hash, licenses, pageStart } from './page.js';

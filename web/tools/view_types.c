@@ -1,7 +1,7 @@
 /* Prints the TypeScript types of every view's tables, as the bridge sends them. */
 #include <stdio.h>
 
-#include "render/report_json.h"
+#include "render/json/report.h"
 #include "views/list.h"
 
 static VECTOR(const struct row_type *) wanted;

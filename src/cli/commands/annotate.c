@@ -6,7 +6,8 @@
 #include "console/console.h"
 #include "options/command.h"
 #include "options/input_options.h"
-#include "render/annotation.h"
+#include "render/json/annotation.h"
+#include "render/text/annotation.h"
 
 enum { DEFAULT_CONTEXT = -2, CONTEXT_ROWS = 5, SHORT_LISTING_ROWS = 80 };
 

@@ -10,8 +10,8 @@
 #include "console/web_browser.h"
 #include "formats/export/html_export.h"
 #include "options/input_options.h"
-#include "render/problems.h"
-#include "render/report.h"
+#include "render/text/problems.h"
+#include "render/text/report.h"
 
 struct bare_settings {
     struct record_options record;

@@ -9,7 +9,7 @@
 #include "console/console.h"
 #include "formats/export/html_export.h"
 #include "options/input_options.h"
-#include "render/diff.h"
+#include "render/diff/diff.h"
 
 enum { UNSET = -1, DEFAULT_RUNS = 5, MOST_RUNS = 1000 };
 

@@ -9,7 +9,7 @@
 #include "console/console.h"
 #include "linux/permissions/check.h"
 #include "options/command.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { TITLE_WIDTH = 18, FINDING_COLUMN = 7 + TITLE_WIDTH + 1, DETAIL_COLUMN = 9, LABEL_WIDTH = 21 };
 

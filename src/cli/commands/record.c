@@ -3,7 +3,7 @@
 #include "base/number_format.h"
 #include "cli/record_options.h"
 #include "console/console.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 struct record_settings {
     struct record_options record;

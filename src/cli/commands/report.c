@@ -6,8 +6,10 @@
 #include "options/command.h"
 #include "options/input_options.h"
 #include "query/traced/calls.h"
-#include "render/report.h"
+#include "render/json/report.h"
+#include "render/text/report.h"
 #include "tui/tui.h"
+#include "views/list.h"
 
 struct report_settings {
     struct report_options report;

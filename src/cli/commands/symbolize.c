@@ -14,7 +14,7 @@
 #include "options/command.h"
 #include "options/input_options.h"
 #include "profile/builder.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 struct symbolize_settings {
     struct debug_search search;

@@ -8,7 +8,7 @@
 #include "options/input_options.h"
 #include "query/traced/calls.h"
 #include "record/core/trace_options.h"
-#include "render/report.h"
+#include "render/text/report.h"
 
 struct trace_settings {
     struct record_options record;

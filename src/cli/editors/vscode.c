@@ -1,7 +1,7 @@
 #include "cli/editors/editor.h"
 #include "cli/editors/jsonc.h"
-#include "render/json.h"
-#include "render/problems.h"
+#include "render/json/json.h"
+#include "render/text/problems.h"
 
 /* Where the task can go: just inside these brackets. */
 struct places {

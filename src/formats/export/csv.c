@@ -3,7 +3,7 @@
 #include "formats/export/sums.h"
 #include "formats/io/sear_csv.h"
 #include "formats/text/scan.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 /* Spreadsheets run a cell that starts like a formula, even in quotes, but take one that starts with ' for text. */
 static void write_text(struct buffer *out, struct slice text)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/select/query.h"
-#include "render/html_page.h"
+#include "render/page/html_page.h"
 
 /* Adds the disassembly of the embedded code to `profile`, which must be finished, and appends the page to `out`. */
 void html_export(struct profile *profile, const struct html_page_options *options, struct buffer *out);

@@ -2,8 +2,8 @@
 #include "formats/export/exporter.h"
 #include "formats/export/html_export.h"
 #include "formats/io/sear_file.h"
-#include "render/folded.h"
-#include "render/svg.h"
+#include "render/svg/svg.h"
+#include "render/text/folded.h"
 
 static struct error *write_sear(struct export_job *job)
 {

@@ -4,7 +4,7 @@
 #include "formats/export/sums.h"
 #include "formats/io/pprof_schema.h"
 #include "formats/io/protobuf.h"
-#include "render/gzip.h"
+#include "render/page/gzip.h"
 
 struct pprof_writer {
     const struct export_job *job;

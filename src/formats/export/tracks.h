@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/export/exporter.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 struct track {
     const struct metric *metric;

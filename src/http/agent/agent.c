@@ -19,7 +19,7 @@
 #include "http/common/durable_file.h"
 #include "http/common/names.h"
 #include "http/common/timestamp.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 /* Beyond a run's duration, for naming what it sampled. */
 #define FINISHING_NS (300 * NS_PER_SECOND)

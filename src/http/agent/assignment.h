@@ -5,7 +5,7 @@
 #include "http/agent/processes.h"
 #include "http/agent/spool.h"
 #include "http/common/json_text.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 struct assignment {
     /* From the server. A schedule never changes, so its name and `created_ms` identify it. */

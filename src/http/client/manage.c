@@ -7,7 +7,7 @@
 #include "http/client/commands.h"
 #include "http/common/names.h"
 #include "http/common/timestamp.h"
-#include "render/table.h"
+#include "render/text/table.h"
 
 static struct formatted ago(int64_t time_ms)
 {

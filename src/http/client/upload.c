@@ -10,7 +10,7 @@
 #include "http/common/timestamp.h"
 #include "options/input_options.h"
 #include "profile/builder.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { ATTEMPTS = 4, LONGEST_PAUSE_SECONDS = 10 };
 

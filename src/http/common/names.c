@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 bool name_is_printable(struct slice text)
 {

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 enum { NAME_LIMIT = 128, LABEL_LIMIT = 384, LABEL_COUNT_LIMIT = 32 };
 

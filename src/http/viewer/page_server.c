@@ -9,7 +9,7 @@
 #include "base/caller.h"
 #include "base/clock.h"
 #include "http/viewer/local_peer.h"
-#include "render/gzip.h"
+#include "render/page/gzip.h"
 
 enum { TOKEN_BYTES = 16, IDLE_SECONDS = 60, CONNECTION_LIMIT = 64 };
 

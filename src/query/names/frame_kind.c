@@ -1,10 +1,6 @@
 #include "query/names/frame_kind.h"
 
-const char *frame_kind_name(enum frame_kind kind)
-{
-    static const char *const names[FRAME_KIND_COUNT] = {"user", "library", "kernel", "jit", "synthetic"};
-    return names[kind];
-}
+const char *const frame_kind_names[FRAME_KIND_COUNT + 1] = {"user", "library", "kernel", "jit", "synthetic"};
 
 static bool is_system_source(struct slice path)
 {

@@ -14,7 +14,7 @@ enum frame_kind {
 };
 
 /* "user", "library", "kernel", "jit" or "synthetic". */
-const char *frame_kind_name(enum frame_kind kind);
+extern const char *const frame_kind_names[FRAME_KIND_COUNT + 1]; /* and then NULL */
 
 enum frame_kind frame_kind_of_function(const struct profile *profile, function_id id);
 

@@ -3,14 +3,10 @@
 #include "query/timeline/timeline.h"
 #include "query/waits/wait_rows.h"
 
-const char *thread_state_name(enum thread_state state)
-{
-    static const char *const names[THREAD_STATE_COUNT] = {"running", "runnable", "lock", "io",
-                                                          "sleep",   "blocked",  "idle"};
-    return names[state];
-}
+const char *const thread_state_names[THREAD_STATE_COUNT + 1] = {"running", "runnable", "lock", "io",
+                                                                "sleep",   "blocked",  "idle"};
 
-static enum thread_state state_of(const struct wait_facts *facts)
+enum thread_state thread_state_in_wait(const struct wait_facts *facts)
 {
     static const enum thread_state states[WAIT_CLASS_COUNT] = {
         [WAIT_LOCK] = THREAD_LOCK,          [WAIT_CONDITION] = THREAD_BLOCKED, [WAIT_IO] = THREAD_IO,
@@ -30,7 +26,7 @@ void query_thread_state_totals(const struct query *query, int64_t *totals)
     CLEANUP(wait_rows_deinit) struct wait_rows rows;
     wait_rows_init(&rows, query);
     for (struct wait_interval row; wait_rows_next(&rows, &row);)
-        totals[(size_t)row.thread * THREAD_STATE_COUNT + state_of(row.facts)] += row.wait_ns;
+        totals[(size_t)row.thread * THREAD_STATE_COUNT + thread_state_in_wait(row.facts)] += row.wait_ns;
 }
 
 void query_thread_states(const struct query *query, int64_t from_ns, int64_t to_ns, size_t bucket_count, double *values)
@@ -59,7 +55,7 @@ void query_thread_waits(const struct query *query, int64_t from_ns, int64_t to_n
     for (struct wait_interval row; wait_rows_next(&rows, &row);) {
         int64_t time_ns = saturating_subtract(row.time_ns, query->profile->run.start_ns);
         double start = (double)saturating_subtract(time_ns, from_ns) / bucket_ns;
-        double *states = values + row.thread * bucket_count * THREAD_STATE_COUNT + state_of(row.facts);
+        double *states = values + row.thread * bucket_count * THREAD_STATE_COUNT + thread_state_in_wait(row.facts);
         buckets_spread(states, bucket_count, THREAD_STATE_COUNT, start, start + (double)row.wait_ns / bucket_ns,
                        bucket_ns);
     }

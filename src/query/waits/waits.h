@@ -61,8 +61,9 @@ enum thread_state {
     THREAD_STATE_COUNT
 };
 
-/* "running", "runnable", "lock", "io", "sleep", "blocked" or "idle". */
-const char *thread_state_name(enum thread_state state);
+extern const char *const thread_state_names[THREAD_STATE_COUNT + 1]; /* and then NULL */
+
+enum thread_state thread_state_in_wait(const struct wait_facts *facts);
 
 /* Adds nanoseconds to `totals[thread * THREAD_STATE_COUNT + state]`, for every thread of the profile. */
 void query_thread_state_totals(const struct query *query, int64_t *totals);

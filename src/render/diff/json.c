@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "render/diff/parts.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 struct writer {
     const struct comparison *comparison;

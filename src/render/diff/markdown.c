@@ -1,6 +1,6 @@
 /* For a comment on a pull request. Foreign text is always in a code span or escaped, so it cannot link or mention. */
 #include "render/diff/parts.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { LONGEST_NAME = 120 };
 

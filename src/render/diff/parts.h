@@ -4,7 +4,7 @@
 #include "query/diff/lines.h"
 #include "query/diff/tree.h"
 #include "query/diff/words.h"
-#include "render/diff.h"
+#include "render/diff/diff.h"
 
 enum { DIFF_SHOWN_FUNCTIONS = 12, DIFF_SHOWN_PATHS = 6 };
 

@@ -1,6 +1,6 @@
 /* The differential flame graph. */
 #include "render/diff/parts.h"
-#include "render/flame_svg.h"
+#include "render/svg/flame_svg.h"
 
 enum { LEAST_FIGURE_PX = 100 };
 

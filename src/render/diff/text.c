@@ -1,5 +1,5 @@
 #include "render/diff/parts.h"
-#include "render/table.h"
+#include "render/text/table.h"
 
 struct page {
     const struct comparison *comparison;

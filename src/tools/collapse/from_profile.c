@@ -1,6 +1,6 @@
 /* The lines of `sear convert --to folded`, with what the script's options add to them. Those tell apart the
  * thread ids and source lines that a call tree merges, so this reads the rows. That takes twice as long as
- * render/folded.c's walk of the call tree, on 100,000 stacks. */
+ * render/text/folded.c's walk of the call tree, on 100,000 stacks. */
 #include <inttypes.h>
 
 #include "base/u64_map.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/decimal.h"
-#include "render/folded.h"
+#include "render/text/folded.h"
 #include "tools/stacks/name_tree.h"
 
 struct stack_counts {

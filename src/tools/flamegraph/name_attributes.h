@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/string_table.h"
-#include "render/flame_svg.h"
+#include "render/svg/flame_svg.h"
 
 struct name_attribute {
     struct flame_attributes attributes;

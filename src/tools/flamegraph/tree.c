@@ -2,7 +2,7 @@
 
 #include "formats/import/importer.h"
 #include "formats/text/lines.h"
-#include "render/folded.h"
+#include "render/text/folded.h"
 
 void folded_tree_init(struct folded_tree *tree)
 {

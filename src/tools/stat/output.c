@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "query/select/metric_format.h"
-#include "render/json.h"
-#include "render/text.h"
+#include "render/json/json.h"
+#include "render/text/text.h"
 
 enum { SMALLEST_NAME_COLUMNS = 17 };
 

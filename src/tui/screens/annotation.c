@@ -1,5 +1,5 @@
 /* A function's source or instructions, with their costs. */
-#include "render/annotation.h"
+#include "render/text/annotation.h"
 #include "tui/browser.h"
 
 enum { WIDE = 100, SCROLL_COLUMNS = 8 };

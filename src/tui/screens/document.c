@@ -1,6 +1,6 @@
 /* The screen of any view that is more than a table, such as the summary: its text, as it is printed. Enter shows what
  * the next suggested command would. */
-#include "render/report_text.h"
+#include "render/text/report.h"
 #include "tui/prompt.h"
 #include "views/list.h"
 

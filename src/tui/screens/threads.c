@@ -155,7 +155,7 @@ static void draw_legend(const struct screen *screen, struct pen pen)
         if (sums[state] <= 0 && pen.end < WINDOW_WIDE)
             continue;
         pen_printf(&pen, looks[state].ink, " %s", looks[state].mark);
-        pen_printf(&pen, STYLE_PLAIN, " %s %s", thread_state_name((enum thread_state)state),
+        pen_printf(&pen, STYLE_PLAIN, " %s %s", thread_state_names[state],
                    format_share(llround(sums[state]), llround(whole), 0).text);
         pen.x++;
     }

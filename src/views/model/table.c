@@ -2,11 +2,6 @@
 
 #include "views/model/report.h"
 
-const char *const frame_kind_choices[FRAME_KIND_COUNT + 1] = {
-    [FRAME_KIND_USER] = "user", [FRAME_KIND_LIBRARY] = "library",     [FRAME_KIND_KERNEL] = "kernel",
-    [FRAME_KIND_JIT] = "jit",   [FRAME_KIND_SYNTHETIC] = "synthetic",
-};
-
 void get_linkage_name(const struct view_table *table, UNUSED const void *row, struct view_cell *cell)
 {
     cell->text = query_function_linkage_name(table->report->query, (function_id)cell->number);
@@ -19,7 +14,7 @@ void get_module_name(const struct view_table *table, UNUSED const void *row, str
 
 void get_frame_kind(const struct view_table *table, UNUSED const void *row, struct view_cell *cell)
 {
-    cell->text = frame_kind_choices[query_function_kind(table->report->query, (function_id)cell->number)];
+    cell->text = frame_kind_names[query_function_kind(table->report->query, (function_id)cell->number)];
 }
 
 static int64_t read_number(const char *row, struct view_field field)

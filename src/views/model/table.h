@@ -2,8 +2,8 @@
  * all read it through view_cell(), and the page's TypeScript types are generated from the columns.
  *
  *     static const struct view_column columns[] = {
- *         {CELL_DURATION, "wait", "Wait", FIELD(lock, wait_ns)},
- *         {CELL_TEXT, "name", "Lock", FIELD(lock, name), COLUMN_MAIN},
+ *         {CELL_DURATION, "wait", "Wait", MEMBER(lock, wait_ns)},
+ *         {CELL_TEXT, "name", "Lock", MEMBER(lock, name), COLUMN_MAIN},
  *     };
  *     static const struct row_type lock_rows = ROW_TYPE("LockRow", lock, columns);
  *
@@ -57,7 +57,7 @@ struct view_field {
 };
 
 /* clang-format off */
-#define FIELD(type, member) {offsetof(struct type, member), sizeof(__typeof__(((struct type *)0)->member)),            \
+#define MEMBER(type, member) {offsetof(struct type, member), sizeof(__typeof__(((struct type *)0)->member)),            \
     _Generic(((struct type *)0)->member, int64_t: FIELD_SIGNED, const char *: FIELD_TEXT,                              \
              const struct view_table *: FIELD_TABLE, struct view_cell: FIELD_CELL, default: FIELD_UNSIGNED)}
 /* clang-format on */
@@ -179,10 +179,9 @@ void view_table_sort(struct view_table *table, const char *key);
 void get_linkage_name(const struct view_table *table, const void *row, struct view_cell *cell);
 void get_module_name(const struct view_table *table, const void *row, struct view_cell *cell);
 void get_frame_kind(const struct view_table *table, const void *row, struct view_cell *cell);
-extern const char *const frame_kind_choices[];
 
 /* clang-format off */
 #define FUNCTION_DATA(...)                                                                                             \
     {CELL_TEXT, "linkage_name", NULL, __VA_ARGS__, COLUMN_JSON_DATA, .get = get_linkage_name},                         \
-    {CELL_TEXT, "kind", NULL, __VA_ARGS__, .get = get_frame_kind, .choices = frame_kind_choices}
+    {CELL_TEXT, "kind", NULL, __VA_ARGS__, .get = get_frame_kind, .choices = frame_kind_names}
 /* clang-format on */

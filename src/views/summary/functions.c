@@ -31,16 +31,16 @@ struct code_row {
 typedef VECTOR(struct code_row) code_rows;
 
 static const struct view_column code_columns[] = {
-    {CELL_PERCENT, NULL, "", FIELD(code_row, cost.value), .get = get_heat},
-    {CELL_VALUE, "value", "", FIELD(code_row, cost.value)},
-    {CELL_BAR, NULL, "", FIELD(code_row, cost.value), COLUMN_BROWSED},
-    {CELL_FUNCTION, "name", "", FIELD(code_row, name), COLUMN_MAIN, .least_width = 28, .cut = TEXT_CUT_MIDDLE},
-    {CELL_PLACE, NULL, "", FIELD(code_row, place), .least_width = 24, .cut = TEXT_CUT_START, .drop_rank = 1},
-    {CELL_TEXT, NULL, "", FIELD(code_row, callees), COLUMN_PRINTED, STYLE_LIBRARY, .least_width = 18, .drop_rank = 2},
-    FUNCTION_DATA(FIELD(code_row, cost.function)),
-    {CELL_TEXT, "module", NULL, FIELD(code_row, cost.function), .get = get_module_name},
-    {CELL_PLACE, "file", NULL, FIELD(code_row, cost.file), COLUMN_SUBJECT, .second = FIELD(code_row, cost.line)},
-    {CELL_VALUE, "in_library", NULL, FIELD(code_row, cost.in_library)},
+    {CELL_PERCENT, NULL, "", MEMBER(code_row, cost.value), .get = get_heat},
+    {CELL_VALUE, "value", "", MEMBER(code_row, cost.value)},
+    {CELL_BAR, NULL, "", MEMBER(code_row, cost.value), COLUMN_BROWSED},
+    {CELL_FUNCTION, "name", "", MEMBER(code_row, name), COLUMN_MAIN, .least_width = 28, .cut = TEXT_CUT_MIDDLE},
+    {CELL_PLACE, NULL, "", MEMBER(code_row, place), .least_width = 24, .cut = TEXT_CUT_START, .drop_rank = 1},
+    {CELL_TEXT, NULL, "", MEMBER(code_row, callees), COLUMN_PRINTED, STYLE_LIBRARY, .least_width = 18, .drop_rank = 2},
+    FUNCTION_DATA(MEMBER(code_row, cost.function)),
+    {CELL_TEXT, "module", NULL, MEMBER(code_row, cost.function), .get = get_module_name},
+    {CELL_PLACE, "file", NULL, MEMBER(code_row, cost.file), COLUMN_SUBJECT, .second = MEMBER(code_row, cost.line)},
+    {CELL_VALUE, "in_library", NULL, MEMBER(code_row, cost.in_library)},
 };
 
 static const struct row_type code_rows_type = ROW_TYPE("CodeCost", code_row, code_columns);
@@ -139,7 +139,7 @@ const own_cost_table *summary_own_costs(struct report *report)
 }
 
 static const struct view_column summary_columns[] = {
-    {CELL_TABLE, "own_code", NULL, FIELD(view_cell, table), .rows = &code_rows_type}};
+    {CELL_TABLE, "own_code", NULL, MEMBER(view_cell, table), .rows = &code_rows_type}};
 
 static void load_summary(struct view_table *table)
 {
@@ -170,10 +170,10 @@ struct share_row {
 };
 
 static const struct view_column share_columns[] = {
-    {CELL_PERCENT, NULL, "", FIELD(share_row, value)},
-    {CELL_VALUE, "value", "", FIELD(share_row, value)},
-    {CELL_BAR, NULL, "", FIELD(share_row, value)},
-    {CELL_TEXT, "name", "", FIELD(share_row, name), COLUMN_MAIN},
+    {CELL_PERCENT, NULL, "", MEMBER(share_row, value)},
+    {CELL_VALUE, "value", "", MEMBER(share_row, value)},
+    {CELL_BAR, NULL, "", MEMBER(share_row, value)},
+    {CELL_TEXT, "name", "", MEMBER(share_row, name), COLUMN_MAIN},
 };
 
 static const struct row_type share_rows = ROW_TYPE("Share", share_row, share_columns);
@@ -202,7 +202,7 @@ static void load_code_kinds(struct view_table *table)
     size_t count = 0;
     for (size_t kind = 0; kind < FRAME_KIND_COUNT; kind++)
         if (values[kind] > 0)
-            rows[count++] = (struct share_row){frame_kind_choices[kind], values[kind]};
+            rows[count++] = (struct share_row){frame_kind_names[kind], values[kind]};
     view_table_fill(table, rows, count);
 }
 
@@ -263,8 +263,8 @@ void summary_add_functions(struct report *report)
 }
 
 static const struct view_column ranked_columns[] = {
-    RANK_SPREAD_COLUMNS(FIELD(cost, function)),
-    {CELL_FUNCTION, NULL, "Function", FIELD(cost, function), COLUMN_MAIN, .least_width = 24, .cut = TEXT_CUT_MIDDLE},
+    RANK_SPREAD_COLUMNS(MEMBER(cost, function)),
+    {CELL_FUNCTION, NULL, "Function", MEMBER(cost, function), COLUMN_MAIN, .least_width = 24, .cut = TEXT_CUT_MIDDLE},
 };
 
 static void load_ranked(struct view_table *table)

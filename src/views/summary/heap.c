@@ -15,13 +15,13 @@ struct heap_part_row {
 };
 
 static const struct view_column columns[] = {
-    {CELL_TEXT, "title", "", FIELD(heap_part_row, title)},
-    {CELL_VALUE, NULL, "", FIELD(heap_part_row, total)},
-    {CELL_PERCENT, NULL, "", FIELD(heap_part_row, cost.value), COLUMN_HIDES_ZERO, .second = FIELD(heap_part_row, whole),
-     get_heat},
-    {CELL_FUNCTION, NULL, "", FIELD(heap_part_row, name), COLUMN_MAIN, .least_width = 28, .cut = TEXT_CUT_MIDDLE},
-    {CELL_PLACE, NULL, "", FIELD(heap_part_row, cost.file), COLUMN_SUBJECT, STYLE_FAINT,
-     FIELD(heap_part_row, cost.line), .least_width = 24, .cut = TEXT_CUT_START, .drop_rank = 1},
+    {CELL_TEXT, "title", "", MEMBER(heap_part_row, title)},
+    {CELL_VALUE, NULL, "", MEMBER(heap_part_row, total)},
+    {CELL_PERCENT, NULL, "", MEMBER(heap_part_row, cost.value), COLUMN_HIDES_ZERO,
+     .second = MEMBER(heap_part_row, whole), get_heat},
+    {CELL_FUNCTION, NULL, "", MEMBER(heap_part_row, name), COLUMN_MAIN, .least_width = 28, .cut = TEXT_CUT_MIDDLE},
+    {CELL_PLACE, NULL, "", MEMBER(heap_part_row, cost.file), COLUMN_SUBJECT, STYLE_FAINT,
+     MEMBER(heap_part_row, cost.line), .least_width = 24, .cut = TEXT_CUT_START, .drop_rank = 1},
 };
 
 static void load(struct view_table *table)

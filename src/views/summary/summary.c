@@ -18,12 +18,12 @@ static void add_calls(struct report *report)
 }
 
 static const struct view_column zone_columns[] = {
-    {CELL_DURATION, NULL, "Total", FIELD(zone_row, cost.total_ns)},
-    {CELL_COUNT, NULL, "Count", FIELD(zone_row, cost.count), .style = STYLE_FAINT, .drop_rank = 1},
-    {CELL_DURATION, NULL, "p50", FIELD(zone_row, cost.p50_ns)},
-    {CELL_DURATION, NULL, "p99", FIELD(zone_row, cost.p99_ns)},
-    {CELL_DURATION, NULL, "Max", FIELD(zone_row, cost.max_ns), .drop_rank = 2},
-    {CELL_TEXT, NULL, "", FIELD(zone_row, cost.name), COLUMN_MAIN, .least_width = 16},
+    {CELL_DURATION, NULL, "Total", MEMBER(zone_row, cost.total_ns)},
+    {CELL_COUNT, NULL, "Count", MEMBER(zone_row, cost.count), .style = STYLE_FAINT, .drop_rank = 1},
+    {CELL_DURATION, NULL, "p50", MEMBER(zone_row, cost.p50_ns)},
+    {CELL_DURATION, NULL, "p99", MEMBER(zone_row, cost.p99_ns)},
+    {CELL_DURATION, NULL, "Max", MEMBER(zone_row, cost.max_ns), .drop_rank = 2},
+    {CELL_TEXT, NULL, "", MEMBER(zone_row, cost.name), COLUMN_MAIN, .least_width = 16},
 };
 
 static bool is_not_of(const void *zone, uint64_t category)

@@ -12,19 +12,6 @@
 
 enum { TITLE_WIDTH = 9, SITES_IN_TEXT = 3, USUAL_SITES = 8 };
 
-static const char *const state_names[THREAD_STATE_COUNT + 1] = {"running", "runnable", "lock", "io",
-                                                                "sleep",   "blocked",  "idle"};
-
-/* The state of a thread in such a wait, unless it is idle. */
-static enum thread_state state_of(enum wait_class class)
-{
-    return class == WAIT_LOCK        ? THREAD_LOCK
-           : class == WAIT_IO        ? THREAD_IO
-           : class == WAIT_SLEEP     ? THREAD_SLEEP
-           : class == WAIT_PREEMPTED ? THREAD_RUNNABLE
-                                     : THREAD_BLOCKED;
-}
-
 struct site_row {
     struct wait_site site;
     const char *name;
@@ -36,20 +23,20 @@ struct site_row {
 typedef VECTOR(struct site_row) site_rows;
 
 static const struct view_column class_columns[] = {
-    {CELL_DURATION, "wait", "", FIELD(site_row, site.wait_ns)},
-    {CELL_TEXT, "name", "", FIELD(site_row, name), COLUMN_MAIN},
-    {CELL_TEXT, "state", NULL, FIELD(site_row, state), .choices = state_names},
+    {CELL_DURATION, "wait", "", MEMBER(site_row, site.wait_ns)},
+    {CELL_TEXT, "name", "", MEMBER(site_row, name), COLUMN_MAIN},
+    {CELL_TEXT, "state", NULL, MEMBER(site_row, state), .choices = thread_state_names},
 };
 
 static const struct view_column site_columns[] = {
-    {CELL_PERCENT, NULL, "", FIELD(site_row, site.wait_ns)},
-    {CELL_DURATION, "wait", "", FIELD(site_row, site.wait_ns)},
-    {CELL_BAR, NULL, "", FIELD(site_row, site.wait_ns)},
-    {CELL_FUNCTION, "name", "", FIELD(site_row, function), COLUMN_MAIN},
-    {CELL_TEXT, NULL, "", FIELD(site_row, name), .style = STYLE_FAINT},
-    {CELL_PLACE, "file", "", FIELD(site_row, site.place.file), COLUMN_SUBJECT, STYLE_FAINT,
-     FIELD(site_row, site.place.line)},
-    {CELL_TEXT, "state", NULL, FIELD(site_row, state), .choices = state_names},
+    {CELL_PERCENT, NULL, "", MEMBER(site_row, site.wait_ns)},
+    {CELL_DURATION, "wait", "", MEMBER(site_row, site.wait_ns)},
+    {CELL_BAR, NULL, "", MEMBER(site_row, site.wait_ns)},
+    {CELL_FUNCTION, "name", "", MEMBER(site_row, function), COLUMN_MAIN},
+    {CELL_TEXT, NULL, "", MEMBER(site_row, name), .style = STYLE_FAINT},
+    {CELL_PLACE, "file", "", MEMBER(site_row, site.place.file), COLUMN_SUBJECT, STYLE_FAINT,
+     MEMBER(site_row, site.place.line)},
+    {CELL_TEXT, "state", NULL, MEMBER(site_row, state), .choices = thread_state_names},
 };
 
 static const struct row_type class_rows = ROW_TYPE("WaitClass", site_row, class_columns);
@@ -69,7 +56,7 @@ static struct site_row describe_site(struct report *report, struct wait_site sit
                              site.facts.is_idle     ? report_printf(report, "%s, %s", site.pool, class)
                              : site.facts.file_kind ? report_text(report, site.facts.file_kind)
                                                     : class,
-                             site.facts.is_idle ? THREAD_IDLE : state_of(site.facts.class),
+                             thread_state_in_wait(&site.facts),
                              site.place.function ? site.place.function : site.place.callee};
 }
 
@@ -136,8 +123,9 @@ static void load_classes(struct view_table *table)
     size_t count = 0;
     for (size_t i = 0; i < ARRAY_COUNT(classes); i++)
         if (classes[i].wait_ns > 0)
-            rows[count++] =
-                (struct site_row){{.wait_ns = classes[i].wait_ns}, classes[i].name, state_of(classes[i].class)};
+            rows[count++] = (struct site_row){{.wait_ns = classes[i].wait_ns},
+                                              classes[i].name,
+                                              thread_state_in_wait(&(struct wait_facts){.class = classes[i].class})};
     view_table_fill(table, rows, count);
 }
 

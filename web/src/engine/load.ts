@@ -1,4 +1,4 @@
-/** Reads what src/render/html_page_native.c put in the page, and hands it to the engine. */
+/** Reads what src/render/page/html_page_native.c put in the page, and hands it to the engine. */
 import { Engine } from './engine';
 import { followProfile } from './follow';
 import { EngineError, maxProfileBytes, toFailure, tooLarge, type Failure, type Option } from './protocol';

@@ -4,7 +4,7 @@
 
 #include "base/u64_map.h"
 #include "http/server/sql/database.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 enum field_form {
     FIELD_PLAIN,

@@ -5,7 +5,7 @@
 #include "formats/export/html_export.h"
 #include "profile/builder.h"
 #include "query/diff/words.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 enum { RUN_LIMIT = 8, SHOWN_NAME_BYTES = 2000 };
 

@@ -7,7 +7,7 @@
 #include "formats/export/exporter.h"
 #include "formats/export/html_export.h"
 #include "profile/builder.h"
-#include "render/report.h"
+#include "render/json/report.h"
 
 static const char *const no_files[] = {NULL};
 

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "render/json.h"
+#include "render/json/json.h"
 
 struct named_text {
     const char *name, *value;

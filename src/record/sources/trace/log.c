@@ -7,7 +7,7 @@
 #include "base/number_format.h"
 #include "record/sources/trace/constants.h"
 #include "record/sources/trace/syscalls.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 /* Memory whose call was lost is never asked for. */
 enum { MAX_WAITING_CAPTURES = 1 << 16, FLUSH_BYTES = 1 << 16, SHOWN_REGISTERS = 3 };

@@ -1,4 +1,4 @@
-#include "render/gzip.h"
+#include "render/page/gzip.h"
 
 #include <libdeflate.h>
 

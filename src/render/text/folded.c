@@ -1,10 +1,10 @@
 /* Lines come out sorted without ever being held together: a walk of the tree sorts, at each node, the lines that end in
  * a child ("name 7") with the prefixes of those that go on ("name;"). No name holds a semicolon, so no prefix begins
  * another entry. */
-#include "render/folded.h"
+#include "render/text/folded.h"
 
 #include "query/trees/call_tree.h"
-#include "render/text.h"
+#include "render/text/text.h"
 
 enum { PIECE_SIZE = 1 << 18 };
 

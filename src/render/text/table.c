@@ -1,4 +1,4 @@
-#include "render/table.h"
+#include "render/text/table.h"
 
 enum { GAP = 2, LEAST_WIDTH = 4 };
 

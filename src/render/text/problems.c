@@ -1,6 +1,6 @@
-#include "render/problems.h"
+#include "render/text/problems.h"
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 void problems_write(const struct query *query, struct file_names files, struct buffer *out)
 {

@@ -4,8 +4,8 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
-#include "render/style.h"
-#include "render/text.h"
+#include "render/text/style.h"
+#include "render/text/text.h"
 
 struct table_column {
     const char *title;    /* the titles are shown if the first column has one */

@@ -1,9 +1,9 @@
-#include "render/html_page.h"
+#include "render/page/html_page.h"
 
 #include "profile/encoding.h"
 #include "query/select/selection.h"
-#include "render/gzip.h"
-#include "render/json.h"
+#include "render/json/json.h"
+#include "render/page/gzip.h"
 
 /* From web/tools/bundle.js: the page up to its data. web/src/engine/load.ts reads what is added here. */
 extern const char viewer_page[];

@@ -1,6 +1,5 @@
-#include "render/report_json.h"
+#include "render/json/report.h"
 
-#include "render/report.h"
 #include "views/list.h"
 
 bool column_is_data(const struct view_column *column, bool for_page)

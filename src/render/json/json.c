@@ -1,10 +1,10 @@
-#include "render/json.h"
+#include "render/json/json.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 static bool is_plain(const struct json *json, char c)
 {

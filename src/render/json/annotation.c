@@ -1,5 +1,5 @@
-#include "render/annotation.h"
-#include "render/json.h"
+#include "render/json/annotation.h"
+#include "render/json/json.h"
 
 static void write_costs(struct json *json, const struct query *query, int64_t self, int64_t total, uint64_t samples)
 {

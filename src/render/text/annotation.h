@@ -1,4 +1,4 @@
-/* An annotation as text and as JSON. */
+/* An annotation as text. */
 #pragma once
 
 #include "query/annotate/annotation.h"
@@ -32,7 +32,3 @@ enum style annotation_row_heat(const struct annotation *annotation, const struct
 
 void annotation_write_text(const struct query *query, const struct annotation *annotation,
                            const struct annotation_style *style, struct buffer *out);
-
-/* One object and a newline. `warnings` are messages. */
-void annotation_write_json(const struct query *query, const struct annotation *annotation,
-                           enum annotation_layout layout, const string_vector *warnings, struct buffer *out);

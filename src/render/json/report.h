@@ -2,8 +2,12 @@
  * page: with its own keys too, functions named as it shows them, and values before their metric's scale. */
 #pragma once
 
-#include "render/json.h"
+#include "render/json/json.h"
 #include "views/model/report.h"
+
+/* One object and a newline. */
+struct error *report_write_json(const struct query *query, const struct report_options *options, struct buffer *out)
+    MUST_CHECK;
 
 bool column_is_data(const struct view_column *column, bool for_page);
 

@@ -1,7 +1,6 @@
-#include "render/report_text.h"
+#include "render/text/report.h"
 
-#include "render/report.h"
-#include "render/table.h"
+#include "render/text/table.h"
 #include "views/list.h"
 
 enum { MAX_TITLE_WIDTH = 40, BAR_WIDTH = 8, EIGHTHS = 8, ITEM_GAP = 3, COMMAND_GAP = 4, USUAL_WIDTH = 120 };
@@ -224,17 +223,6 @@ void report_write_blocks(const struct report *report, struct buffer *out, text_m
             printer.column = 0;
         }
     }
-}
-
-const char *report_view_name(size_t index)
-{
-    return view_types[index] ? view_types[index]->name : NULL;
-}
-
-struct error *report_check_options(const struct report_options *options)
-{
-    CLEANUP(report_deinit) struct report report;
-    return report_init(&report, NULL, options);
 }
 
 struct error *report_write_text(const struct query *query, const struct report_options *options, struct buffer *out)

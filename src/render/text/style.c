@@ -1,6 +1,6 @@
-#include "render/style.h"
+#include "render/text/style.h"
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 void style_begin(struct buffer *out, bool color, enum style style)
 {

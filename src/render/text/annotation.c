@@ -1,7 +1,7 @@
+#include "render/text/annotation.h"
 #include "query/select/metric_format.h"
-#include "render/annotation.h"
-#include "render/style.h"
-#include "render/text.h"
+#include "render/text/style.h"
+#include "render/text/text.h"
 
 enum { COST_COLUMNS = 26, NARROWEST_TEXT = 20 };
 

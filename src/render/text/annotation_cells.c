@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "render/annotation.h"
-#include "render/text.h"
+#include "render/text/annotation.h"
+#include "render/text/text.h"
 
 enum { TAB_COLUMNS = 4, MAX_LINE_SIZE = 2000 };
 

@@ -1,8 +1,8 @@
-#include "render/flame_svg.h"
+#include "render/svg/flame_svg.h"
 
 #include <math.h>
 
-#include "render/text.h"
+#include "render/text/text.h"
 
 static const char script[] = {
 #include "flame_script.inc"

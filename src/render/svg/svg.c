@@ -1,8 +1,8 @@
-#include "render/svg.h"
+#include "render/svg/svg.h"
 
 #include "base/hash.h"
 #include "query/select/metric_format.h"
-#include "render/flame_svg.h"
+#include "render/svg/flame_svg.h"
 
 /* The darkest and the lightest of each kind's shades, as in the viewer. */
 static const uint32_t shades[FRAME_KIND_COUNT][2] = {
