@@ -1,11 +1,15 @@
 #include "linux/perf_event/rings.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "linux/perf_event/events.h"
+
+const struct cpu any_cpu = {-1};
 
 struct perf_event_attr perf_idle_attributes(void)
 {
@@ -39,19 +43,6 @@ static int open_ring(struct perf_rings *rings, pid_t tid, struct cpu cpu)
     return 0;
 }
 
-int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t count, size_t size, size_t wakeup_size)
-{
-    *rings = (struct perf_rings){.size = size, .wakeup_size = wakeup_size, .rings_per_shard = count};
-    for (size_t i = 0; i < count; i++) {
-        int failure = open_ring(rings, 0, cpus[i]);
-        if (failure) {
-            perf_rings_close(rings);
-            return failure;
-        }
-    }
-    return 0;
-}
-
 static void close_rings_from(struct perf_rings *rings, size_t first)
 {
     while (rings->each.count > first) {
@@ -68,21 +59,32 @@ void perf_rings_close(struct perf_rings *rings)
     *rings = (struct perf_rings){0};
 }
 
-bool perf_rings_add_shard(struct perf_rings *rings)
+int perf_rings_add_shard(struct perf_rings *rings, pid_t tid)
 {
     size_t first = rings->each.count;
-    for (size_t i = 0; i < rings->rings_per_shard; i++) {
-        if (open_ring(rings, 0, rings->each.items[i].cpu)) {
-            close_rings_from(rings, first);
-            return false;
-        }
-    }
-    return true;
+    int failure = 0;
+    for (const struct cpu *cpu = rings->cpus; !failure && cpu < rings->cpus + rings->rings_per_shard; cpu++)
+        failure = open_ring(rings, cpu == &any_cpu ? tid : 0, *cpu);
+    if (failure)
+        close_rings_from(rings, first);
+    return failure;
 }
 
-bool perf_rings_add_for_thread(struct perf_rings *rings, pid_t tid)
+int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t count, size_t size, size_t wakeup_size)
 {
-    return open_ring(rings, tid, (struct cpu){-1}) == 0;
+    *rings = (struct perf_rings){.cpus = cpus, .size = size, .wakeup_size = wakeup_size, .rings_per_shard = count};
+    return perf_rings_add_shard(rings, 0);
+}
+
+bool perf_rings_can_follow_children(void)
+{
+    CLEANUP(perf_rings_close) struct perf_rings rings;
+    if (perf_rings_open(&rings, &any_cpu, 1, (size_t)getpagesize(), 0))
+        return false;
+    struct perf_event_attr attributes = perf_idle_attributes();
+    attributes.inherit = 1;
+    CLEANUP(fd_close) int fd = event_open(&attributes, 0, any_cpu.number, -1, 0);
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings.each.items[0].fd) == 0;
 }
 
 uint64_t ring_record_word(const struct ring_record *record, size_t offset)

@@ -5,9 +5,7 @@
  *
  * For each event of a thread that exits, and each time that a ring wakes its watcher, the kernel walks through all the
  * events that write to the ring (ring_buffer_wakeup() in kernel/events/core.c). Among 2,000 threads, that costs an exit
- * about a millisecond. So there can be several shards, each with a ring for each CPU, that divide the threads.
- *
- * An event that follows a thread to any CPU can write only to a ring that belongs to that same thread. */
+ * about a millisecond. So there can be several shards, each with a ring for each CPU, that divide the threads. */
 #pragma once
 
 #include "linux/perf_event/collector.h"
@@ -24,6 +22,7 @@ struct perf_ring {
 struct perf_rings {
     VECTOR(struct perf_ring) each; /* shard by shard */
     size_t size;                   /* of one ring's data: a page times a power of two */
+    const struct cpu *cpus;        /* of a shard */
     size_t wakeup_size, rings_per_shard;
 };
 
@@ -31,16 +30,19 @@ struct perf_rings {
 struct perf_event_attr perf_idle_attributes(void);
 
 /* A ring wakes its watcher for each `wakeup_size` bytes that are written. Returns 0 or an errno, which is ENOMEM if we
- * may not lock that much memory. */
+ * may not lock that much memory. `cpus` must outlast the rings. */
 int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t count, size_t size, size_t wakeup_size)
     MUST_CHECK;
 void perf_rings_close(struct perf_rings *rings);
 
-/* False, with nothing changed, if the kernel refuses. */
-bool perf_rings_add_shard(struct perf_rings *rings);
+/* The same result. A failure changes nothing. `tid` (0 for the caller) matters only on `any_cpu`. */
+int perf_rings_add_shard(struct perf_rings *rings, pid_t tid) MUST_CHECK;
 
-/* The same, for a ring of `tid` (0 for the caller) on any CPU. It outlives the thread. */
-bool perf_rings_add_for_thread(struct perf_rings *rings, pid_t tid);
+/* For events that follow a thread. They can write only to a ring of that same thread, which outlives it. */
+extern const struct cpu any_cpu;
+
+/* Whether such an event may be inherited, and still write. Linux 6.18 allows that, and 7.3 does not. */
+bool perf_rings_can_follow_children(void);
 
 /* The first ring of a shard. Numbers past the last go round. */
 static inline const struct perf_ring *perf_rings_shard(const struct perf_rings *rings, size_t number)

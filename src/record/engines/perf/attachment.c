@@ -7,6 +7,7 @@
 #include "linux/perf_event/events.h"
 #include "linux/permissions/permissions.h"
 #include "linux/procfs/procfs.h"
+#include "record/engines/perf/ring_budget.h"
 
 /* A service that starts threads all the time has new ones in every round, but by now they all inherit. */
 enum { ATTACH_ROUNDS = 16 };
@@ -53,16 +54,28 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
         ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
         return error_from_system(errno, "cannot give the event %s its ring", plan->name);
     u64_map_insert(&work->attachment->plan_by_id, id)->value = (uint64_t)(plan - work->plans);
+    if (plan->thread_rings)
+        u64_map_insert(&work->attachment->shard_by_id, id)->value = plan->thread_rings->each.count;
     return NULL;
+}
+
+/* The recording can do without these events, so no refusal is an error. */
+static void open_on_own_shard(const struct attaching *work, const struct event_plan *plan, pid_t subject)
+{
+    struct perf_rings *rings = plan->thread_rings;
+    size_t first = rings->each.count;
+    if (first * rings->size < FURTHER_SHARDS_LIMIT && perf_rings_add_shard(rings, subject) == 0)
+        for (size_t i = first; i < rings->each.count; i++)
+            error_destroy(open_on_ring(work, plan, &rings->each.items[i], subject));
 }
 
 /* Each thread takes the next shard of rings. */
 static struct error *open_plan(const struct attaching *work, const struct event_plan *plan, pid_t subject)
 {
-    if (plan->thread_rings)
-        return perf_rings_add_for_thread(plan->thread_rings, subject)
-                   ? open_on_ring(work, plan, vector_last(&plan->thread_rings->each), subject)
-                   : NULL;
+    if (plan->thread_rings) {
+        open_on_own_shard(work, plan, subject);
+        return NULL;
+    }
     const struct perf_ring *shard = perf_rings_shard(plan->rings, work->attachment->threads.count);
     for (size_t i = 0; i < plan->rings->rings_per_shard; i++)
         TRY(open_on_ring(work, plan, &shard[i], subject));
@@ -164,6 +177,7 @@ void attachment_close(struct attachment *attachment)
     vector_deinit(&attachment->events);
     vector_deinit(&attachment->threads);
     u64_map_deinit(&attachment->plan_by_id);
+    u64_map_deinit(&attachment->shard_by_id);
     u64_map_deinit(&attachment->clock_by_tid);
 }
 

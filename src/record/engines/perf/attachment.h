@@ -22,8 +22,8 @@ struct event_plan {
     int bpf_program;                /* or -1 */
     bool is_on_whole_cpus;          /* though the target is processes: it samples others too, which need a filter */
 
-    /* In place of `rings`, for an event that follows its thread to any CPU. Each thread adds a ring to these, or goes
-     * without the event if no more memory may be locked. */
+    /* In place of `rings`, for an event that writes from any CPU. The kernel lets one event's copies do that in turn,
+     * but not two events. So each thread adds a shard of its own to these, or goes without if there is no room. */
     struct perf_rings *thread_rings;
 };
 
@@ -36,6 +36,7 @@ struct opened_event {
 struct attachment {
     VECTOR(struct opened_event) events;
     struct u64_map plan_by_id;
+    struct u64_map shard_by_id;         /* for the events on `thread_rings`: a number that those of one shard share */
     struct u64_map clock_by_tid;        /* descriptors; see attachment_take_cpu_time() */
     VECTOR(struct task_moment) threads; /* that events were opened on */
 

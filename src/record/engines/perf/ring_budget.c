@@ -21,7 +21,6 @@ enum {
     TASK_WAKEUP = 256, /* less than an exec writes, so its files are opened while they still exist */
 
     THREADS_PER_SHARD = 128,
-    FURTHER_SHARDS_LIMIT = 48 << 20,
 };
 
 static size_t wanted_ring_size(size_t cpu_count, int64_t rate_hz)
@@ -34,11 +33,15 @@ static size_t wanted_ring_size(size_t cpu_count, int64_t rate_hz)
 
 static int open_task_rings(struct ring_set *rings, const struct cpu_set *cpus, size_t smallest, bool with_switches)
 {
+    bool follows = perf_rings_can_follow_children();
     int failure = ENOMEM;
     for (size_t size = TASK_RING; failure == ENOMEM && size >= MAX(smallest, (size_t)getpagesize()); size /= 2) {
         failure = perf_rings_open(&rings->tasks, cpus->online.items, cpus->online.count, size, TASK_WAKEUP);
-        if (!failure)
-            failure = perf_rings_open(&rings->exits, cpus->online.items, 1, size, size / 4);
+        if (!failure && follows)
+            failure = perf_rings_open(&rings->exits, &any_cpu, 1, size, 0);
+        else if (!failure)
+            failure = perf_rings_open(&rings->exits, cpus->online.items, cpus->online.count,
+                                      MAX(size / 2, (size_t)getpagesize()), 0);
         if (!failure && with_switches)
             failure = perf_rings_open(&rings->switches, cpus->online.items, cpus->online.count, 2 * size, size);
         if (failure) {
@@ -92,13 +95,14 @@ static size_t count_threads(const struct target *target)
     return total;
 }
 
-static void divide_exit_ring(struct perf_rings *exits, size_t threads)
+static void divide_exit_rings(struct perf_rings *exits, size_t threads)
 {
-    size_t size = exits->size, smallest = MAX((size_t)SMALLEST_RING, (size_t)getpagesize());
-    while (size > smallest && size * threads > exits->size)
-        size /= 2;
+    struct perf_rings divided = {.cpus = exits->cpus, .size = exits->size, .rings_per_shard = exits->rings_per_shard};
+    while (divided.size > MAX((size_t)SMALLEST_RING, (size_t)getpagesize()) && divided.size * threads > exits->size)
+        divided.size /= 2;
+    divided.wakeup_size = divided.size / 4;
     perf_rings_close(exits);
-    *exits = (struct perf_rings){.size = size, .wakeup_size = size / 4};
+    *exits = divided;
 }
 
 void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples)
@@ -108,11 +112,11 @@ void ring_set_spread(struct ring_set *rings, const struct target *target, bool w
     for (size_t left = threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
         for (size_t i = 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
             size_t size = kinds[i]->size * kinds[i]->rings_per_shard;
-            if (size <= room && perf_rings_add_shard(kinds[i]))
+            if (size <= room && perf_rings_add_shard(kinds[i], 0) == 0)
                 room -= size;
         }
     }
-    divide_exit_ring(&rings->exits, threads);
+    divide_exit_rings(&rings->exits, threads);
 }
 
 struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz)

@@ -7,8 +7,8 @@
 
 struct ring_set {
     struct perf_rings samples;
-    struct perf_rings tasks;    /* mappings, names, forks and exits */
-    struct perf_rings exits;    /* the CPU time of threads that have ended; a ring for each that events are opened on */
+    struct perf_rings tasks; /* mappings, names, forks and exits */
+    struct perf_rings exits; /* the CPU time of threads that have ended; a shard for each that events are opened on */
     struct perf_rings switches; /* context switches, for waits */
 };
 
@@ -17,11 +17,11 @@ struct error *ring_set_open(struct ring_set *rings, const struct cpu_set *cpus, 
     MUST_CHECK;
 void ring_set_close(struct ring_set *rings);
 
-/* Adds shards for the threads of a running target, as far as memory allows. Until then, one ring of `exits` holds the
+/* Adds shards for the threads of a running target, as far as memory allows. Until then, one shard of `exits` holds the
  * memory for those that attachment_open() adds. */
 void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples);
 
-enum { FULL_STACK_COPY = 65528 };
+enum { FULL_STACK_COPY = 65528, FURTHER_SHARDS_LIMIT = 48 << 20 };
 
 struct sample_budget {
     uint32_t stack_bytes;

@@ -127,9 +127,15 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
 {
     struct cursor counters = cursor_over(record->counters.data, record->counters.size);
     cursor_u64(&counters);
-    int64_t enabled_ns = (int64_t)cursor_u64(&counters);
-    if (!counters.failed)
-        cpu_accounting_end_thread(tasks->recording->accounting, record->at.tid, record->at.time_ns, enabled_ns);
+    int64_t running_ns = (int64_t)cursor_u64(&counters);
+    const struct u64_entry *shard = u64_map_find(&tasks->attachment->shard_by_id, record->id);
+    if (counters.failed || !shard)
+        return;
+    int64_t cpu_ns = final_times_add(&tasks->final_times,
+                                     (struct final_time){record->at.tid, (uint32_t)shard->value, record->at.time_ns,
+                                                         running_ns, tasks->rings->exits.rings_per_shard - 1});
+    if (cpu_ns >= 0)
+        cpu_accounting_end_thread(tasks->recording->accounting, record->at.tid, record->at.time_ns, cpu_ns);
 }
 
 static void handle(void *context, struct slice bytes, int64_t time_ns)
@@ -159,7 +165,7 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
     struct perf_event_attr common = perf_idle_attributes();
     common.sample_id_all = 1;
     common.sample_type = RECORD_SUFFIX_FIELDS;
-    common.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    common.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     *tasks = (struct task_feed){
         .recording = recording,
         .rings = rings,
@@ -177,9 +183,10 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
         return 1;
     changes->context_switch = sink_wants_switches(&recording->sink);
 
-    /* An inherited event is enabled for as long as its thread runs, and with inherit_stat it reports that at the
-     * thread's exit. It must not be tied to a CPU. The kernel is late in adding up the time of such an event while the
-     * thread runs on another, and when threads trade their events, what it has not yet added goes to the wrong one. */
+    /* With inherit_stat, an inherited event reports at its thread's exit for how long it has run. Where the kernel
+     * allows it, one event follows the thread; else there is one for each CPU. The time for which a single one of those
+     * was enabled would not do. The kernel is late in adding that up while the thread runs on another CPU, and when
+     * threads trade their events, what it has not yet added goes to the wrong one. */
     plans[1] = (struct event_plan){"for CPU time", common, .writes_records = true, .bpf_program = -1,
                                    .thread_rings = &rings->exits};
     plans[1].attributes.inherit_stat = 1;
@@ -190,6 +197,7 @@ void task_feed_deinit(struct task_feed *tasks)
 {
     overlap_filter_deinit(&tasks->overlap);
     u64_map_deinit(&tasks->known_pids);
+    vector_deinit(&tasks->final_times);
 }
 
 struct error *task_feed_start(struct task_feed *tasks)

@@ -4,6 +4,7 @@
 
 #include "process/perf_record.h"
 #include "record/engines/perf/attachment.h"
+#include "record/engines/perf/final_times.h"
 #include "record/engines/perf/overlap_filter.h"
 #include "record/engines/perf/ring_budget.h"
 #include "record/engines/perf/thread_filter.h"
@@ -15,6 +16,7 @@ struct task_feed {
     struct feed feed;
     struct perf_layout layout;
     struct overlap_filter overlap;
+    final_times final_times;
     struct u64_map known_pids; /* processes all of whose mappings the tracker has */
     bool queue_was_full;       /* atomic */
     bool has_lost_records;
