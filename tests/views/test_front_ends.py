@@ -136,13 +136,14 @@ def read_columns(text, columns, names):
     lines = text.splitlines()
     top = next(at for at, line in enumerate(lines) if all(re.search(rf"\b{title}\b", line) for title in columns))
     ends = {title: re.search(rf"\b{re.escape(title)}(?!\S)", lines[top]).end() for title in columns}
+    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     rows = []
     for line in lines[top + 1:]:
         if not line.strip() and rows:
             break
         rest = line[max(ends.values()):]
-        found = [name for name in names if re.search(rf"(?<![\w:]){re.escape(name)}(?![\w:<.])", rest)]
-        row = {"name": max(found, key=len, default=None), "line": line}
+        found = re.search(rf"(?<![\w:])({any_name})(?![\w:<.])", rest)
+        row = {"name": found and found[1], "line": line}
         for title, end in ends.items():
             first = re.search(rf"(?:^| )({FIGURE})$", line.ljust(end)[:end])
             second = first and columns[title][0] == "%" and re.match(rf" +({FIGURE})", line[end:])
