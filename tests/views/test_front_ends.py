@@ -142,7 +142,7 @@ def read_columns(text, columns, names):
         if not line.strip() and rows:
             break
         rest = line[max(ends.values()):]
-        found = re.search(rf"(?<![\w:])({any_name})(?![\w:<.])", rest)
+        found = re.search(rf"(?<![\w:/])({any_name})(?![\w:<./])", rest)
         row = {"name": found and found[1], "line": line}
         for title, end in ends.items():
             first = re.search(rf"(?:^| )({FIGURE})$", line.ljust(end)[:end])

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.harness import ordinary_users_sear
-from support.recording import ENGINES, MS, time_under
+from support.recording import ENGINES, MS, start_steal_meter, time_under
 from support.waits import by_thread, locks_of, measurements, of_thread, sear_for, waited, waiting_program
 
 LENGTH = 800 * MS
@@ -36,9 +36,10 @@ def record(sear, engine, program, length=LENGTH):
 @pytest.fixture(scope="module", params=ENGINES)
 def run(request):
     with sear_for(request.param) as sear:
+        stolen = start_steal_meter()
         measured = record(sear, request.param, waiting_program())
-        yield SimpleNamespace(sear=sear, engine=request.param, measured=measured, stacks=waited(sear),
-                              is_exact=request.param != "timer")
+        yield SimpleNamespace(sear=sear, engine=request.param, measured=measured, stolen_ns=stolen(),
+                              stacks=waited(sear), is_exact=request.param != "timer")
 
 
 def long_waiters(sear, condition):
@@ -70,12 +71,14 @@ def test_stacks_are_whole(run):
 
 
 def test_each_threads_wall_time_is_its_lifetime(run):
-    """A thread is born between its creator's call and its own start, and may lose its CPU while it exits."""
+    """A thread is born between its creator's call and its own start, and may lose its CPU while it exits. What a
+    hypervisor takes from the one that runs is neither CPU time nor a wait."""
     walls = by_thread(run.sear.folded("--metric", "wall"))
     ready = by_thread(waited(run.sear, "--where", "wait=preempted"))
     for name in {*CLASSES["lock"], *CLASSES["io"], "sleeper", "spinner"}:
         least, most = run.measured[f"{name}.work"], run.measured[f"{name}.life"] + ready.get(name, 0)
         margin = least * 0.02 if run.is_exact else least * 0.1 + 100 * MS
+        least -= run.stolen_ns if name == "spinner" else 0
         assert least - margin < walls[name] < most + margin, name
 
 
