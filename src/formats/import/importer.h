@@ -1,5 +1,5 @@
-/* How a format is read. An importer is a file in its family's folder that defines `const struct importer
- * NAME_importer`, and a row in importers.inc. frames.h turns foreign names into frames. */
+/* How a format is read. An importer is a row in importers.inc, and a file in its family's folder that defines
+ * ID_detect() and ID_read(). frames.h turns foreign names into frames. */
 #pragma once
 
 #include "base/decimal.h"
@@ -22,11 +22,17 @@ enum { DETECT_BYTES = 128 << 10, DETECT_MORE_BYTES = 8 << 20 };
 /* How far a header is looked for below a title or a tool's chatter. */
 enum { MOST_TITLE_LINES = 200 };
 
+enum importer_traits {
+    LOOSE_TEXT = 1 << 0,  /* it has no magic number or header, so binary data is not shown to `detect` */
+    PASTED_TEXT = 1 << 1, /* its lines, and what `detect` is shown, have been through text_clean_pasted() */
+};
+
 struct import;
 
 struct importer {
     const char *name;  /* as --from takes it */
     const char *title; /* for people, in a few words */
+    unsigned traits;   /* enum importer_traits */
 
     /* `start` is the beginning of the plain input, and may end anywhere. */
     enum match (*detect)(struct slice start);
@@ -34,13 +40,15 @@ struct importer {
     /* Fills the new profile. An error gives the line or offset; the loader adds the file's name. The loader also sets
      * the run's origin and, unless this did, its title, and calls profile_finish(). */
     struct error *(*read)(struct import *import);
-
-    bool is_loose_text;     /* it has no magic number or header, so binary data is not shown to `detect` */
-    bool reads_pasted_text; /* with input_next_pasted_line(); `detect` then sees the text cleaned in the same way */
 };
 
-/* Every importer, and their names. Both are followed by NULL. */
-extern const struct importer *const importers[];
+#define IMPORTER(id, ...)                                                                                              \
+    enum match id##_detect(struct slice start);                                                                        \
+    struct error *id##_read(struct import *import);
+#include "formats/import/importers.inc"
+#undef IMPORTER
+
+/* Followed by NULL. */
 extern const char *const importer_names[];
 
 /* The importer called `format`, or with NULL the one that recognises the input. Consumes nothing. */

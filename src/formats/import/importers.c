@@ -2,17 +2,13 @@
 #include "formats/import/importer.h"
 #include "formats/text/scan.h"
 
-#define IMPORTER(id, name) extern const struct importer id##_importer;
+#define IMPORTER(id, name, title, traits) {name, title, traits, id##_detect, id##_read},
+static const struct importer importers[] = {
 #include "formats/import/importers.inc"
+    {0}};
 #undef IMPORTER
 
-#define IMPORTER(id, name) &id##_importer,
-const struct importer *const importers[] = {
-#include "formats/import/importers.inc"
-    NULL};
-#undef IMPORTER
-
-#define IMPORTER(id, name) name,
+#define IMPORTER(id, name, ...) name,
 const char *const importer_names[] = {
 #include "formats/import/importers.inc"
     NULL};
@@ -31,16 +27,16 @@ static const struct {
 static struct error *list_formats(struct error *error)
 {
     error_advise(error, "sear reads these, gzipped or zstd-compressed too; --from NAME chooses one:");
-    for (const struct importer *const *importer = importers; *importer; importer++)
-        error_advise(error, "  %-17s %s", (*importer)->name, (*importer)->title);
+    for (const struct importer *importer = importers; importer->name; importer++)
+        error_advise(error, "  %-17s %s", importer->name, importer->title);
     return error;
 }
 
 static struct error *find_by_name(const char *format, const struct importer **found)
 {
-    for (const struct importer *const *importer = importers; *importer; importer++) {
-        if (strcmp((*importer)->name, format) == 0) {
-            *found = *importer;
+    for (const struct importer *importer = importers; importer->name; importer++) {
+        if (strcmp(importer->name, format) == 0) {
+            *found = importer;
             return NULL;
         }
     }
@@ -63,12 +59,12 @@ static const struct importer *recognise(struct slice start)
     bool may_be_text = is_text(start);
     const struct importer *best = NULL;
     enum match best_match = MATCH_NONE;
-    for (const struct importer *const *importer = importers; *importer && best_match != MATCH_CERTAIN; importer++) {
-        if ((*importer)->is_loose_text && !may_be_text)
+    for (const struct importer *importer = importers; importer->name && best_match != MATCH_CERTAIN; importer++) {
+        if ((importer->traits & LOOSE_TEXT) && !may_be_text)
             continue;
-        enum match match = (*importer)->detect((*importer)->reads_pasted_text ? cleaned : start);
+        enum match match = importer->detect(importer->traits & PASTED_TEXT ? cleaned : start);
         if (match > best_match) {
-            best = *importer;
+            best = importer;
             best_match = match;
         }
     }

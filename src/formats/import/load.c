@@ -26,6 +26,8 @@ struct error *profile_load_input(struct input *input, const struct load_options 
     TRY(importer_choose(input, options->format, &importer));
     CLEANUP(import_deinit) struct import import;
     import_init(&import, input, options, warnings);
+    if (importer->traits & PASTED_TEXT)
+        input_clean_lines(input);
     struct error *error = importer->read(&import);
 
     /* A recording is worth reading without samples, and tells its own origin. */

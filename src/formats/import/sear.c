@@ -4,7 +4,7 @@
 #include "formats/import/importer.h"
 #include "formats/io/sear_file.h"
 
-static enum match sear_detect(struct slice start)
+enum match sear_detect(struct slice start)
 {
     return profile_encoding_detect(start) ? MATCH_CERTAIN : MATCH_NONE;
 }
@@ -20,7 +20,7 @@ static struct error *decode(struct import *import, struct profile_decoder *decod
     return NULL;
 }
 
-static struct error *sear_read(struct import *import)
+struct error *sear_read(struct import *import)
 {
     CLEANUP(zstd_codec_deinit) struct chunk_codec codec;
     zstd_codec_init(&codec, 1);
@@ -29,5 +29,3 @@ static struct error *sear_read(struct import *import)
     profile_decoder_destroy(decoder);
     return error;
 }
-
-const struct importer sear_importer = {"sear", "sear's own profiles", sear_detect, sear_read};

@@ -171,7 +171,7 @@ struct input {
     struct slice mapping;
     uint64_t produced; /* the offset of the window's end */
     uint64_t line_number;
-    bool ended, cut, line_is_open;
+    bool ended, cut, line_is_open, cleans_lines;
     struct error *error;
 };
 
@@ -350,16 +350,15 @@ bool input_next_line(struct input *input, struct slice *line)
         input->window = slice_between(line_skip_end(line_end, end), end);
         input->line_is_open = line_end == end;
         input->line_number++;
+        if (input->cleans_lines)
+            *line = text_clean_pasted(*line, &input->cleaned_line);
         return true;
     }
 }
 
-bool input_next_pasted_line(struct input *input, struct slice *line)
+void input_clean_lines(struct input *input)
 {
-    if (!input_next_line(input, line))
-        return false;
-    *line = text_clean_pasted(*line, &input->cleaned_line);
-    return true;
+    input->cleans_lines = true;
 }
 
 static struct input *input_create(const char *name)

@@ -45,9 +45,9 @@ struct error *input_read_all(struct input *input, struct slice *bytes) MUST_CHEC
 /* The next line, without its LF, CRLF or lone CR. False at the end. */
 bool input_next_line(struct input *input, struct slice *line);
 
-/* The same, for formats that people copy from a terminal or a page: colour codes are dropped, and no-break spaces
- * become spaces. */
-bool input_next_pasted_line(struct input *input, struct slice *line);
+/* For formats that people copy from a terminal or a page: from now on, lines lose their colour codes, and no-break
+ * spaces become spaces. */
+void input_clean_lines(struct input *input);
 
 /* Of the line that input_next_line() gave last, from 1. */
 uint64_t input_line_number(const struct input *input);

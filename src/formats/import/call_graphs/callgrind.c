@@ -460,7 +460,7 @@ static struct error *read_line(struct callgrind_reader *reader, struct slice lin
     return NULL;
 }
 
-static struct error *read_callgrind(struct import *import)
+struct error *callgrind_read(struct import *import)
 {
     CLEANUP(callgrind_reader_deinit)
     struct callgrind_reader reader = {import, .position_count = 1, .address_column = -1};
@@ -473,7 +473,7 @@ static struct error *read_callgrind(struct import *import)
     return import_at_line(import, end_part(&reader));
 }
 
-static enum match detect_callgrind(struct slice start)
+enum match callgrind_detect(struct slice start)
 {
     if (slice_starts_with(slice_trim(start), "# callgrind format"))
         return MATCH_CERTAIN;
@@ -487,6 +487,3 @@ static enum match detect_callgrind(struct slice start)
     }
     return has_events ? MATCH_WEAK : MATCH_NONE;
 }
-
-const struct importer callgrind_importer = {"callgrind", "callgrind and cachegrind files", detect_callgrind,
-                                            read_callgrind};

@@ -157,16 +157,16 @@ static struct error *read_record(struct gmon_reader *reader, struct cursor *file
     return NULL;
 }
 
-static enum match detect_gmon(struct slice start)
+enum match gmon_detect(struct slice start)
 {
     return slice_equals(slice_take(start, 8), SLICE("gmon\1\0\0\0")) ? MATCH_CERTAIN : MATCH_NONE;
 }
 
-static struct error *read_gmon(struct import *import)
+struct error *gmon_read(struct import *import)
 {
     struct slice bytes;
     TRY(input_read_all(import->input, &bytes));
-    if (!detect_gmon(bytes))
+    if (!gmon_detect(bytes))
         return error_create(ERROR_BAD_INPUT, "offset 0: there is no header of gmon.out, version 1, little-endian");
     CLEANUP(gmon_reader_deinit) struct gmon_reader reader = {import};
     TRY(open_program(&reader));
@@ -184,5 +184,3 @@ static struct error *read_gmon(struct import *import)
     TRY(call_graph_expand(&reader.time, profile, cpu, 0));
     return call_graph_expand(&reader.calls, profile, calls, 0);
 }
-
-const struct importer gmon_importer = {"gmon", "gprof's gmon.out, with --binary PROGRAM", detect_gmon, read_gmon};

@@ -316,7 +316,7 @@ struct perf_data_section {
     uint64_t offset, size;
 };
 
-static enum match detect(struct slice start)
+enum match perf_data_detect(struct slice start)
 {
     bool known = slice_starts_with(start, "PERFILE2") || slice_starts_with(start, "2ELIFREP") ||
                  slice_starts_with(start, "PERFFILE");
@@ -478,7 +478,7 @@ static struct error *read_either(struct perf_data *data)
     return cursor_u64(&header) == STREAM_HEADER_BYTES ? read_stream(data) : read_file(data);
 }
 
-static struct error *read_perf_data(struct import *import)
+struct error *perf_data_read(struct import *import)
 {
     struct perf_data data = {import, {import->profile}, .search.folders = import->options->debug_dirs};
     struct error *error = read_either(&data);
@@ -499,5 +499,3 @@ static struct error *read_perf_data(struct import *import)
     perf_data_header_deinit(&data.header);
     return error;
 }
-
-const struct importer perf_data_importer = {"perf-data", "perf.data", detect, read_perf_data};

@@ -146,7 +146,7 @@ static void name_processes(struct profile *profile)
     }
 }
 
-static struct error *perf_script_read(struct import *import)
+struct error *perf_script_read(struct import *import)
 {
     struct script_reader reader = {.import = import};
     string_table_init(&reader.events);
@@ -160,7 +160,7 @@ static struct error *perf_script_read(struct import *import)
     return perf_blocks_finish(&blocks);
 }
 
-static enum match perf_script_detect(struct slice start)
+enum match perf_script_detect(struct slice start)
 {
     struct perf_script_layout layout;
     if (!perf_layout_detect(start, &layout))
@@ -168,6 +168,3 @@ static enum match perf_script_detect(struct slice start)
     bool has_frames = layout.has_chains || layout.has_modules;
     return has_frames || (layout.is_certain && (layout.fields & PERF_FIELD_TIME)) ? MATCH_LIKELY : MATCH_WEAK;
 }
-
-const struct importer perf_script_importer = {"perf-script", "the text of `perf script`", perf_script_detect,
-                                              perf_script_read, .is_loose_text = true};

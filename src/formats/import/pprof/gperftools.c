@@ -280,7 +280,7 @@ static struct error *read_heap_profile(struct gperftools_reader *reader)
     return import_at_line(import, add_heap_rows(reader, rate));
 }
 
-static struct error *read_gperftools(struct import *import)
+struct error *gperftools_read(struct import *import)
 {
     CLEANUP(gperftools_reader_deinit) struct gperftools_reader reader = {import, .code.import = import};
     struct word_layout layout;
@@ -290,7 +290,7 @@ static struct error *read_gperftools(struct import *import)
     return read_heap_profile(&reader);
 }
 
-static enum match detect_gperftools(struct slice start)
+enum match gperftools_detect(struct slice start)
 {
     struct word_layout layout;
     uint64_t header[HEADER_WORDS];
@@ -301,6 +301,3 @@ static enum match detect_gperftools(struct slice start)
             return MATCH_LIKELY;
     return MATCH_NONE;
 }
-
-const struct importer gperftools_importer = {"gperftools", "gperftools CPU and heap profiles, and jemalloc's",
-                                             detect_gperftools, read_gperftools};

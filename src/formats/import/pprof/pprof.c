@@ -308,7 +308,7 @@ static void describe_run(struct pprof_reader *reader)
         profile->run.end_ns = MAX(0, (int64_t)reader->top.of[PPROF_DURATION_NANOS]);
 }
 
-static struct error *read_pprof(struct import *import)
+struct error *pprof_read(struct import *import)
 {
     struct slice bytes;
     TRY(input_read_all(import->input, &bytes));
@@ -337,7 +337,7 @@ static struct error *read_pprof(struct import *import)
 }
 
 /* There is no magic number, but text does not parse as well-formed tables. */
-static enum match detect_pprof(struct slice start)
+enum match pprof_detect(struct slice start)
 {
     struct cursor file = cursor_over(start.data, start.size);
     size_t tables = 0;
@@ -359,5 +359,3 @@ static enum match detect_pprof(struct slice start)
     }
     return tables >= 2 || (tables && start.data[0] == '\n' && start.data[2] == '\b') ? MATCH_LIKELY : MATCH_NONE;
 }
-
-const struct importer pprof_importer = {"pprof", "pprof's protocol buffer", detect_pprof, read_pprof};

@@ -156,11 +156,11 @@ static struct error *read_line(struct bcc_reader *reader, struct slice line)
     return NULL;
 }
 
-static struct error *bcc_read(struct import *import)
+struct error *bcc_read(struct import *import)
 {
     struct bcc_reader reader = {import, tools};
     struct error *error = NULL;
-    for (struct slice line; !error && input_next_pasted_line(import->input, &line);)
+    for (struct slice line; !error && input_next_line(import->input, &line);)
         error = read_line(&reader, line);
     if (reader.frames.count || reader.pending.size)
         import_mark_cut(import, "the stack at line %" PRIu64 " has no value", input_line_number(import->input));
@@ -169,7 +169,7 @@ static struct error *bcc_read(struct import *import)
     return error;
 }
 
-static enum match bcc_detect(struct slice start)
+enum match bcc_detect(struct slice start)
 {
     size_t records = 0, strays = 0, frame_indent = 0;
     bool has_banner = false;
@@ -188,10 +188,3 @@ static enum match bcc_detect(struct slice start)
         return has_banner || strays < 10 * records ? MATCH_LIKELY : MATCH_NONE;
     return has_banner && strays < 5 ? MATCH_WEAK : MATCH_NONE;
 }
-
-const struct importer bcc_importer = {"bcc",
-                                      "bcc's profile, offcputime, offwaketime and stackcount",
-                                      bcc_detect,
-                                      bcc_read,
-                                      .is_loose_text = true,
-                                      .reads_pasted_text = true};

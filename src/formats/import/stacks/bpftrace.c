@@ -160,11 +160,11 @@ static struct error *read_line(struct bpftrace_reader *reader, struct slice line
     return closes ? end_entry(reader, line, slice_trim(value)) : NULL;
 }
 
-static struct error *bpftrace_read(struct import *import)
+struct error *bpftrace_read(struct import *import)
 {
     struct bpftrace_reader reader = {import};
     struct error *error = NULL;
-    for (struct slice line; !error && input_next_pasted_line(import->input, &line);)
+    for (struct slice line; !error && input_next_line(import->input, &line);)
         error = read_line(&reader, line);
     if (reader.map)
         import_mark_cut(import, "the entry at line %" PRIu64 " has no value", input_line_number(import->input));
@@ -172,7 +172,7 @@ static struct error *bpftrace_read(struct import *import)
     return error;
 }
 
-static enum match bpftrace_detect(struct slice start)
+enum match bpftrace_detect(struct slice start)
 {
     enum match match = MATCH_NONE;
     for (struct slice line, map; line_take(&start, &line);) {
@@ -185,6 +185,3 @@ static enum match bpftrace_detect(struct slice start)
     }
     return match;
 }
-
-const struct importer bpftrace_importer = {"bpftrace",    "bpftrace's maps of stacks", bpftrace_detect,
-                                           bpftrace_read, .is_loose_text = true,       .reads_pasted_text = true};

@@ -120,11 +120,11 @@ static struct error *read_line(struct dtrace_reader *reader, struct slice line)
     return import_push_caller(reader->import, &reader->frames, read_frame(reader->import, text));
 }
 
-static struct error *dtrace_read(struct import *import)
+struct error *dtrace_read(struct import *import)
 {
     struct dtrace_reader reader = {import};
     struct error *error = NULL;
-    for (struct slice line; !error && input_next_pasted_line(import->input, &line);)
+    for (struct slice line; !error && input_next_line(import->input, &line);)
         error = read_line(&reader, line);
     if (reader.frames.count)
         import_mark_cut(import, "the stack at line %" PRIu64 " has no value", input_line_number(import->input));
@@ -132,7 +132,7 @@ static struct error *dtrace_read(struct import *import)
     return error;
 }
 
-static enum match dtrace_detect(struct slice start)
+enum match dtrace_detect(struct slice start)
 {
     bool has_frame = false;
     int64_t value;
@@ -148,10 +148,3 @@ static enum match dtrace_detect(struct slice start)
     }
     return MATCH_NONE;
 }
-
-const struct importer dtrace_importer = {"dtrace",
-                                         "DTrace's aggregations of stacks",
-                                         dtrace_detect,
-                                         dtrace_read,
-                                         .is_loose_text = true,
-                                         .reads_pasted_text = true};

@@ -176,7 +176,7 @@ static struct error *read_line(struct folded_reader *reader, struct slice line)
     return add_value(reader->metric, push_frame(reader, callers, text), value);
 }
 
-static struct error *folded_read(struct import *import)
+struct error *folded_read(struct import *import)
 {
     CLEANUP(folded_reader_deinit) struct folded_reader reader = {.import = import};
     string_table_init(&reader.names);
@@ -186,7 +186,7 @@ static struct error *folded_read(struct import *import)
     return settle_on_two_columns(&reader);
 }
 
-static enum match folded_detect(struct slice start)
+enum match folded_detect(struct slice start)
 {
     size_t stacks = 0, single_frames = 0, others = 0;
     for (struct slice line, odd; line_take(&start, &line);) {
@@ -204,6 +204,3 @@ static enum match folded_detect(struct slice start)
         return MATCH_LIKELY;
     return (stacks && others < 20 * stacks) || single_frames > others ? MATCH_WEAK : MATCH_NONE;
 }
-
-const struct importer folded_importer = {"folded", "folded stacks, with one count or two", folded_detect, folded_read,
-                                         .is_loose_text = true};

@@ -221,17 +221,17 @@ static void gdb_reader_deinit(struct gdb_reader *reader)
     vector_deinit(&reader->calls);
 }
 
-static struct error *gdb_read(struct import *import)
+struct error *gdb_bt_read(struct import *import)
 {
     CLEANUP(gdb_reader_deinit) struct gdb_reader reader = {import};
-    for (struct slice line; input_next_pasted_line(import->input, &line);)
+    for (struct slice line; input_next_line(import->input, &line);)
         TRY(read_line(&reader, line));
     TRY(end_frame(&reader, input_line_is_open(import->input)));
     reader.is_echo = false;
     return end_stack(&reader);
 }
 
-static enum match gdb_detect(struct slice start)
+enum match gdb_bt_detect(struct slice start)
 {
     struct gdb_frame frame;
     for (struct slice line; line_take(&start, &line);) {
@@ -241,10 +241,3 @@ static enum match gdb_detect(struct slice start)
     }
     return MATCH_NONE;
 }
-
-const struct importer gdb_bt_importer = {"gdb-bt",
-                                         "backtraces from gdb, pstack or eu-stack",
-                                         gdb_detect,
-                                         gdb_read,
-                                         .is_loose_text = true,
-                                         .reads_pasted_text = true};

@@ -134,7 +134,7 @@ static char find_decimal_mark(struct csv_table *table)
 struct error *csv_open(struct csv_table *table, struct import *import, const struct csv_kind *kind)
 {
     *table = (struct csv_table){.import = import, .name_column = NO_COLUMN};
-    for (struct slice line; input_next_pasted_line(import->input, &line);) {
+    for (struct slice line; input_next_line(import->input, &line);) {
         table->separator = match_header(line, kind, &table->header);
         if (!table->separator)
             continue;
@@ -211,7 +211,7 @@ bool csv_next(struct csv_table *table, bool *is_whole)
     struct csv_row *row = &table->row;
     size_t width = table->header.cells.count;
     do {
-        if (!input_next_pasted_line(table->import->input, &table->line))
+        if (!input_next_line(table->import->input, &table->line))
             return false;
         *is_whole = csv_row_split(row, table->line, table->separator);
     } while ((*is_whole && !count_filled(row)) || slice_is(table->line, table->header_line));

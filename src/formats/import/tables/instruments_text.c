@@ -85,5 +85,4 @@ static const char *read_row(struct tree_table *tree, struct call_outline_row *ro
 static const struct tree_dialect dialect = {
     {"Symbol Name", is_header, "a Symbol Name column"}, choose_columns, "column of weights, bytes or counts", read_row};
 
-TREE_TABLE_IMPORTER(instruments_text, "instruments-text", "a call tree from Instruments' Deep Copy", dialect,
-                    &(struct instruments_state){0});
+TREE_TABLE_IMPORTER(instruments_text, dialect, &(struct instruments_state){0})

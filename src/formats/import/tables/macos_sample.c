@@ -31,7 +31,7 @@ static bool read_preamble(struct sample_reader *reader)
 {
     struct import *import = reader->outline->import;
     struct profile *profile = import->profile;
-    for (struct slice line, name, pid; input_next_pasted_line(import->input, &line);) {
+    for (struct slice line, name, pid; input_next_line(import->input, &line);) {
         if (is_graph_start(line))
             return true;
         line = slice_trim(line);
@@ -109,7 +109,7 @@ static struct error *read_row(struct sample_reader *reader, struct slice line)
     return call_outline_add(reader->outline, &row);
 }
 
-static struct error *sample_read(struct import *import)
+struct error *macos_sample_read(struct import *import)
 {
     CLEANUP(call_outline_deinit) struct call_outline outline = {import, .column_count = 1};
     struct sample_reader reader = {&outline, .thread_indent = SIZE_MAX};
@@ -119,7 +119,7 @@ static struct error *sample_read(struct import *import)
     }
     struct metric *metric = import_metric(import->profile, "samples", UNIT_COUNT, 0);
     outline.columns[0] = (struct call_outline_column){metric, .is_inclusive = true, .is_samples = true};
-    for (struct slice line; input_next_pasted_line(import->input, &line);) {
+    for (struct slice line; input_next_line(import->input, &line);) {
         if (is_graph_end(line))
             return call_outline_finish(&outline);
         if (!text_is_filler(line))
@@ -129,13 +129,10 @@ static struct error *sample_read(struct import *import)
     return call_outline_finish(&outline);
 }
 
-static enum match sample_detect(struct slice start)
+enum match macos_sample_detect(struct slice start)
 {
     for (struct slice line; line_take(&start, &line);)
         if (is_graph_start(line) || slice_starts_with(line, "Analysis of sampling "))
             return MATCH_CERTAIN;
     return MATCH_NONE;
 }
-
-const struct importer macos_sample_importer = {"macos-sample", "the report of macOS's `sample`", sample_detect,
-                                               sample_read, .reads_pasted_text = true};

@@ -100,7 +100,7 @@ static struct error *read_row(struct csv_reader *reader)
     return NULL;
 }
 
-static struct error *read_csv(struct import *import)
+struct error *sear_csv_read(struct import *import)
 {
     CLEANUP(csv_reader_deinit) struct csv_reader reader = {0};
     TRY(csv_open(&reader.table, import, &kind));
@@ -114,10 +114,7 @@ static struct error *read_csv(struct import *import)
     return NULL;
 }
 
-static enum match detect_csv(struct slice start)
+enum match sear_csv_detect(struct slice start)
 {
     return csv_detect(start, &kind);
 }
-
-const struct importer sear_csv_importer = {"csv", "the CSV of `sear convert`", detect_csv, read_csv,
-                                           .reads_pasted_text = true};

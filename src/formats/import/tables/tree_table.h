@@ -57,14 +57,13 @@ module_id tree_table_module(struct tree_table *tree);
 
 struct error *tree_table_read(struct import *import, const struct tree_dialect *dialect, void *state) MUST_CHECK;
 
-/* Defines ID_importer. `state` is the dialect's, as an expression that is evaluated for each file. */
-#define TREE_TABLE_IMPORTER(id, name, title, dialect, state)                                                           \
-    static enum match detect(struct slice start)                                                                       \
+/* Defines the importer's two functions. `state` is the dialect's, as an expression that is evaluated for each file. */
+#define TREE_TABLE_IMPORTER(id, dialect, state)                                                                        \
+    enum match id##_detect(struct slice start)                                                                         \
     {                                                                                                                  \
         return csv_detect(start, &(dialect).kind);                                                                     \
     }                                                                                                                  \
-    static struct error *read_table(struct import *import)                                                             \
+    struct error *id##_read(struct import *import)                                                                     \
     {                                                                                                                  \
         return tree_table_read(import, &(dialect), state);                                                             \
-    }                                                                                                                  \
-    const struct importer id##_importer = {name, title, detect, read_table, .reads_pasted_text = true}
+    }

@@ -76,4 +76,4 @@ static const struct tree_dialect dialect = {{"Function Name", is_header, "the co
                                             "column of samples, times or calls",
                                             read_row};
 
-TREE_TABLE_IMPORTER(vs_csv, "vs-csv", "Visual Studio's call tree, as CSV", dialect, &(struct vs_state){0});
+TREE_TABLE_IMPORTER(vs_csv, dialect, &(struct vs_state){0})

@@ -75,5 +75,4 @@ static const struct tree_dialect dialect = {{"Function", is_header, "a Function 
                                             "column of self time, which -column=\"CPU Time:Self\" adds",
                                             read_row};
 
-TREE_TABLE_IMPORTER(vtune_csv, "vtune-csv", "VTune's top-down or hotspots report, as CSV", dialect,
-                    &(struct vtune_state){0});
+TREE_TABLE_IMPORTER(vtune_csv, dialect, &(struct vtune_state){0})

@@ -170,18 +170,15 @@ static const char *read_row(struct tree_table *tree, struct call_outline_row *ro
 static const struct tree_dialect dialect = {
     {"Stack", is_header, "a Stack column and a Weight or Count"}, choose_columns, NULL, read_row, add_whole_stack};
 
-static enum match wpa_detect(struct slice start)
+enum match wpa_csv_detect(struct slice start)
 {
     return csv_detect(start, &dialect.kind);
 }
 
-static struct error *wpa_read(struct import *import)
+struct error *wpa_csv_read(struct import *import)
 {
     struct wpa_state state = {0};
     struct error *error = tree_table_read(import, &dialect, &state);
     vector_deinit(&state.last_at_bars);
     return error;
 }
-
-const struct importer wpa_csv_importer = {"wpa-csv", "sampled CPU usage from Windows Performance Analyzer", wpa_detect,
-                                          wpa_read, .reads_pasted_text = true};

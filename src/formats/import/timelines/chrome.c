@@ -438,7 +438,7 @@ static struct error *finish_threads(struct chrome_reader *reader, const struct j
     return NULL;
 }
 
-static struct error *read_chrome(struct import *import)
+struct error *chrome_read(struct import *import)
 {
     static const struct json_stream streams[] = {{"", 0, take_event}, {"traceEvents", 1, take_event}, {0}};
     CLEANUP(chrome_reader_deinit)
@@ -461,7 +461,7 @@ static struct error *read_chrome(struct import *import)
     return finish_threads(&reader, root);
 }
 
-static enum match detect_chrome(struct slice start)
+enum match chrome_detect(struct slice start)
 {
     start = json_find_start(start);
     char first = json_first_character(start);
@@ -475,6 +475,3 @@ static enum match detect_chrome(struct slice start)
         slice_find(start, "\"functionName\"") && (slice_find(start, "\"nodes\"") || slice_find(start, "\"head\""));
     return first == '{' && (is_v8 || slice_find(start, "\"stackFrames\"")) ? MATCH_LIKELY : MATCH_NONE;
 }
-
-const struct importer chrome_importer = {"chrome", "Chrome's trace events, .cpuprofile and .heapprofile", detect_chrome,
-                                         read_chrome};

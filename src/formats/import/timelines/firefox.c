@@ -413,7 +413,7 @@ static struct error *read_processes(struct import *import, const struct json_val
     return NULL;
 }
 
-static struct error *read_firefox(struct import *import)
+struct error *firefox_read(struct import *import)
 {
     struct profile *profile = import->profile;
     CLEANUP(json_document_deinit) struct json_document document = {0};
@@ -439,7 +439,7 @@ static struct error *read_firefox(struct import *import)
     return NULL;
 }
 
-static enum match detect_firefox(struct slice start)
+enum match firefox_detect(struct slice start)
 {
     start = json_find_start(start);
     if (json_first_character(start) != '{')
@@ -452,6 +452,3 @@ static enum match detect_firefox(struct slice start)
                ? MATCH_LIKELY
                : MATCH_NONE;
 }
-
-const struct importer firefox_importer = {"firefox", "the Firefox Profiler's JSON, as samply writes it too",
-                                          detect_firefox, read_firefox};

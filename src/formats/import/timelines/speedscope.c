@@ -216,7 +216,7 @@ static struct error *add_rows(struct speedscope_reader *reader, const stack_id *
     return NULL;
 }
 
-static struct error *read_speedscope(struct import *import)
+struct error *speedscope_read(struct import *import)
 {
     static const struct json_stream streams[] = {
         {"profiles", 1, take_profile},
@@ -251,7 +251,7 @@ static struct error *read_speedscope(struct import *import)
     return json_locate(&document.root, add_rows(&reader, stacks));
 }
 
-static enum match detect_speedscope(struct slice start)
+enum match speedscope_detect(struct slice start)
 {
     start = json_find_start(start);
     if (json_first_character(start) != '{')
@@ -264,6 +264,3 @@ static enum match detect_speedscope(struct slice start)
         (slice_find(start, "\"sampled\"") || slice_find(start, "\"evented\"") || slice_find(start, "\"endValue\""));
     return has_frames || has_profile ? MATCH_LIKELY : MATCH_NONE;
 }
-
-const struct importer speedscope_importer = {"speedscope", "speedscope's JSON, as py-spy and rbspy write it",
-                                             detect_speedscope, read_speedscope};

@@ -306,7 +306,7 @@ static void on_doctype(void *context, UNUSED const char *name, UNUSED const char
         stop_on(context, error_create(ERROR_BAD_INPUT, "XML that declares entities is refused"));
 }
 
-static struct error *read_xctrace(struct import *import)
+struct error *xctrace_xml_read(struct import *import)
 {
     /* The input layer has turned UTF-16 into UTF-8, whatever the declaration says. */
     CLEANUP(xctrace_reader_deinit) struct xctrace_reader reader = {import, import->profile, XML_ParserCreate("UTF-8")};
@@ -344,10 +344,7 @@ static struct error *read_xctrace(struct import *import)
     return NULL;
 }
 
-static enum match detect_xctrace(struct slice start)
+enum match xctrace_xml_detect(struct slice start)
 {
     return slice_find(slice_take(start, 4096), "<trace-query-result") ? MATCH_CERTAIN : MATCH_NONE;
 }
-
-const struct importer xctrace_xml_importer = {"xctrace-xml", "Instruments, from xctrace export", detect_xctrace,
-                                              read_xctrace};
