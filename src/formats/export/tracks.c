@@ -40,12 +40,11 @@ char *track_title(const struct export_job *job, const struct track *track)
     const struct profile *profile = job->profile;
     const struct thread *thread = &profile->threads.items[track->thread];
     struct buffer title = {0};
-    if (thread->name || !thread->tid)
-        buffer_append_string(&title, thread->name || profile->run.title
-                                         ? profile_text(profile, thread->name ?: profile->run.title)
-                                         : "all");
-    else
+    string_id name = thread->name ?: profile->run.title;
+    if (thread->tid && !thread->name)
         buffer_printf(&title, "thread %u", thread->tid);
+    else
+        buffer_append_string(&title, name ? profile_text(profile, name) : "all");
     if (track->metric != job->metrics.items[0])
         buffer_printf(&title, " (%s)", profile_text(profile, track->metric->name));
     return buffer_take_string(&title);

@@ -82,16 +82,16 @@ location_id import_bare_address(struct import *import, uint64_t address)
     return import_frame(import, (struct foreign_frame){slice_from_string(name), NAME_AS_WRITTEN, .address = address});
 }
 
-struct error *import_push_caller(struct import *import, u32_vector *frames, location_id caller)
+struct error *import_push_caller(struct import *import, location_id caller)
 {
-    vector_push(frames, caller);
-    return import_at_line(import, import_check_depth(frames->count));
+    vector_push(&import->frames, caller);
+    return import_at_line(import, import_check_depth(import->frames.count));
 }
 
-stack_id import_take_stack(struct import *import, stack_id outer, u32_vector *frames)
+stack_id import_take_stack(struct import *import, stack_id outer)
 {
-    while (frames->count)
-        outer = profile_intern_stack(import->profile, outer, vector_pop(frames));
+    while (import->frames.count)
+        outer = profile_intern_stack(import->profile, outer, vector_pop(&import->frames));
     return outer;
 }
 

@@ -39,11 +39,11 @@ location_id import_frame(struct import *import, struct foreign_frame frame);
 /* An address in no known module, which is its own name. */
 location_id import_bare_address(struct import *import, uint64_t address);
 
-/* Adds a frame to a list that runs from the leaf out. Fails past LIMIT_STACK_DEPTH, and gives the line. */
-struct error *import_push_caller(struct import *import, u32_vector *frames, location_id caller) MUST_CHECK;
+/* Adds the next frame outwards to `import->frames`. Fails past LIMIT_STACK_DEPTH, and gives the line. */
+struct error *import_push_caller(struct import *import, location_id caller) MUST_CHECK;
 
-/* The stack of such a list below `outer`. The list is emptied. */
-stack_id import_take_stack(struct import *import, stack_id outer, u32_vector *frames);
+/* The stack of those frames below `outer`. They are forgotten. */
+stack_id import_take_stack(struct import *import, stack_id outer);
 
 /* 0 for a thread of which nothing is known. */
 static inline thread_id import_known_thread(struct profile *profile, struct thread thread)

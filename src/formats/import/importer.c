@@ -10,7 +10,7 @@ enum { SHOWN_BYTES = 120, MAX_IMPORTED_SCALE = 9 };
 void import_init(struct import *import, struct input *input, const struct load_options *options,
                  struct load_warnings *warnings)
 {
-    *import = (struct import){.profile = profile_create(), .input = input, .options = options, .warnings = warnings};
+    *import = (struct import){profile_create(), input, options, {options->debug_dirs}, .warnings = warnings};
 }
 
 void import_deinit(struct import *import)
@@ -18,6 +18,7 @@ void import_deinit(struct import *import)
     profile_destroy_at(&import->profile);
     error_destroy(import->first_skipped);
     error_destroy(import->cut);
+    vector_deinit(&import->frames);
     u64_map_deinit(&import->functions);
 }
 

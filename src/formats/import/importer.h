@@ -4,6 +4,7 @@
 
 #include "base/decimal.h"
 #include "base/u64_map.h"
+#include "binary/search/debug_search.h"
 #include "formats/import/load.h"
 #include "formats/io/limits.h"
 #include "profile/builder.h"
@@ -59,6 +60,8 @@ struct import {
     struct profile *profile;
     struct input *input;
     const struct load_options *options;
+    struct debug_search search; /* for binaries, as the options have it */
+    u32_vector frames;          /* of a stack that is read from its leaf out; see import_push_caller() */
 
     /* Private. */
     struct load_warnings *warnings;

@@ -15,7 +15,6 @@ enum { FIXED_PROGRAM_BASE = 0x400000 };
 struct mapped_binary {
     struct elf_image *image; /* NULL if none was found */
     bool is_trusted;         /* by its build ID, or by the user */
-    struct debug_search search;
     struct symbolizer *symbolizer;
     struct frame_interner interner;
 };
@@ -104,7 +103,6 @@ static struct mapped_binary *open_file(struct mapped_code *code, const struct co
     struct profile *profile = code->import->profile;
     const struct load_options *options = code->import->options;
     struct mapped_binary *file = entry->pointer = memory_new(struct mapped_binary);
-    file->search.folders = options->debug_dirs;
     file->interner = (struct frame_interner){.profile = profile, .module = mapping->module};
 
     const struct module *module = &profile->modules.items[mapping->module];
@@ -120,8 +118,8 @@ static struct mapped_binary *open_file(struct mapped_code *code, const struct co
     }
     file->is_trusted = file->image || module->build_id;
     if (!file->image)
-        error_destroy(
-            debug_search_find_binary(&file->search, profile_text(profile, module->path), build_id, &file->image));
+        error_destroy(debug_search_find_binary(&code->import->search, profile_text(profile, module->path), build_id,
+                                               &file->image));
     return file;
 }
 
@@ -200,7 +198,7 @@ location_id mapped_code_locate(struct mapped_code *code, uint32_t number, uint64
                          "Give the program with --binary FILE, or a folder of binaries with --debug-dir DIR");
     } else if (!profile->locations.items[location].symbol) {
         if (!file->symbolizer)
-            file->symbolizer = symbolizer_create(file->image, &file->search, OWN_ROOT);
+            file->symbolizer = symbolizer_create(file->image, &code->import->search, OWN_ROOT);
         profile_name_location(profile, location,
                               frame_interner_add(&file->interner, symbolizer_resolve(file->symbolizer, address)));
     }

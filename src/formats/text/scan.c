@@ -83,8 +83,10 @@ static bool cut_at(struct slice text, const char *at, const char *separator, str
 {
     if (!at)
         return false;
-    *before = slice_between(text.data, at);
-    *after = slice_between(at + strlen(separator), text.data + text.size);
+    if (before)
+        *before = slice_between(text.data, at);
+    if (after)
+        *after = slice_between(at + strlen(separator), text.data + text.size);
     return true;
 }
 
@@ -154,6 +156,15 @@ bool text_to_u32(struct slice text, uint32_t *value)
     if (!slice_to_u64(text, 10, &wide) || wide > UINT32_MAX)
         return false;
     *value = (uint32_t)wide;
+    return true;
+}
+
+bool text_to_place(struct slice text, struct slice *file, uint32_t *line)
+{
+    struct slice name, number;
+    if (!text_cut_last(text, ":", &name, &number) || !text_to_u32(number, line))
+        return false;
+    *file = name;
     return true;
 }
 

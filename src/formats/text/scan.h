@@ -36,7 +36,7 @@ struct slice text_take_last_word(struct slice *rest);
 bool text_take_prefix(struct slice *text, const char *prefix);
 bool text_take_suffix(struct slice *text, const char *suffix);
 
-/* Splits `text` around the first or last `separator`. Without one, nothing is written. */
+/* Splits `text` around the first or last `separator`. Without one, nothing is written. Either part may be NULL. */
 bool text_cut(struct slice text, const char *separator, struct slice *before, struct slice *after);
 bool text_cut_last(struct slice text, const char *separator, struct slice *before, struct slice *after);
 
@@ -59,3 +59,6 @@ struct slice text_without_offset(struct slice symbol);
 bool text_to_address(struct slice text, uint64_t *address);
 
 bool text_to_u32(struct slice text, uint32_t *value);
+
+/* "FILE:LINE". For other text, nothing is written. */
+bool text_to_place(struct slice text, struct slice *file, uint32_t *line);

@@ -144,10 +144,10 @@ static function_id intern_function(struct callgrind_reader *reader, struct callg
 {
     struct profile *profile = reader->import->profile;
     module_id module = import_module(reader->import, known_text(profile, spelled.object));
-    struct slice name = known_text(profile, spelled.name), context;
+    struct slice name = known_text(profile, spelled.name);
     /* Valgrind adds the level of recursion, and on request the callers: "fib'2", "f'g'main". */
     if (reader->is_valgrinds)
-        text_cut(name, "'", &name, &context);
+        text_cut(name, "'", &name, NULL);
     uint64_t address;
     if (module && !reader->is_own && text_to_address(name, &address))
         return profile_intern_unnamed_function(profile, module, address);

@@ -20,7 +20,6 @@ enum { X86_CALL = 0xe8, X86_CALL_BYTES = 5 };
 struct gmon_reader {
     struct import *import;
     struct elf_image *image;
-    struct debug_search search;
     struct symbolizer *symbolizer;
     struct frame_interner interner;
     struct call_graph time, calls;
@@ -47,8 +46,7 @@ static struct error *open_program(struct gmon_reader *reader)
             error_create(ERROR_USAGE, "gmon.out does not name its program, and there is no a.out beside it"),
             "Add --binary PROGRAM.");
     TRY(elf_image_open(path, &reader->image));
-    reader->search.folders = import->options->debug_dirs;
-    reader->symbolizer = symbolizer_create(reader->image, &reader->search, OWN_ROOT);
+    reader->symbolizer = symbolizer_create(reader->image, &import->search, OWN_ROOT);
     AUTO_FREE char *absolute = realpath(path, NULL);
     module_id module = profile_intern_module(import->profile, slice_from_string(absolute ?: path),
                                              slice_from_string(elf_image_facts(reader->image)->build_id), MODULE_USER);

@@ -25,6 +25,7 @@ struct perf_data_event {
     struct metric *metric; /* NULL until its first sample */
 };
 
+/* Start with the first field set. */
 struct perf_data_header {
     struct profile *profile; /* gets the facts of the run */
     VECTOR(struct perf_data_event) events;
@@ -32,7 +33,6 @@ struct perf_data_header {
     struct u64_map build_ids; /* raw, as strings of the profile, by the hash of a path */
 };
 
-/* Start with the first field set. */
 void perf_data_header_deinit(struct perf_data_header *header);
 
 void perf_data_header_add_event(struct perf_data_header *header, struct slice attributes, struct cursor ids);

@@ -29,7 +29,6 @@ struct perf_data {
     struct import *import;
     struct perf_data_header header; /* gets perf's own records, at once */
 
-    struct debug_search search;
     struct tracker *tracker; /* made at the first record, by when a stream has named its CPU */
     const struct unwind_cpu *cpu;
     struct u64_map counter_values; /* the last of each counter that samples read */
@@ -50,6 +49,18 @@ struct waiting_record {
     size_t cost;
     char copy[];
 };
+
+static void perf_data_deinit(struct perf_data *data)
+{
+    vector_for_each (queued, &data->waiting.heap)
+        memory_free(queued->item);
+    time_queue_deinit(&data->waiting);
+    ZSTD_freeDCtx(data->decompressor);
+    buffer_deinit(&data->inflated);
+    tracker_destroy(data->tracker);
+    u64_map_deinit(&data->counter_values);
+    perf_data_header_deinit(&data->header);
+}
 
 static struct error *add_row(struct perf_data *data, struct perf_data_event *event, struct row row, uint64_t value)
 {
@@ -150,8 +161,8 @@ static struct error *apply_record(struct perf_data *data, struct slice bytes)
 {
     if (!data->tracker) {
         data->cpu = perf_data_header_cpu(&data->header);
-        data->tracker = tracker_create(data->import->profile,
-                                       &(struct tracker_options){.debug_search = &data->search, .cpu = data->cpu});
+        data->tracker = tracker_create(
+            data->import->profile, &(struct tracker_options){.debug_search = &data->import->search, .cpu = data->cpu});
     }
     struct perf_data_event *event = perf_data_header_event_of(&data->header, bytes);
     struct perf_record record;
@@ -205,6 +216,8 @@ static struct error *at_offset(struct error *error, uint64_t offset)
     return error_wrap(error, "offset %" PRIu64, offset);
 }
 
+#define damage_at(offset, ...) at_offset(error_create(ERROR_BAD_INPUT, __VA_ARGS__), offset)
+
 /* Up to a time, and beyond it while the queue is too large, as it gets in files without rounds. */
 static struct error *apply_until(struct perf_data *data, int64_t limit_ns)
 {
@@ -222,7 +235,7 @@ static struct error *enqueue(struct perf_data *data, struct slice bytes, uint64_
 {
     const struct perf_data_event *event = perf_data_header_event_of(&data->header, bytes);
     if (!event)
-        return at_offset(error_create(ERROR_BAD_INPUT, "a record comes before any event is described"), offset);
+        return damage_at(offset, "a record comes before any event is described");
     const struct perf_layout *layout = &event->layout;
     int64_t time_ns = layout->sample_id_all ? perf_record_time(layout, bytes) : 0;
     if (time_ns <= 0)
@@ -250,7 +263,7 @@ static struct error *accept_plain(struct perf_data *data, struct slice record, u
         TRY(apply_until(data, data->round_end_ns));
         data->round_end_ns = data->latest_ns;
     } else if (!perf_data_header_read_record(&data->header, record)) {
-        return at_offset(error_create(ERROR_BAD_INPUT, "a record of type %u is damaged", type), offset);
+        return damage_at(offset, "a record of type %u is damaged", type);
     }
     return NULL;
 }
@@ -263,7 +276,7 @@ static struct error *accept_inflated(struct perf_data *data, uint64_t offset)
         struct perf_event_header header;
         memcpy(&header, rest.data, sizeof header);
         if (header.size < HEADER_BYTES)
-            return at_offset(error_create(ERROR_BAD_INPUT, "a compressed record is too short"), offset);
+            return damage_at(offset, "a compressed record is too short");
         if (header.size > rest.size)
             break;
         TRY(accept_plain(data, slice_take(rest, header.size), offset, false));
@@ -283,33 +296,46 @@ static struct error *inflate(struct perf_data *data, struct slice compressed, ui
         ZSTD_outBuffer out = {buffer_reserve(&data->inflated, INFLATE_STEP_BYTES), INFLATE_STEP_BYTES};
         size_t result = ZSTD_decompressStream(data->decompressor, &out, &in);
         if (ZSTD_isError(result))
-            return at_offset(error_create(ERROR_BAD_INPUT, "damaged zstd data: %s", ZSTD_getErrorName(result)), offset);
+            return damage_at(offset, "damaged zstd data: %s", ZSTD_getErrorName(result));
         data->inflated.size += out.pos;
         data->inflated_bytes += out.pos;
         full = out.pos == out.size;
 
         /* Copies of a stack are alike and mostly empty, so they shrink far more than text does. */
         if (data->inflated_bytes > LIMIT_EXPANSION_FLOOR && data->inflated_bytes / (10 * LIMIT_EXPANSION) > offset)
-            return at_offset(
-                error_create(ERROR_BAD_INPUT, "compressed records grow more than %d times", 10 * LIMIT_EXPANSION),
-                offset);
+            return damage_at(offset, "compressed records grow more than %d times", 10 * LIMIT_EXPANSION);
         TRY(accept_inflated(data, offset));
     }
     return NULL;
 }
 
-/* Takes one whole record of any type. `lasting` says that its bytes last until the end. */
-static struct error *accept_record(struct perf_data *data, struct slice record, uint64_t offset, bool lasting)
+/* Takes the record that `start` begins with. `lasting` says that its bytes last until the end. `*span` is how far it is
+ * to the next: past the data that follows some types, or past the input's end after a cut. */
+static struct error *accept_record(struct perf_data *data, struct slice start, uint64_t offset, bool lasting,
+                                   uint64_t *span)
 {
-    struct cursor body = cursor_over(record.data, record.size);
-    uint32_t type = (uint32_t)cursor_u64(&body);
+    struct cursor cursor = cursor_over(start.data, start.size);
+    uint32_t type = cursor_u32(&cursor);
+    cursor_u16(&cursor);
+    uint16_t size = cursor_u16(&cursor);
+    if (cursor.failed || size > start.size) {
+        import_mark_cut(data->import, "ends inside a record, at offset %" PRIu64, offset);
+        *span = UINT64_MAX;
+        return NULL;
+    }
+    uint64_t attached = type == PERF_DATA_TRACING_DATA      ? cursor_u32(&cursor)
+                        : type == PERF_DATA_AUXILIARY_TRACE ? cursor_u64(&cursor)
+                                                            : 0;
+    *span = size + MIN(attached, (uint64_t)INT64_MAX);
+    if (size < HEADER_BYTES)
+        return damage_at(offset, "a record of %u bytes is too short", size);
     if (type != PERF_DATA_COMPRESSED && type != PERF_DATA_COMPRESSED_2)
-        return accept_plain(data, record, offset, lasting);
+        return accept_plain(data, slice_take(start, size), offset, lasting);
+
+    struct cursor body = cursor_sub(&cursor, size - HEADER_BYTES);
     struct slice compressed =
         cursor_slice(&body, type == PERF_DATA_COMPRESSED ? cursor_remaining(&body) : cursor_u64(&body));
-    if (body.failed)
-        return at_offset(error_create(ERROR_BAD_INPUT, "a compressed record is too short"), offset);
-    return inflate(data, compressed, offset);
+    return body.failed ? damage_at(offset, "a compressed record is too short") : inflate(data, compressed, offset);
 }
 
 struct perf_data_section {
@@ -336,67 +362,34 @@ static struct cursor section_cursor(struct slice file, struct perf_data_section 
     return cursor_sub(&cursor, section.size);
 }
 
-/* The size of the record that `start` begins with, and of the data that follows some types. */
-static uint16_t measure_record(struct slice start, uint64_t *attached)
-{
-    struct cursor cursor = cursor_over(start.data, start.size);
-    uint32_t type = cursor_u32(&cursor);
-    cursor_u16(&cursor);
-    uint16_t size = cursor_u16(&cursor);
-    *attached = type == PERF_DATA_TRACING_DATA      ? cursor_u32(&cursor)
-                : type == PERF_DATA_AUXILIARY_TRACE ? cursor_u64(&cursor)
-                                                    : 0;
-    return size;
-}
-
-static bool is_whole(struct perf_data *data, struct slice start, uint16_t size, uint64_t offset, struct error **error)
-{
-    if (start.size < HEADER_BYTES || size > start.size)
-        import_mark_cut(data->import, "ends inside a record, at offset %" PRIu64, offset);
-    else if (size < HEADER_BYTES)
-        *error = error_create(ERROR_BAD_INPUT, "offset %" PRIu64 ": a record of %u bytes is too short", offset, size);
-    else
-        return true;
-    return false;
-}
-
 static struct error *read_stream(struct perf_data *data)
 {
     struct input *input = data->import->input;
-    struct error *error = NULL;
     input_consume(input, STREAM_HEADER_BYTES);
     for (struct slice start; (start = input_peek(input, UINT16_MAX)).size;) {
-        uint64_t attached, offset = input_offset(input);
-        uint16_t size = measure_record(start, &attached);
-        if (!is_whole(data, start, size, offset, &error))
-            break;
-        TRY(accept_record(data, slice_take(start, size), offset, false));
-        input_consume(input, size);
-        for (size_t step; attached && (step = MIN(input_peek(input, 1).size, attached)); attached -= step)
-            input_consume(input, step);
+        uint64_t span;
+        TRY(accept_record(data, start, input_offset(input), false, &span));
+        for (; span > start.size && start.size; start = input_peek(input, 1)) {
+            input_consume(input, start.size);
+            span -= start.size;
+        }
+        input_consume(input, span);
     }
-    return error;
+    return NULL;
 }
 
 static struct error *read_records(struct perf_data *data, struct slice file, struct perf_data_section section)
 {
-    struct error *error = NULL;
-    struct slice rest = slice_skip(file, section.offset);
-    if (section.size)
-        rest = slice_take(rest, section.size);
+    struct slice rest = slice_take(slice_skip(file, section.offset), section.size ?: SIZE_MAX);
     bool whole = section.size && rest.size == section.size;
-    while (rest.size) {
-        uint64_t attached, offset = (uint64_t)(rest.data - file.data);
-        uint16_t size = measure_record(rest, &attached);
-        if (!is_whole(data, rest, size, offset, &error))
-            break;
+    for (uint64_t span; rest.size; rest = slice_skip(rest, span)) {
+        uint64_t offset = (uint64_t)(rest.data - file.data);
         progress_count(offset, file.size);
-        TRY(accept_record(data, slice_take(rest, size), offset, true));
-        rest = slice_skip(slice_skip(rest, size), attached);
+        TRY(accept_record(data, rest, offset, true, &span));
     }
     if (!whole)
         import_mark_cut(data->import, "ends at offset %zu, before perf had finished it", file.size);
-    return error;
+    return NULL;
 }
 
 static struct error *read_events(struct perf_data *data, struct slice file, struct perf_data_section section,
@@ -412,7 +405,7 @@ static struct error *read_events(struct perf_data *data, struct slice file, stru
         perf_data_header_add_event(&data->header, attributes, ids);
     }
     if (table.failed || !data->header.events.count)
-        return error_create(ERROR_BAD_INPUT, "offset %" PRIu64 ": the table of events is damaged", section.offset);
+        return damage_at(section.offset, "the table of events is damaged");
     return NULL;
 }
 
@@ -453,7 +446,7 @@ static struct error *read_file(struct perf_data *data)
     for (size_t i = 0; i < FEATURE_WORDS; i++)
         features[i] = cursor_u64(&header);
     if (header.failed)
-        return error_create(ERROR_BAD_INPUT, "offset %zu: the file ends inside its header", file.size);
+        return damage_at(file.size, "the file ends inside its header");
     if (features[0] >> FEATURE_DIRECTORY & 1)
         return error_advise(error_create(ERROR_UNSUPPORTED, "this is one part of a recording made with --threads"),
                             "Read it through perf: perf script -i FOLDER | sear report -");
@@ -463,39 +456,24 @@ static struct error *read_file(struct perf_data *data)
     return read_records(data, file, records);
 }
 
-static struct error *read_either(struct perf_data *data)
+struct error *perf_data_read(struct import *import)
 {
-    struct slice start = input_peek(data->import->input, STREAM_HEADER_BYTES);
+    struct slice start = input_peek(import->input, STREAM_HEADER_BYTES);
     if (slice_starts_with(start, "PERFFILE"))
         return error_create(ERROR_UNSUPPORTED, "offset 0: this is version 1 of perf.data, which sear does not read");
     if (slice_starts_with(start, "2ELIFREP"))
         return error_advise(error_create(ERROR_UNSUPPORTED, "offset 0: this perf.data is from a big-endian machine"),
                             "Read it through perf: perf script -i FILE | sear report -");
     if (!slice_starts_with(start, "PERFILE2"))
-        return error_create(ERROR_BAD_INPUT, "offset 0: this is not a perf.data file");
+        return damage_at(0, "this is not a perf.data file");
     struct cursor header = cursor_over(start.data, start.size);
     cursor_u64(&header);
-    return cursor_u64(&header) == STREAM_HEADER_BYTES ? read_stream(data) : read_file(data);
-}
 
-struct error *perf_data_read(struct import *import)
-{
-    struct perf_data data = {import, {import->profile}, .search.folders = import->options->debug_dirs};
-    struct error *error = read_either(&data);
-    if (!error && data.inflated.size)
+    CLEANUP(perf_data_deinit) struct perf_data data = {import, {import->profile}};
+    TRY(cursor_u64(&header) == STREAM_HEADER_BYTES ? read_stream(&data) : read_file(&data));
+    if (data.inflated.size)
         import_mark_cut(import, "ends inside a compressed record, at offset %" PRIu64, input_offset(import->input));
-    if (!error)
-        error = apply_until(&data, INT64_MAX);
-    if (!error)
-        finish(&data);
-
-    vector_for_each (queued, &data.waiting.heap)
-        memory_free(queued->item);
-    time_queue_deinit(&data.waiting);
-    ZSTD_freeDCtx(data.decompressor);
-    buffer_deinit(&data.inflated);
-    tracker_destroy(data.tracker);
-    u64_map_deinit(&data.counter_values);
-    perf_data_header_deinit(&data.header);
-    return error;
+    TRY(apply_until(&data, INT64_MAX));
+    finish(&data);
+    return NULL;
 }

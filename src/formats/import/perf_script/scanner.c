@@ -170,8 +170,7 @@ static void forget_lines(struct perf_scanner *scanner)
     u64_map_deinit(&scanner->lines);
     arena_deinit(&scanner->line_storage);
     scanner->line_bytes = 0;
-    if (scanner->on_forget)
-        scanner->on_forget(scanner->context);
+    scanner->on_forget(scanner->context);
 }
 
 static struct perf_line *pair_with_source(struct perf_scanner *scanner, struct perf_line *frame,

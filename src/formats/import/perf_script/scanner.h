@@ -55,7 +55,7 @@ struct perf_script_sample {
 struct perf_scanner {
     struct error *(*on_sample)(void *context, const struct perf_script_sample *sample);
     void (*on_other)(void *context, struct slice text); /* a comment, or a PERF_RECORD_; may be NULL */
-    void (*on_forget)(void *context);                   /* every line is gone, with its memo; may be NULL */
+    void (*on_forget)(void *context);                   /* every line is gone, with its memo */
     void *context;
 
     uint64_t block_index; /* of the block being scanned */

@@ -8,14 +8,14 @@ enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, LARGEST_PID = 4194304 };
 /* Takes "(MODULE)" from the end of `text`, with any fields that follow it. */
 static bool take_module(struct slice *text, struct slice *module)
 {
-    struct slice rest = *text, after;
+    struct slice rest = *text;
     if (text_take_last_group(&rest, module) && (!rest.size || is_blank(rest.data[rest.size - 1]))) {
         *text = rest;
         return true;
     }
-    if (!text_cut_last(*text, " (/", &rest, &after) && !text_cut_last(*text, " ([", &rest, &after))
+    if (!text_cut_last(*text, " (/", &rest, NULL) && !text_cut_last(*text, " ([", &rest, NULL))
         return false;
-    if (!text_cut(slice_skip(*text, rest.size + 2), ") ", module, &after))
+    if (!text_cut(slice_skip(*text, rest.size + 2), ") ", module, NULL))
         return false;
     *text = rest;
     return true;
@@ -50,7 +50,7 @@ bool perf_source_parse(struct slice line, struct perf_source *source)
         return false;
     struct slice text = slice_trim(line), file, number;
     source->is_inlined = text_take_suffix(&text, " (inlined)");
-    text_cut(text, " (discriminator ", &text, &number);
+    text_cut(text, " (discriminator ", &text, NULL);
     uint64_t address;
     if (text_take_suffix(&text, "]"))
         return text_cut_last(text, "[", &file, &number) && slice_to_u64(number, 16, &address);
@@ -193,9 +193,8 @@ static void take_frame(struct slice *text, struct perf_header *header)
     const char *start = find_frame(header->line, *text);
     if (!start)
         return;
-    struct slice branch_target;
     header->frame = slice_between(start, text->data + text->size);
-    text_cut(header->frame, " => ", &header->frame, &branch_target);
+    text_cut(header->frame, " => ", &header->frame, NULL);
     header->fields |= PERF_FIELD_FRAME;
     *text = slice_between(text->data, start);
 }

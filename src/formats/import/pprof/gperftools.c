@@ -214,8 +214,7 @@ static bool read_heap_line(struct gperftools_reader *reader, struct slice line, 
     return true;
 }
 
-/* Allocations were sampled once in `rate` bytes on average, so one of size S was seen with chance 1 - exp(-S / rate).
- */
+/* One in `rate` bytes was sampled on average, so an allocation of size S was seen with chance 1 - exp(-S / rate). */
 static void undo_sampling(int64_t *count_and_bytes, uint64_t rate)
 {
     if (rate <= 1 || !count_and_bytes[0] || !count_and_bytes[1])

@@ -21,7 +21,6 @@ static const struct tool {
 struct bcc_reader {
     struct import *import;
     const struct tool *tool;
-    u32_vector frames;
     bool has_begun;
 
     /* Old versions of offcputime end a stack with a bare command, so a line is a frame only once another follows. */
@@ -48,7 +47,7 @@ static struct slice without_quotes(struct slice text)
 static struct error *push_name(struct bcc_reader *reader, struct slice name)
 {
     struct foreign_frame frame = {name, NAME_NATIVE};
-    return import_push_caller(reader->import, &reader->frames, import_frame(reader->import, frame));
+    return import_push_caller(reader->import, import_frame(reader->import, frame));
 }
 
 /* "[ADDRESS] NAME[+0x1f]" */
@@ -93,7 +92,7 @@ static struct error *end_record(struct bcc_reader *reader, int64_t value)
         reader->pending.size = 0;
     }
     TRY(push_pending(reader));
-    struct row row = {0, reader->thread, import_take_stack(import, 0, &reader->frames), .samples = 1};
+    struct row row = {0, reader->thread, import_take_stack(import, 0), .samples = 1};
     reader->thread = 0;
     if (!tool->factor_ns)
         return import_add_count(import, slice_from_string(tool->metric), row, value);
@@ -118,7 +117,7 @@ static struct error *read_stack_line(struct bcc_reader *reader, struct slice tex
     rest = slice_trim(rest);
     bool is_dash = slice_is(first, "-") || slice_is(first, "--");
     bool is_role = slice_is(first, "waker:") || slice_is(first, "target:");
-    bool is_first = !reader->frames.count && !reader->pending.size;
+    bool is_first = !reader->import->frames.count && !reader->pending.size;
     uint32_t pid;
     TRY(push_pending(reader));
     if (is_dash && slice_equals(rest, first))
@@ -162,9 +161,8 @@ struct error *bcc_read(struct import *import)
     struct error *error = NULL;
     for (struct slice line; !error && input_next_line(import->input, &line);)
         error = read_line(&reader, line);
-    if (reader.frames.count || reader.pending.size)
+    if (import->frames.count || reader.pending.size)
         import_mark_cut(import, "the stack at line %" PRIu64 " has no value", input_line_number(import->input));
-    vector_deinit(&reader.frames);
     buffer_deinit(&reader.pending);
     return error;
 }

@@ -19,8 +19,7 @@ struct bpftrace_reader {
     bool has_stack; /* if only an empty one */
     bool has_begun;
 
-    u32_vector frames;
-    size_t stack_start;        /* in `frames`, of the stack being read */
+    size_t stack_start;        /* in the import's frames, of the stack being read */
     bool ends_in_kernel_entry; /* so far */
     struct slice histogram;    /* the metric whose buckets may follow, for `row`; or empty */
 };
@@ -32,12 +31,13 @@ static const char *const kernel_entries[] = {"entry_SYS",      "asm_", "ret_from
 /* With [ustack, kstack] the kernel's frames come last, though they are the inner ones. */
 static void end_stack(struct bpftrace_reader *reader)
 {
+    u32_vector *frames = &reader->import->frames;
     if (reader->stack_start && reader->ends_in_kernel_entry) {
         for (size_t at = 0; at < reader->stack_start; at++)
-            vector_push(&reader->frames, reader->frames.items[at]);
-        vector_remove(&reader->frames, 0, reader->stack_start);
+            vector_push(frames, frames->items[at]);
+        vector_remove(frames, 0, reader->stack_start);
     }
-    reader->stack_start = reader->frames.count;
+    reader->stack_start = frames->count;
     reader->ends_in_kernel_entry = false;
 }
 
@@ -46,7 +46,7 @@ static struct error *read_frame(struct bpftrace_reader *reader, struct slice tex
 {
     struct import *import = reader->import;
     struct foreign_frame frame = {.style = NAME_NATIVE};
-    struct slice rest = text, first = text_take_word(&rest), module, source, line;
+    struct slice rest = text, first = text_take_word(&rest), module, source;
     uint64_t address;
     if (rest.size && first.size >= 4 && slice_to_u64(first, 16, &address)) {
         text = rest;
@@ -57,17 +57,14 @@ static struct error *read_frame(struct bpftrace_reader *reader, struct slice tex
     }
     text = slice_trim(text);
     text_take_prefix(&text, "[inlined] ");
-    if (text_cut_last(text, "@", &rest, &source) && text_cut_last(source, ":", &source, &line) &&
-        text_to_u32(line, &frame.line)) {
-        frame.file = source;
+    if (text_cut_last(text, "@", &rest, &source) && text_to_place(source, &frame.file, &frame.line))
         text = rest;
-    }
     frame.name = text_without_offset(text);
     if (text_to_address(frame.name, &address) || (first.size >= 12 && slice_to_u64(frame.name, 16, &address)))
         frame.name = SLICE(FRAME_UNKNOWN);
     reader->ends_in_kernel_entry = text_starts_with_any(frame.name, kernel_entries);
     reader->has_stack = true;
-    return import_push_caller(import, &reader->frames, import_frame(import, frame));
+    return import_push_caller(import, import_frame(import, frame));
 }
 
 /* The first key that is text names the thread. The others become the labels key1, key2 and so on. */
@@ -92,14 +89,14 @@ static void read_keys(struct bpftrace_reader *reader, struct slice text)
 static struct error *end_entry(struct bpftrace_reader *reader, struct slice line, struct slice text)
 {
     struct import *import = reader->import;
-    struct slice name = slice_skip(profile_slice(import->profile, reader->map), 1), ignored;
+    struct slice name = slice_skip(profile_slice(import->profile, reader->map), 1);
     end_stack(reader);
-    reader->row.stack = import_take_stack(import, 0, &reader->frames);
+    reader->row.stack = import_take_stack(import, 0);
     reader->map = 0;
     if (!reader->has_stack)
         return NULL;
     reader->has_begun = true;
-    text_cut_last(text, "total ", &ignored, &text);
+    text_cut_last(text, "total ", NULL, &text);
     int64_t value = 0;
     bool is_negative = text_take_prefix(&text, "-");
     if (text.size ? !import_parse_count(reader->import, text, &value) : input_line_is_open(import->input)) {
@@ -125,10 +122,10 @@ static bool take_opening(struct slice *text, struct slice *map)
 
 static struct error *read_between_entries(struct bpftrace_reader *reader, struct slice line)
 {
-    struct slice before, bar;
+    struct slice before;
     int64_t count;
     /* "[4, 8)      12 |@@@@      |" */
-    if (text_cut(line, " |", &before, &bar) && import_parse_count(reader->import, text_take_last_word(&before), &count))
+    if (text_cut(line, " |", &before, NULL) && import_parse_count(reader->import, text_take_last_word(&before), &count))
         return reader->histogram.size ? import_add_count(reader->import, reader->histogram, reader->row, count) : NULL;
     if (slice_starts_with(slice_trim(line), "@"))
         reader->histogram.size = 0;
@@ -146,9 +143,9 @@ static struct error *read_line(struct bpftrace_reader *reader, struct slice line
     if (opens) {
         if (reader->map)
             import_skip_line(reader->import, line, "the entry above it has no value");
-        reader->frames.count = 0;
+        reader->import->frames.count = 0;
         *reader = (struct bpftrace_reader){reader->import, profile_intern(reader->import->profile, map),
-                                           .has_begun = reader->has_begun, .frames = reader->frames};
+                                           .has_begun = reader->has_begun};
     }
     if (!reader->map)
         return read_between_entries(reader, line);
@@ -163,13 +160,11 @@ static struct error *read_line(struct bpftrace_reader *reader, struct slice line
 struct error *bpftrace_read(struct import *import)
 {
     struct bpftrace_reader reader = {import};
-    struct error *error = NULL;
-    for (struct slice line; !error && input_next_line(import->input, &line);)
-        error = read_line(&reader, line);
+    for (struct slice line; input_next_line(import->input, &line);)
+        TRY(read_line(&reader, line));
     if (reader.map)
         import_mark_cut(import, "the entry at line %" PRIu64 " has no value", input_line_number(import->input));
-    vector_deinit(&reader.frames);
-    return error;
+    return NULL;
 }
 
 enum match bpftrace_detect(struct slice start)

@@ -11,7 +11,6 @@ enum { KEY_INDENT = 2 };
 
 struct dtrace_reader {
     struct import *import;
-    u32_vector frames;
     size_t frame_indent; /* of the last line that surely was a frame */
     thread_id thread;
     struct row distributed; /* the stack, if any, that the buckets below belong to */
@@ -70,7 +69,7 @@ static bool parse_bucket(struct import *import, struct slice text, int64_t *coun
 
 static struct row take_row(struct dtrace_reader *reader)
 {
-    struct row row = {.thread = reader->thread, .stack = import_take_stack(reader->import, 0, &reader->frames)};
+    struct row row = {.thread = reader->thread, .stack = import_take_stack(reader->import, 0)};
     reader->thread = 0;
     return row;
 }
@@ -80,36 +79,37 @@ static struct error *read_key(struct dtrace_reader *reader, struct slice text)
 {
     struct slice key = text;
     int64_t value;
-    bool has_value = reader->frames.count && import_parse_count(reader->import, text_take_last_word(&key), &value);
+    bool has_value =
+        reader->import->frames.count && import_parse_count(reader->import, text_take_last_word(&key), &value);
     key = has_value ? slice_trim(key) : text;
-    struct slice more_keys;
-    text_cut(key, "  ", &key, &more_keys);
+    text_cut(key, "  ", &key, NULL);
     reader->thread = import_thread(reader->import, key, 0, 0);
     return has_value ? import_add_count(reader->import, SLICE("samples"), take_row(reader), value) : NULL;
 }
 
 static struct error *read_line(struct dtrace_reader *reader, struct slice line)
 {
+    struct import *import = reader->import;
     struct slice text = slice_trim(line);
     size_t indent = text_indent(line);
     bool has_module = slice_find(text, "`");
     int64_t value;
     if (text_is_filler(text) || is_column_titles(text) || is_probe_line(text))
         return NULL;
-    if ((indent || reader->frames.count) && import_parse_count(reader->import, text, &value))
-        return import_add_count(reader->import, SLICE("samples"), take_row(reader), value);
+    if ((indent || import->frames.count) && import_parse_count(import, text, &value))
+        return import_add_count(import, SLICE("samples"), take_row(reader), value);
     if (is_distribution_title(text)) {
         reader->distributed = take_row(reader);
         return NULL;
     }
-    if (!reader->frames.count && parse_bucket(reader->import, text, &value))
+    if (!import->frames.count && parse_bucket(import, text, &value))
         return reader->distributed.stack && value
-                   ? import_add_count(reader->import, SLICE("samples"), reader->distributed, value)
+                   ? import_add_count(import, SLICE("samples"), reader->distributed, value)
                    : NULL;
     if (!indent && (!has_module || slice_starts_with(text, "dtrace: "))) {
         /* What comes before the first stack is a script's own title. */
         if (reader->has_begun)
-            import_skip_line(reader->import, line, "neither a frame nor a value");
+            import_skip_line(import, line, "neither a frame nor a value");
         return NULL;
     }
     reader->has_begun = true;
@@ -117,19 +117,17 @@ static struct error *read_line(struct dtrace_reader *reader, struct slice line)
         reader->frame_indent = indent;
     else if (indent == KEY_INDENT && reader->frame_indent != KEY_INDENT)
         return read_key(reader, text);
-    return import_push_caller(reader->import, &reader->frames, read_frame(reader->import, text));
+    return import_push_caller(import, read_frame(import, text));
 }
 
 struct error *dtrace_read(struct import *import)
 {
     struct dtrace_reader reader = {import};
-    struct error *error = NULL;
-    for (struct slice line; !error && input_next_line(import->input, &line);)
-        error = read_line(&reader, line);
-    if (reader.frames.count)
+    for (struct slice line; input_next_line(import->input, &line);)
+        TRY(read_line(&reader, line));
+    if (import->frames.count)
         import_mark_cut(import, "the stack at line %" PRIu64 " has no value", input_line_number(import->input));
-    vector_deinit(&reader.frames);
-    return error;
+    return NULL;
 }
 
 enum match dtrace_detect(struct slice start)

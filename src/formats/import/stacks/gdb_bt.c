@@ -57,20 +57,17 @@ static bool starts_arguments(struct slice text)
 
 static void parse_place(struct slice text, struct gdb_frame *frame)
 {
-    struct slice before, place, line;
+    struct slice place;
     if (slice_ends_with(text, ")"))
         return;
-    if (text_cut_last(text, ") at ", &before, &place) && text_cut_last(place, ":", &place, &line) &&
-        text_to_u32(line, &frame->line))
-        frame->file = place;
-    else
-        text_cut_last(text, ") from ", &before, &frame->module);
+    if (!text_cut_last(text, ") at ", NULL, &place) || !text_to_place(place, &frame->file, &frame->line))
+        text_cut_last(text, ") from ", NULL, &frame->module);
 }
 
 static bool parse_frame(struct slice text, struct gdb_frame *frame)
 {
     *frame = (struct gdb_frame){0};
-    struct slice number = text_take_word(&text), rest = text, before;
+    struct slice number = text_take_word(&text), rest = text;
     uint64_t address;
     if (!text_take_prefix(&number, "#") || !text_to_u32(number, &frame->number))
         return false;
@@ -78,7 +75,7 @@ static bool parse_frame(struct slice text, struct gdb_frame *frame)
     frame->name = slice_trim(frame->has_address ? rest : text);
     if (frame->has_address)
         text_take_prefix(&frame->name, "in ");
-    for (rest = frame->name; !frame->has_arguments && text_cut(rest, " (", &before, &rest);)
+    for (rest = frame->name; !frame->has_arguments && text_cut(rest, " (", NULL, &rest);)
         frame->has_arguments = starts_arguments(rest);
     if (frame->has_arguments) {
         frame->name = slice_trim(slice_between(frame->name.data, rest.data - 2));
@@ -155,19 +152,19 @@ static struct error *end_frame(struct gdb_reader *reader, bool is_open)
 /* Thread 2 (Thread 0x7f1c (LWP 812) "worker"):   Thread 1 (process 812):   TID 812: */
 static bool read_thread(struct gdb_reader *reader, struct slice line)
 {
-    struct slice before, id, name = SLICE("");
+    struct slice id, name = SLICE("");
     uint32_t tid = 0;
     if (!text_take_suffix(&line, ":") || !(text_take_prefix(&line, "Thread ") || slice_starts_with(line, "TID ")))
         return false;
-    if (text_cut(line, "LWP ", &before, &id) || text_cut(line, "process ", &before, &id) ||
-        text_cut(line, "TID ", &before, &id)) {
+    if (text_cut(line, "LWP ", NULL, &id) || text_cut(line, "process ", NULL, &id) ||
+        text_cut(line, "TID ", NULL, &id)) {
         id = text_take_word(&id);
         while (text_take_suffix(&id, ")"))
             continue;
         text_to_u32(id, &tid);
     }
-    if (text_cut(line, "\"", &before, &name))
-        text_cut_last(name, "\"", &name, &before);
+    if (text_cut(line, "\"", NULL, &name))
+        text_cut_last(name, "\"", &name, NULL);
     reader->next_thread = import_thread(reader->import, name, 0, tid);
     return true;
 }

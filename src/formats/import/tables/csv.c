@@ -90,8 +90,8 @@ static const char *match_header(struct slice line, const struct csv_kind *kind, 
         return NULL;
     /* WPA puts a space after each comma, and quotes nothing: not even numbers with a decimal comma. A spreadsheet keeps
      * that space, inside its own quotes. */
-    struct slice first, second = SLICE("");
-    text_cut(line, ",", &first, &second);
+    struct slice second = SLICE("");
+    text_cut(line, ",", NULL, &second);
     text_take_prefix(&second, "\"");
     const char *separators[] = {"\t", ";", slice_starts_with(second, " ") ? ", " : ",", ",", "|"};
     for (size_t i = 0; i < ARRAY_COUNT(separators); i++)

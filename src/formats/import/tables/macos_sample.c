@@ -46,11 +46,11 @@ static bool read_preamble(struct sample_reader *reader)
 static thread_id read_thread(struct sample_reader *reader, struct slice text)
 {
     struct profile *profile = reader->outline->import->profile;
-    struct slice name = text_take_word(&text), number = name, queue;
+    struct slice name = text_take_word(&text), number = name;
     uint32_t tid = 0;
     if (text_take_suffix(&number, ":")) {
         name = slice_trim(text);
-        text_cut(name, "   DispatchQueue_", &name, &queue);
+        text_cut(name, "   DispatchQueue_", &name, NULL);
     }
     if (text_take_prefix(&number, "Thread_"))
         text_to_u32(number, &tid);
@@ -61,22 +61,21 @@ static thread_id read_thread(struct sample_reader *reader, struct slice text)
 static location_id read_frame(struct import *import, struct slice text)
 {
     struct foreign_frame frame = {text, NAME_NATIVE};
-    struct slice module, rest = SLICE(""), part, file, line;
+    struct slice module, rest = SLICE(""), place;
     if (text_cut_last(text, " (in ", &frame.name, &rest)) {
         module = rest;
         if (!text_cut(rest, ") ", &module, &rest))
             text_take_suffix(&module, ")");
         frame.module = import_module(import, module);
     } else {
-        text_cut_last(text, "  [0x", &frame.name, &part);
+        text_cut_last(text, "  [0x", &frame.name, NULL);
     }
     frame.name = slice_trim(frame.name);
-    if (text_cut_last(rest, "]  ", &part, &file) && text_cut_last(slice_trim(file), ":", &file, &line) &&
-        text_to_u32(line, &frame.line))
-        frame.file = file;
+    if (text_cut_last(rest, "]  ", NULL, &place))
+        text_to_place(slice_trim(place), &frame.file, &frame.line);
     /* "???  (in app)  load address 0x100000 + 0x3f2a  [0x103f2a]" */
     if (slice_is(frame.name, "???")) {
-        bool has_offset = text_cut(rest, " + ", &part, &rest) && text_to_address(text_take_word(&rest), &frame.address);
+        bool has_offset = text_cut(rest, " + ", NULL, &rest) && text_to_address(text_take_word(&rest), &frame.address);
         frame.name = has_offset ? SLICE("") : SLICE(FRAME_UNKNOWN);
     }
     return import_frame(import, frame);

@@ -90,8 +90,8 @@ static struct slice take_frame(struct slice *stack)
 {
     struct slice rest = *stack, part, frame = *stack;
     while (text_cut(rest, "/", &part, &rest)) {
-        struct slice next = rest, ignored;
-        text_cut(rest, "/", &next, &ignored);
+        struct slice next = rest;
+        text_cut(rest, "/", &next, NULL);
         if (slice_find(next, "!") || (next.size && !slice_ends_with(part, "operator"))) {
             frame.size = (size_t)(rest.data - 1 - frame.data);
             *stack = rest;

@@ -132,13 +132,13 @@ static void read_gecko_frame(const struct firefox_thread *thread, const struct j
         return;
     }
     struct foreign_frame named = {text, NAME_AS_WRITTEN, .line = (uint32_t)MAX(read_cell(table, "line", row, 0), 0)};
-    if (text_cut_last(text, " (in ", &name, &rest) && text_cut_last(rest, ")", &inside, &rest)) {
+    if (text_cut_last(text, " (in ", &name, &rest) && text_cut_last(rest, ")", &inside, NULL)) {
         named = (struct foreign_frame){name, NAME_NATIVE, import_module(import, inside), .line = named.line};
-    } else if (text_cut_last(text, " (", &name, &inside) && text_cut_last(inside, ")", &inside, &rest) &&
+    } else if (text_cut_last(text, " (", &name, &inside) && text_cut_last(inside, ")", &inside, NULL) &&
                slice_find(inside, "/")) {
         uint32_t line = 0;
-        for (struct slice number; text_cut_last(inside, ":", &rest, &number) && text_to_u32(number, &line);)
-            inside = rest;
+        while (text_to_place(inside, &inside, &line))
+            continue;
         named = (struct foreign_frame){name, NAME_AS_WRITTEN, .file = inside, .line = named.line ?: line};
     }
     frame->as_leaf = frame->as_caller = import_frame(import, named);

@@ -78,7 +78,6 @@ struct xctrace_reader {
     VECTOR(struct xml_value) children, known;
     struct u64_map known_by_id;
     struct buffer content;
-    u32_vector frames;
     uint64_t last_event_offset;
 };
 
@@ -90,7 +89,6 @@ static void xctrace_reader_deinit(struct xctrace_reader *reader)
     vector_deinit(&reader->known);
     u64_map_deinit(&reader->known_by_id);
     buffer_deinit(&reader->content);
-    vector_deinit(&reader->frames);
 }
 
 static void stop_on(struct xctrace_reader *reader, struct error *error)
@@ -116,8 +114,8 @@ static void read_attributes(struct xctrace_reader *reader, const char **attribut
     if (value->tag == TAG_FRAME) {
         text_to_address(attribute(attributes, "addr"), &value->number);
     } else if (value->tag == TAG_THREAD) {
-        if (text_take_last_group(&text, &rest) && !text_cut_last(text, " (0x", &text, &rest))
-            text_cut_last(text, " 0x", &text, &rest);
+        if (text_take_last_group(&text, &rest) && !text_cut_last(text, " (0x", &text, NULL))
+            text_cut_last(text, " 0x", &text, NULL);
     } else if (value->tag == TAG_PROCESS) {
         text_take_last_group(&text, &rest);
     } else if (value->tag == TAG_BINARY) {
@@ -194,13 +192,13 @@ static struct error *read_backtrace(struct xctrace_reader *reader, const struct 
     for (size_t at = element->first_child; at < reader->children.count; at++) {
         struct xml_value value = reader->children.items[at];
         if (value.tag == TAG_FRAME)
-            vector_push(&reader->frames, value.id);
+            vector_push(&reader->import->frames, value.id);
         struct slice list = profile_slice(reader->profile, value.tag == TAG_ADDRESSES ? value.text : 0);
         for (uint64_t address; slice_to_u64(text_take_word(&list), 10, &address) && address;)
-            vector_push(&reader->frames, import_bare_address(reader->import, address));
-        TRY(import_check_depth(reader->frames.count));
+            vector_push(&reader->import->frames, import_bare_address(reader->import, address));
+        TRY(import_check_depth(reader->import->frames.count));
     }
-    *stack = import_take_stack(reader->import, child(reader, element, TAG_BACKTRACE).id, &reader->frames);
+    *stack = import_take_stack(reader->import, child(reader, element, TAG_BACKTRACE).id);
     return NULL;
 }
 
