@@ -4,7 +4,6 @@
  * be no newer than the profile, or be named by --binary. An address in any other file stays MODULE+0xOFFSET. */
 #pragma once
 
-#include "binary/search/debug_search.h"
 #include "formats/import/importer.h"
 
 struct foreign_mapping {

@@ -14,7 +14,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/progress.h"

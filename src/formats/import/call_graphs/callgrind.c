@@ -2,7 +2,6 @@
  * thread. A part's lines are summed as they come, and at its end each event becomes a call graph. */
 #include <inttypes.h>
 
-#include "base/buffer.h"
 #include "formats/import/call_graphs/call_graph.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"

@@ -6,7 +6,6 @@
 #include <sys/utsname.h>
 #include <zstd.h>
 
-#include "base/buffer.h"
 #include "base/file.h"
 #include "base/progress.h"
 #include "formats/import/importer.h"

@@ -1,7 +1,6 @@
 /* The stacks that bcc's tools print: indented frames, leaf first, perhaps a line for the task, and then the value. */
 #include <inttypes.h>
 
-#include "base/buffer.h"
 #include "formats/import/frames.h"
 #include "formats/text/number.h"
 #include "formats/text/scan.h"

@@ -1,6 +1,5 @@
 /* Folded stacks: "root;...;leaf COUNT", or "root;...;leaf BEFORE AFTER" on every line. */
 
-#include "base/buffer.h"
 #include "formats/import/frames.h"
 #include "formats/text/number.h"
 #include "formats/text/scan.h"

@@ -7,7 +7,6 @@
  */
 #include <inttypes.h>
 
-#include "base/buffer.h"
 #include "formats/import/frames.h"
 #include "formats/text/scan.h"
 

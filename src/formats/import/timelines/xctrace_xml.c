@@ -3,7 +3,6 @@
 #include <expat.h>
 #include <inttypes.h>
 
-#include "base/buffer.h"
 #include "formats/import/foreign_unit.h"
 #include "formats/import/frames.h"
 #include "formats/text/scan.h"
