@@ -3,8 +3,7 @@
 
 #include "views/ranks.h"
 
-/* In the order of enum cost_order. */
-static const char *const sort_keys[] = {"self", "total", "samples", "name", "module", NULL};
+const char *const cost_sort_keys[] = {"self", "total", "samples", "name", "module", NULL};
 static const char *const module_sort_keys[] = {"self", "total", "samples", "name", NULL};
 
 enum { USUAL_ROWS = 40 };
@@ -76,7 +75,7 @@ static void load_functions(struct view_table *table)
 }
 
 static const struct row_type function_rows = ROW_TYPE("FunctionRow", cost, function_columns);
-const struct table_type functions_table = {"functions", &function_rows, load_functions, sort_keys,
+const struct table_type functions_table = {"functions", &function_rows, load_functions, cost_sort_keys,
                                            USUAL_ROWS,  not_found,      sort_costs};
 const struct view_type functions_view = {"functions", "Functions", &functions_table, .function_use = FUNCTION_OPTIONAL};
 
@@ -101,7 +100,7 @@ static void load_lines(struct view_table *table)
 }
 
 static const struct row_type line_rows = ROW_TYPE("LineRow", cost, line_columns);
-static const struct table_type lines_table = {"lines",    &line_rows, load_lines, sort_keys,
+static const struct table_type lines_table = {"lines",    &line_rows, load_lines, cost_sort_keys,
                                               USUAL_ROWS, not_found,  sort_costs};
 const struct view_type lines_view = {"lines", "Lines", &lines_table, .function_use = FUNCTION_OPTIONAL};
 

@@ -5,3 +5,6 @@
 #include "views/model/report.h"
 
 extern const struct table_type functions_table, modules_table;
+
+/* In the order of enum cost_order, and then NULL. */
+extern const char *const cost_sort_keys[];

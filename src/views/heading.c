@@ -1,8 +1,8 @@
 #include "views/heading.h"
 
-void append_counted(struct buffer *out, uint64_t count, const char *noun)
+const char *report_counted(struct report *report, uint64_t count, const char *noun)
 {
-    buffer_printf(out, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
+    return report_printf(report, "%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 const char *report_metric_title(const struct report *report)
@@ -11,22 +11,21 @@ const char *report_metric_title(const struct report *report)
     return strcmp(metric->name, "cpu") == 0 || (metric->flags & METRIC_CPU_TIME) ? "CPU" : metric->name;
 }
 
-void report_append_amount(const struct report *report, int64_t value, struct buffer *out)
+const char *report_amount(struct report *report, int64_t value)
 {
     const struct query_metric *metric = report->query->metric;
-    buffer_printf(out, "%s %s", format_metric(metric, value).text, report_metric_title(report));
+    const char *amount = report_printf(report, "%s %s", format_metric(metric, value).text, report_metric_title(report));
     const char *const implied[] = {UNIT_NANOSECONDS, UNIT_BYTES, UNIT_COUNT, metric->name, ""};
     for (size_t i = 0; i < ARRAY_COUNT(implied); i++)
         if (strcmp(metric->unit, implied[i]) == 0)
-            return;
-    buffer_printf(out, " (%s)", metric->unit);
+            return amount;
+    return report_printf(report, "%s (%s)", amount, metric->unit);
 }
 
-void report_add_title(struct report *report, struct buffer *text)
+void report_add_title(struct report *report, const char *text)
 {
     string_id title = report->query->profile->run.title;
-    report_add(report, (struct view_block){BLOCK_TITLE, report_take_text(report, text),
-                                           .label = title ? report_text(report, title) : "profile"});
+    report_add(report, (struct view_block){BLOCK_TITLE, text, .label = title ? report_text(report, title) : "profile"});
 }
 
 void report_add_selection(struct report *report)
@@ -36,34 +35,28 @@ void report_add_selection(struct report *report)
     selection.metric = NULL;
     if (selection_is_empty(&selection))
         return;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    selection_append_options(&selection, &text);
-    const char *options = report_take_text(report, &text);
-    if (query->total != query->metric->total) {
-        buffer_append_string(&text, "Showing ");
-        report_append_amount(report, query->total, &text);
-        buffer_printf(&text, " (%s) with", format_share(query->total, query->metric->total, 1).text);
-    } else {
-        buffer_append_string(&text, "With");
-    }
+    CLEANUP(buffer_deinit) struct buffer options = {0};
+    selection_append_options(&selection, &options);
+    const char *text = "With";
+    if (query->total != query->metric->total)
+        text = report_printf(report, "Showing %s (%s) with", report_amount(report, query->total),
+                             format_share(query->total, query->metric->total, 1).text);
     report_add(report,
-               (struct view_block){BLOCK_SELECTION, report_take_text(report, &text), STYLE_WARM, .remark = options});
+               (struct view_block){BLOCK_SELECTION, text, STYLE_WARM, .remark = report_take_text(report, &options)});
 }
 
 void report_add_total(struct report *report)
 {
     const struct query_metric *metric = report->query->metric;
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    report_append_amount(report, metric->total, &text);
-    if (metric->samples && (metric->scale || metric->samples != (uint64_t)metric->total)) {
-        buffer_append_string(&text, ", ");
-        append_counted(&text, metric->samples, "sample");
-    }
+    buffer_append_string(&text, report_amount(report, metric->total));
+    if (metric->samples && (metric->scale || metric->samples != (uint64_t)metric->total))
+        buffer_printf(&text, ", %s", report_counted(report, metric->samples, "sample"));
     if (metric->flags & METRIC_ESTIMATED)
         buffer_append_string(&text, " (estimated)");
     else if (metric->flags & METRIC_TREE_ESTIMATED)
         buffer_append_string(&text, " (self is exact; stacks are estimated from call edges)");
-    report_add_title(report, &text);
+    report_add_title(report, report_take_text(report, &text));
     report_add_selection(report);
 }
 
@@ -80,11 +73,16 @@ void report_add_note(struct report *report, enum note_kind kind, const char *tex
     }
 }
 
+void report_add_profile_note(struct report *report, const struct note *note)
+{
+    report_add_note(report, note->kind, report_text(report, note->text), report_text(report, note->advice));
+}
+
 void report_add_notes_on(struct report *report, const char *word)
 {
     vector_for_each (note, &report->query->profile->notes)
         if (note->kind != NOTE_INFO && strstr(report_text(report, note->text), word))
-            report_add_note(report, note->kind, report_text(report, note->text), report_text(report, note->advice));
+            report_add_profile_note(report, note);
 }
 
 void report_add_unfinished(struct report *report)
@@ -115,7 +113,7 @@ bool report_add_no_samples(struct report *report, bool after_notes)
         return true;
     report_add_gap(report);
     if (note)
-        report_add_note(report, note->kind, report_text(report, note->text), report_text(report, note->advice));
+        report_add_profile_note(report, note);
     else
         report_add_text(report, STYLE_WARM,
                         query->metric->total || query->metric->samples ? "No samples: the selection leaves none."

@@ -73,9 +73,7 @@ static const struct table_type heap_table = {"heap",  &heap_rows, load,
 
 static void describe(struct report *report)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    buffer_append_string(&text, "the heap, with libraries counted in your code that calls them");
-    report_add_title(report, &text);
+    report_add_title(report, "the heap, with libraries counted in your code that calls them");
     report_add_selection(report);
     report_add_notes_on(report, "heap");
     report_add_table(report, &heap_table);

@@ -315,10 +315,10 @@ static void add_callers(struct report *report, const struct lock_stack *stack, u
         add_line(report, STYLE_FAINT, indent, &text);
 }
 
-static void add_timed_line(struct report *report, enum style style, int64_t wait_ns, struct buffer *text)
+static void add_timed_line(struct report *report, enum style style, int64_t wait_ns, const char *text)
 {
     const char *label = report_printf(report, "%*s  ", STACK_INDENT - 2, format_duration(wait_ns).text);
-    report_add(report, (struct view_block){BLOCK_TEXT, report_take_text(report, text), style, .label = label});
+    report_add(report, (struct view_block){BLOCK_TEXT, text, style, .label = label});
 }
 
 static void add_stacks(struct report *report, const char *title, const struct view_table *stacks)
@@ -339,13 +339,11 @@ static void add_stacks(struct report *report, const char *title, const struct vi
             buffer_printf(&text, ", in %s", report_function_name(report, stack->place.callee));
         if (stack->state)
             buffer_printf(&text, " (%s)", report_text(report, stack->state));
-        add_timed_line(report, STYLE_PLAIN, stack->wait_ns, &text);
+        add_timed_line(report, STYLE_PLAIN, stack->wait_ns, report_take_text(report, &text));
         add_callers(report, stack, STACK_INDENT);
     }
-    if (count == stacks->count)
-        return;
-    append_counted(&text, stacks->count - count, "other stack");
-    add_timed_line(report, STYLE_FAINT, rest_ns, &text);
+    if (count < stacks->count)
+        add_timed_line(report, STYLE_FAINT, rest_ns, report_counted(report, stacks->count - count, "other stack"));
 }
 
 static void add_details(struct report *report, const struct lock_row *row)
@@ -377,17 +375,13 @@ static void add_deadlock(struct report *report, const struct deadlock_row *deadl
 
 static void add_heading(struct report *report, int64_t wait_ns, size_t count)
 {
-    CLEANUP(buffer_deinit) struct buffer text = {0};
     const struct query_metric *metric = query_engine_find_metric(report->query->engine, METRIC_NAME_WAIT);
-    if (count) {
-        buffer_printf(&text, "%s of waiting for ", format_duration(wait_ns).text);
-        append_counted(&text, count, "lock");
-    } else {
-        buffer_append_string(&text, metric ? "no thread was seen waiting for a lock" : "this profile has no waits");
-    }
-    if (metric && (metric->flags & METRIC_ESTIMATED))
-        buffer_append_string(&text, " (estimated)");
-    report_add_title(report, &text);
+    const char *title = metric ? "no thread was seen waiting for a lock" : "this profile has no waits";
+    if (count)
+        title = report_printf(report, "%s of waiting for %s", format_duration(wait_ns).text,
+                              report_counted(report, count, "lock"));
+    report_add_title(
+        report, metric && (metric->flags & METRIC_ESTIMATED) ? report_printf(report, "%s (estimated)", title) : title);
     report_add_selection(report);
     if (!metric)
         report_add_text(report, STYLE_FAINT, "sear records them for a command or -p PID, unless given --no-waits.");
@@ -405,17 +399,12 @@ static void describe(struct report *report)
     add_heading(report, locks->largest, active->count);
     for_each_row (struct deadlock_row, deadlock, report_table(report, &deadlocks_table))
         add_deadlock(report, deadlock);
-    if (active->count) {
-        report_add_gap(report);
-        report_add(report, (struct view_block){BLOCK_TABLE, .table = active});
-    }
+    if (active->count)
+        report_add_titled_table(report, NULL, active);
     for (size_t i = 0; i < MIN(active->count, report_limit(report, LOCKS_IN_DETAIL)); i++)
         add_details(report, view_row(active, i));
-    if (idle->count) {
-        report_add_gap(report);
-        report_add_text(report, STYLE_STRONG, "Idle: waiting to be given work");
-        report_add(report, (struct view_block){BLOCK_TABLE, .table = idle});
-    }
+    if (idle->count)
+        report_add_titled_table(report, "Idle: waiting to be given work", idle);
 }
 
 const struct view_type locks_view = {"locks",

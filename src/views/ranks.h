@@ -8,12 +8,7 @@
 /* By function. NULL if there are no ranks to compare. */
 const struct rank_cost *report_rank_costs(struct report *report);
 
-void get_least(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_mean(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_most(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_most_rank(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_self_spread(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_total_spread(const struct view_table *table, const void *row, struct view_cell *cell);
+cell_getter get_least, get_mean, get_most, get_most_rank, get_self_spread, get_total_spread;
 extern const struct row_type spread_rows;
 
 /* clang-format off */

@@ -276,11 +276,8 @@ static void add_histograms(struct report *report, const struct view_table *calls
     size_t count = 0, limit = report_limit(report, USUAL_DETAILS);
     for_each_row (struct call_cost, call, calls) {
         const struct view_table *bins = describe_histogram(report, call->kind, key);
-        if (!bins->count || count++ >= limit)
-            continue;
-        report_add_gap(report);
-        report_add_text(report, STYLE_STRONG, report_printf(report, "%s by %s", call->name, key));
-        report_add(report, (struct view_block){BLOCK_TABLE, .table = bins});
+        if (bins->count && count++ < limit)
+            report_add_titled_table(report, report_printf(report, "%s by %s", call->name, key), bins);
     }
     if (count && count <= limit)
         return;
@@ -306,20 +303,20 @@ static void add_heading(struct report *report, const struct view_table *calls)
         are_syscalls &= call->is_syscall;
     }
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    append_counted(&text, count, are_syscalls ? "system call" : "traced call");
+    buffer_append_string(&text, report_counted(report, count, are_syscalls ? "system call" : "traced call"));
     if (run->end_ns > run->start_ns)
         buffer_printf(&text, " in %s", format_duration(run->end_ns - run->start_ns).text);
     if (errors)
         buffer_printf(&text, ", %s failed", format_count(errors).text);
     buffer_printf(&text, ", %s dropped", format_count(profile->quality.lost).text);
     append_ending(run, &text);
-    report_add_title(report, &text);
+    report_add_title(report, report_take_text(report, &text));
     report_add_selection(report);
     report_add_unfinished(report);
     /* Samples are beside the point here. */
     vector_for_each (note, &profile->notes)
         if (!slice_starts_with(profile_slice(profile, note->text), "No samples"))
-            report_add_note(report, note->kind, report_text(report, note->text), report_text(report, note->advice));
+            report_add_profile_note(report, note);
 }
 
 static void describe(struct report *report)

@@ -10,10 +10,7 @@ enum { USUAL_ROWS = 40, USUAL_MEMBERS = 8 };
 
 typedef VECTOR(struct thread_row) thread_rows;
 
-/* One pass over the query's rows gives all three lists. */
-struct thread_lists {
-    thread_rows pools, processes;
-};
+enum { POOLS, PROCESSES };
 
 static struct thread_row describe(struct report *report, struct thread_cost cost, thread_id id)
 {
@@ -56,25 +53,25 @@ static const struct view_column thread_columns[] = {
 
 static const struct row_type thread_rows_type = ROW_TYPE("ThreadRow", thread_row, thread_columns);
 
+static void fill_from_list(struct view_table *table, const struct thread_cost *costs, size_t count, bool are_pools)
+{
+    CLEANUP(vector_deinit) thread_rows rows = {0};
+    for (size_t i = 0; i < count; i++)
+        vector_push(&rows,
+                    describe(table->report, costs[i], are_pools && costs[i].thread_count != 1 ? 0 : costs[i].thread));
+    view_table_fill(table, rows.items, rows.count);
+}
+
+/* The same pass finds the pools and the processes, whose two tables become the `source`. */
 static void load_threads(struct view_table *table)
 {
-    struct report *report = table->report;
     CLEANUP(thread_table_deinit) struct thread_table found;
-    query_thread_costs(report->query, &found);
-    CLEANUP(vector_deinit) thread_rows rows = {0};
-    vector_for_each (cost, &found.threads)
-        vector_push(&rows, describe(report, *cost, cost->thread));
-    vector_for_each (cost, &found.pools)
-        vector_push(&rows, describe(report, *cost, cost->thread_count == 1 ? cost->thread : 0));
-    vector_for_each (cost, &found.processes)
-        vector_push(&rows, describe(report, *cost, cost->thread));
-    struct thread_row *kept = (struct thread_row *)view_table_fill(table, rows.items, rows.count)->items;
-    table->count = found.threads.count;
-    if (!kept)
-        return;
-    struct thread_lists lists = {{kept + table->count, found.pools.count},
-                                 {kept + table->count + found.pools.count, found.processes.count}};
-    table->source = report_copy(report, &lists, sizeof lists);
+    query_thread_costs(table->report->query, &found);
+    struct view_table others[] = {*table, *table};
+    fill_from_list(table, found.threads.items, found.threads.count, false);
+    fill_from_list(&others[POOLS], found.pools.items, found.pools.count, true);
+    fill_from_list(&others[PROCESSES], found.processes.items, found.processes.count, false);
+    table->source = report_copy(table->report, others, sizeof others);
 }
 
 static struct narrowing narrow_to_threads(const struct view_table *table, const void *item)
@@ -154,9 +151,8 @@ static const struct view_column pool_columns[] = {
 
 static void load_pools(struct view_table *table)
 {
-    const struct thread_lists *lists = report_table(table->report, &threads_table)->source;
-    if (lists)
-        view_table_fill(table, lists->pools.items, lists->pools.count);
+    const struct view_table *others = report_table(table->report, &threads_table)->source;
+    view_table_fill(table, others[POOLS].items, others[POOLS].count);
 }
 
 static const struct row_type pool_rows = ROW_TYPE("PoolRow", thread_row, pool_columns);
@@ -175,9 +171,8 @@ static const struct view_column process_columns[] = {
 
 static void load_processes(struct view_table *table)
 {
-    const struct thread_lists *lists = report_table(table->report, &threads_table)->source;
-    if (lists)
-        view_table_fill(table, lists->processes.items, lists->processes.count);
+    const struct view_table *others = report_table(table->report, &threads_table)->source;
+    view_table_fill(table, others[PROCESSES].items, others[PROCESSES].count);
 }
 
 static struct narrowing narrow_to_process(const struct view_table *table, const void *item)

@@ -31,7 +31,7 @@ static uint32_t walk_to_match(struct call_tree *tree, uint32_t scope, uint32_t i
     }
 }
 
-static bool is_within(const struct call_tree *tree, uint32_t id, uint32_t ancestor)
+bool tree_is_within(const struct call_tree *tree, uint32_t id, uint32_t ancestor)
 {
     while (id && id != ancestor)
         id = tree->nodes.items[id].parent;
@@ -41,7 +41,7 @@ static bool is_within(const struct call_tree *tree, uint32_t id, uint32_t ancest
 uint32_t tree_next_match(struct call_tree *tree, const struct function_set *matches, uint32_t scope, uint32_t from,
                          bool backward)
 {
-    bool goes_on = is_match(tree, from, matches) && is_within(tree, from, scope);
+    bool goes_on = is_match(tree, from, matches) && tree_is_within(tree, from, scope);
     uint32_t next = goes_on ? walk_to_match(tree, scope, from, matches, backward) : 0;
     return next ? next : walk_to_match(tree, scope, scope, matches, backward);
 }

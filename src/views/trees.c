@@ -30,7 +30,7 @@ static void get_name(const struct view_table *table, const void *item, struct vi
     cell->text = row->thread;
     cell->prefix = row->branches;
     if (merged && row->branches)
-        cell->note = report_printf(table->report, " [↻ %s stack%s]", format_count(merged).text, merged == 1 ? "" : "s");
+        cell->note = report_printf(table->report, " [↻ %s]", report_counted(table->report, merged, "stack"));
 }
 
 static const struct view_column columns[] = {

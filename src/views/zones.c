@@ -188,11 +188,8 @@ static void describe(struct report *report)
     uint64_t count = 0;
     for_each_row (struct zone_cost, zone, zones)
         count += zone->count;
-    CLEANUP(buffer_deinit) struct buffer text = {0};
-    append_counted(&text, count, "instance");
-    buffer_append_string(&text, " of ");
-    append_counted(&text, zones->count, "zone");
-    report_add_title(report, &text);
+    report_add_title(report, report_printf(report, "%s of %s", report_counted(report, count, "instance"),
+                                           report_counted(report, zones->count, "zone")));
     report_add_selection(report);
     report_add_notes_on(report, " zone");
     report_add_table(report, &zones_table);

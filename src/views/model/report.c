@@ -64,9 +64,11 @@ const struct view_table *report_table(struct report *report, const struct table_
     size_t key = 0;
     for (size_t other = 1; report->options.sort && type->sort_keys[other]; other++)
         key = strcmp(type->sort_keys[other], report->options.sort) == 0 ? other : key;
-    if (table->sort != type->sort_keys[key] && type->sort)
+    if (table->sort == type->sort_keys[key])
+        return table;
+    if (type->sort)
         type->sort(table, key);
-    else if (table->sort != type->sort_keys[key])
+    else
         view_table_sort(table, key ? type->sort_keys[key] : NULL);
     table->sort = type->sort_keys[key];
     return table;
@@ -82,10 +84,7 @@ const char *report_take_text(struct report *report, struct buffer *text)
 const char *report_printf(struct report *report, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     return report_take_text(report, &text);
 }
 
@@ -107,15 +106,23 @@ void report_add_text(struct report *report, enum style style, const char *text)
     report_add(report, (struct view_block){BLOCK_TEXT, text, style});
 }
 
+void report_add_titled_table(struct report *report, const char *title, const struct view_table *table)
+{
+    report_add_gap(report);
+    if (title)
+        report_add_text(report, STYLE_STRONG, title);
+    report_add(report, (struct view_block){BLOCK_TABLE, .table = table});
+}
+
 void report_add_table(struct report *report, const struct table_type *type)
 {
     const struct view_table *table = report_table(report, type);
-    if (table->count || type->empty)
+    if (table->count) {
+        report_add_titled_table(report, NULL, table);
+    } else if (type->empty) {
         report_add_gap(report);
-    if (table->count)
-        report_add(report, (struct view_block){BLOCK_TABLE, .table = table});
-    else if (type->empty)
         report_add_text(report, STYLE_WARM, table->remark ?: type->empty);
+    }
 }
 
 void report_add_section(struct report *report, const char *title, const char *remark, const struct table_type *type)

@@ -125,7 +125,10 @@ void report_add(struct report *report, struct view_block block);
 void report_add_gap(struct report *report);
 void report_add_text(struct report *report, enum style style, const char *text);
 
-/* An empty line, and then the table. If that has no rows, what its type says to that, or nothing. */
+/* An empty line, the title unless that is NULL, and the table. */
+void report_add_titled_table(struct report *report, const char *title, const struct view_table *table);
+
+/* The same without a title. If the table has no rows, what its type says to that, or nothing. */
 void report_add_table(struct report *report, const struct table_type *type);
 
 /* A part of the summary: an empty line, a heading, and the table below it. Nothing, if that has no rows. */

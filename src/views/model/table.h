@@ -76,7 +76,8 @@ enum column_flags {
     COLUMN_BREAKS_TIES = 1 << 10, /* rows that a sort finds equal are in the order of this text */
 };
 
-struct view_table;
+/* Finishes a cell, which has the field's value as `number`. For what is too costly to put in every row. */
+typedef void cell_getter(const struct view_table *table, const void *row, struct view_cell *cell);
 
 struct view_column {
     enum cell_type type;
@@ -86,10 +87,7 @@ struct view_column {
     unsigned flags;
     enum style style; /* a share's follows its size */
     struct view_field second;
-
-    /* Finishes a cell, which has the field's value as `number`. For what is too costly to put in every row. */
-    void (*get)(const struct view_table *table, const void *row, struct view_cell *cell);
-
+    cell_getter *get;
     const char *const *choices; /* ends with NULL */
     const struct row_type *rows;
     const char *sort; /* the key of --sort that it stands for, if that is not `key` */
@@ -176,9 +174,7 @@ const char *view_column_title(const struct view_table *table, const struct view_
 void view_table_sort(struct view_table *table, const char *key);
 
 /* What JSON tells of a function beside its name. */
-void get_linkage_name(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_module_name(const struct view_table *table, const void *row, struct view_cell *cell);
-void get_frame_kind(const struct view_table *table, const void *row, struct view_cell *cell);
+cell_getter get_linkage_name, get_module_name, get_frame_kind;
 
 /* clang-format off */
 #define FUNCTION_DATA(...)                                                                                             \

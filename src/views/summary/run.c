@@ -6,26 +6,24 @@
 
 enum { MOST_NOTES = 6 };
 
-static void append_separator(struct buffer *text)
+/* To a list with commas. */
+PRINTF_LIKE(2, 3) static void append_item(struct buffer *text, const char *format, ...)
 {
     if (text->size)
         buffer_append_string(text, ", ");
+    BUFFER_PRINT_ARGUMENTS(text, format);
 }
 
-static void append_cpu_time(const struct profile *profile, int64_t cpu_ns, size_t host_count, struct buffer *text)
+static void append_cpu_time(struct report *report, int64_t cpu_ns, size_t host_count, struct buffer *text)
 {
-    const struct run *run = &profile->run;
+    const struct run *run = &report->query->profile->run;
     CLEANUP(buffer_deinit) struct buffer details = {0};
-    if (run->cpu_count && run->end_ns > run->start_ns) {
-        buffer_printf(&details, "%.1f of ", (double)cpu_ns / (double)(run->end_ns - run->start_ns));
-        append_counted(&details, run->cpu_count * (uint64_t)MAX(host_count, 1), "core");
-    }
-    if (run->user_ns || run->system_ns) {
-        append_separator(&details);
-        buffer_printf(&details, "%s kernel", format_share(run->system_ns, cpu_ns, 0).text);
-    }
-    append_separator(text);
-    buffer_printf(text, "%s CPU", format_duration(cpu_ns).text);
+    if (run->cpu_count && run->end_ns > run->start_ns)
+        buffer_printf(&details, "%.1f of %s", (double)cpu_ns / (double)(run->end_ns - run->start_ns),
+                      report_counted(report, run->cpu_count * (uint64_t)MAX(host_count, 1), "core"));
+    if (run->user_ns || run->system_ns)
+        append_item(&details, "%s kernel", format_share(run->system_ns, cpu_ns, 0).text);
+    append_item(text, "%s CPU", format_duration(cpu_ns).text);
     if (details.size)
         buffer_printf(text, " (%s)", buffer_string(&details));
 }
@@ -45,8 +43,9 @@ static bool *find_recorded_threads(const struct profile *profile)
 }
 
 /* The profile has a new thread after each exec, which the user would not count. */
-static void append_tasks(const struct profile *profile, size_t rank_count, struct buffer *text)
+static void append_tasks(struct report *report, size_t rank_count, struct buffer *text)
 {
+    const struct profile *profile = report->query->profile;
     CLEANUP(u64_map_deinit) struct u64_map processes = {0};
     CLEANUP(u64_map_deinit) struct u64_map threads = {0};
     AUTO_FREE bool *recorded = find_recorded_threads(profile);
@@ -59,21 +58,16 @@ static void append_tasks(const struct profile *profile, size_t rank_count, struc
             u64_map_insert(&processes, process);
         u64_map_insert(&threads, hash_combine(process, thread->tid ? thread->tid : pack_ids(id, 0)));
     }
-    if (processes.count > 1 && !rank_count) {
-        append_separator(text);
-        buffer_printf(text, "%s processes", format_count(processes.count).text);
-    }
-    if (threads.count && (threads.count != processes.count || processes.count == 1)) {
-        append_separator(text);
-        append_counted(text, threads.count, "thread");
-    }
+    if (processes.count > 1 && !rank_count)
+        append_item(text, "%s processes", format_count(processes.count).text);
+    if (threads.count && (threads.count != processes.count || processes.count == 1))
+        append_item(text, "%s", report_counted(report, threads.count, "thread"));
 }
 
 static void add_run_line(struct report *report)
 {
-    const struct profile *profile = report->query->profile;
     const struct query_metric *metric = report->query->metric;
-    const struct run *run = &profile->run;
+    const struct run *run = &report->query->profile->run;
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (run->end_ns > run->start_ns)
         buffer_printf(&text, "%s elapsed", format_duration(run->end_ns - run->start_ns).text);
@@ -85,20 +79,16 @@ static void add_run_line(struct report *report)
     if (!cpu_ns && shows_cpu && !metric->scale)
         cpu_ns = metric->total;
     if (cpu_ns)
-        append_cpu_time(profile, cpu_ns, ranks.host_count, &text);
-    if (!cpu_ns || !shows_cpu) {
-        append_separator(&text);
-        report_append_amount(report, metric->total, &text);
-    }
-    if (ranks.ranks.count) {
-        append_separator(&text);
-        append_counted(&text, ranks.ranks.count, "rank");
-        if (ranks.host_count > 1)
-            buffer_printf(&text, " on %s hosts", format_count(ranks.host_count).text);
-    }
-    append_tasks(profile, ranks.ranks.count, &text);
+        append_cpu_time(report, cpu_ns, ranks.host_count, &text);
+    if (!cpu_ns || !shows_cpu)
+        append_item(&text, "%s", report_amount(report, metric->total));
+    if (ranks.ranks.count)
+        append_item(&text, "%s", report_counted(report, ranks.ranks.count, "rank"));
+    if (ranks.ranks.count && ranks.host_count > 1)
+        buffer_printf(&text, " on %s hosts", format_count(ranks.host_count).text);
+    append_tasks(report, ranks.ranks.count, &text);
     append_ending(run, &text);
-    report_add_title(report, &text);
+    report_add_title(report, report_take_text(report, &text));
 }
 
 static void append_source(const struct profile *profile, struct buffer *text)
@@ -120,25 +110,16 @@ static void add_quality_line(struct report *report)
     bool recorded = quality->engine && !profile->run.origin;
     CLEANUP(buffer_deinit) struct buffer text = {0};
     if (recorded || (metric->samples && strcmp(report->query->metric->name, "samples") != 0))
-        append_counted(&text, metric->samples, "sample");
-    if (walked) {
-        append_separator(&text);
-        buffer_printf(&text, "%s whole stacks", format_share((int64_t)quality->complete, (int64_t)walked, 0).text);
-    }
-    if (recorded || quality->lost) {
-        append_separator(&text);
-        buffer_printf(&text, "%s lost", format_count(quality->lost).text);
-    }
-    if (quality->unnamed && quality->unnamed >= metric->samples / 100) {
-        append_separator(&text);
-        buffer_printf(&text, "%s without symbols",
-                      format_share((int64_t)quality->unnamed, (int64_t)metric->samples, 0).text);
-    }
-    if (quality->skipped_lines) {
-        append_separator(&text);
-        append_counted(&text, quality->skipped_lines, "line");
-        buffer_append_string(&text, " skipped");
-    }
+        append_item(&text, "%s", report_counted(report, metric->samples, "sample"));
+    if (walked)
+        append_item(&text, "%s whole stacks", format_share((int64_t)quality->complete, (int64_t)walked, 0).text);
+    if (recorded || quality->lost)
+        append_item(&text, "%s lost", format_count(quality->lost).text);
+    if (quality->unnamed && quality->unnamed >= metric->samples / 100)
+        append_item(&text, "%s without symbols",
+                    format_share((int64_t)quality->unnamed, (int64_t)metric->samples, 0).text);
+    if (quality->skipped_lines)
+        append_item(&text, "%s skipped", report_counted(report, quality->skipped_lines, "line"));
     append_source(profile, &text);
     if (text.size)
         report_add_text(report, STYLE_FAINT, report_take_text(report, &text));
@@ -171,7 +152,7 @@ static void add_notes(struct report *report, bool warnings, bool has_begun)
             continue;
         if (count == 1 && !has_begun)
             report_add_gap(report);
-        report_add_note(report, note->kind, report_text(report, note->text), report_text(report, note->advice));
+        report_add_profile_note(report, note);
     }
     if (count > most)
         report_add_text(report, STYLE_FAINT, report_printf(report, "and %zu more; --limit 0 shows all", count - most));

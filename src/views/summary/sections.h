@@ -18,7 +18,7 @@ void summary_add_waits(struct report *report);
 void summary_add_heap(struct report *report);
 
 /* Colours a share by its size. */
-void get_heat(const struct view_table *table, const void *row, struct view_cell *cell);
+cell_getter get_heat;
 
 /* All of the user's functions, the costliest first. */
 const own_cost_table *summary_own_costs(struct report *report);

@@ -85,8 +85,8 @@ static void describe_sites(struct view_table *table, const wait_sites *sites, co
     view_table_fill(table, rows.items, rows.count);
     table->printed = USUAL_SITES;
     table->whole = 0;
-    for (size_t class = 0; class < WAIT_CLASS_COUNT; class ++)
-        table->whole += by_class[class];
+    for (size_t i = 0; i < WAIT_CLASS_COUNT; i++)
+        table->whole += by_class[i];
     table->largest = table->whole;
 }
 
