@@ -13,7 +13,7 @@ struct diff_report_options {
     const char *function; /* a pattern: list its lines, and not the first cause's; or NULL */
     bool has_gate;
     double gate; /* the fraction that the total may grow by, for comparison_grew_past() */
-    bool full_names, icicle, color;
+    bool full_names, color;
     unsigned width; /* in columns; 0 if there is no terminal to fit */
 };
 

@@ -79,7 +79,7 @@ static void write_verdict(const struct comparison *comparison, const struct diff
 static void append_change(const struct comparison *comparison, const struct diff_change *change, struct buffer *out)
 {
     const char *mark = change->significant ? "**" : "";
-    if (change->value[DIFF_BASE] || change->value[DIFF_NEW])
+    if (diff_has_cost(change))
         buffer_printf(out, " %s%s (%s)%s", mark, diff_format_delta(comparison, change->delta).text,
                       diff_format_relative(change).text, mark);
     buffer_append_string(out, " |");
@@ -153,13 +153,12 @@ static void write_notes(const struct comparison *comparison, struct buffer *out)
         diff_append_runs(&comparison->sides[side], out);
         buffer_append_char(out, '.');
     }
-    owned_strings notes = {0};
+    CLEANUP(owned_strings_clear) owned_strings notes = {0};
     diff_list_notes(comparison, &notes);
     vector_for_each (note, &notes) {
         buffer_append_char(out, ' ');
         append_prose(out, slice_from_string(*note));
     }
-    owned_strings_clear(&notes);
     buffer_append_char(out, '\n');
 }
 

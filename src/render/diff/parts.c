@@ -85,7 +85,7 @@ void diff_append_path(const struct diff_tree *tree, uint32_t node, bool full_nam
 struct formatted diff_format_shares(const struct comparison *comparison, const struct diff_change *change)
 {
     struct formatted out = {""};
-    if (change->value[DIFF_BASE] || change->value[DIFF_NEW])
+    if (diff_has_cost(change))
         snprintf(out.text, sizeof out.text, "%.12s → %5.12s", diff_format_share(comparison, change, DIFF_BASE).text,
                  diff_format_share(comparison, change, DIFF_NEW).text);
     return out;
@@ -94,7 +94,7 @@ struct formatted diff_format_shares(const struct comparison *comparison, const s
 struct formatted diff_format_judged(const struct comparison *comparison, const struct diff_change *change)
 {
     struct formatted out = {""};
-    if (change->value[DIFF_BASE] || change->value[DIFF_NEW])
+    if (diff_has_cost(change))
         snprintf(out.text, sizeof out.text, "%s%.37s", change->significant || !change->delta ? "" : "~",
                  diff_format_delta(comparison, change->delta).text);
     return out;

@@ -14,6 +14,12 @@ static inline const char *diff_shown_name(const struct diff_function *function,
     return options->full_names ? function->name : function->short_name;
 }
 
+/* On either side. */
+static inline bool diff_has_cost(const struct diff_change *change)
+{
+    return change->value[DIFF_BASE] || change->value[DIFF_NEW];
+}
+
 /* The functions to list, in order. Returns how many there are in all. */
 size_t diff_listed_functions(const struct comparison *comparison, const struct diff_report_options *options,
                              size_t default_limit, u32_vector *indexes);

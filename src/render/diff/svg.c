@@ -58,11 +58,10 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
     diff_append_verdict(comparison, &verdict);
     CLEANUP(buffer_deinit) struct buffer method = {0};
     buffer_append_string(&method, "Widths are the mean of both sides.");
-    owned_strings notes = {0};
+    CLEANUP(owned_strings_clear) owned_strings notes = {0};
     diff_list_notes(comparison, &notes);
     vector_for_each (note, &notes)
         buffer_printf(&method, " %s", *note);
-    owned_strings_clear(&notes);
     AUTO_FREE char *title =
         string_printf("%.36s → %.36s", comparison->sides[DIFF_BASE].title, comparison->sides[DIFF_NEW].title);
     struct flame_style style = {
@@ -71,7 +70,7 @@ struct error *diff_write_svg(const struct comparison *comparison, const struct d
         .notes = buffer_string(&method),
         .keys = keys,
         PLAIN_FLAME_STYLE,
-        .icicle = options->icicle || tree->upward,
+        .icicle = tree->upward,
     };
     struct flame_svg svg;
     flame_svg_begin(&svg, &style, &graph, out);

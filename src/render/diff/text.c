@@ -12,12 +12,9 @@ static enum style change_style(const struct diff_change *change)
     return !change->significant ? STYLE_FAINT : change->delta > 0 ? STYLE_HOT : STYLE_GOOD;
 }
 
-static void write_paragraph(const struct page *page, enum style style, struct slice text)
+static void write_paragraph(const struct page *page, enum style style, const char *text)
 {
-    style_begin(page->out, page->options->color, style);
-    text_append_wrapped(page->out, text, 0, page->options->width);
-    style_end(page->out, page->options->color, style);
-    buffer_append_char(page->out, '\n');
+    style_append_paragraph(page->out, page->options->color, style, text, 0, page->options->width);
 }
 
 static void write_table(const struct page *page, struct table *table)
@@ -41,17 +38,15 @@ static void write_cause(const struct page *page, const struct diff_cause *cause)
     text.size = 0;
     diff_append_cause(page->comparison, cause, &text);
     buffer_append_string(page->out, "\n   ");
-    style_begin(page->out, color, change_style(&cause->change));
-    text_append_wrapped(page->out, buffer_slice(&text), 3, page->options->width);
-    style_end(page->out, color, change_style(&cause->change));
-    buffer_append_char(page->out, '\n');
+    style_append_paragraph(page->out, color, change_style(&cause->change), buffer_string(&text), 3,
+                           page->options->width);
 }
 
 static void write_verdict(const struct page *page)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
     diff_append_verdict(page->comparison, &text);
-    write_paragraph(page, STYLE_STRONG, buffer_slice(&text));
+    write_paragraph(page, STYLE_STRONG, buffer_string(&text));
     buffer_append_repeated(page->out, '\n', page->comparison->causes.count > 0);
     vector_for_each (cause, &page->comparison->causes)
         write_cause(page, cause);
@@ -59,16 +54,15 @@ static void write_verdict(const struct page *page)
 
 static void add_change(const struct page *page, struct table *table, const struct diff_change *change)
 {
-    bool has_cost = change->value[DIFF_BASE] || change->value[DIFF_NEW];
     table_add(table, change_style(change), diff_format_judged(page->comparison, change).text);
-    table_add(table, change_style(change), has_cost ? diff_format_relative(change).text : "");
+    table_add(table, change_style(change), diff_has_cost(change) ? diff_format_relative(change).text : "");
 }
 
 static void add_cost(const struct page *page, struct table *table, const struct diff_change *change)
 {
-    bool has_cost = change->value[DIFF_BASE] || change->value[DIFF_NEW];
     enum style style = change->significant ? STYLE_PLAIN : STYLE_FAINT;
-    table_add(table, style, has_cost ? diff_format_value(page->comparison, change->value[DIFF_BASE]).text : "");
+    table_add(table, style,
+              diff_has_cost(change) ? diff_format_value(page->comparison, change->value[DIFF_BASE]).text : "");
     add_change(page, table, change);
     table_add(table, style, diff_format_shares(page->comparison, change).text);
 }
@@ -102,7 +96,7 @@ static void write_functions(const struct page *page)
     write_table(page, &table);
     AUTO_FREE char *more = string_printf(" %s more: --limit 0.", format_count(count - listed.count).text);
     AUTO_FREE char *legend = string_printf("~ is within noise.%s", count > listed.count ? more : "");
-    write_paragraph(page, STYLE_FAINT, slice_from_string(legend));
+    write_paragraph(page, STYLE_FAINT, legend);
 }
 
 static void write_paths(const struct page *page)
@@ -123,7 +117,7 @@ static void write_paths(const struct page *page)
         table_add(&table, STYLE_PLAIN, buffer_string(&path));
     }
     buffer_append_char(page->out, '\n');
-    write_paragraph(page, STYLE_STRONG, SLICE("Call paths"));
+    write_paragraph(page, STYLE_STRONG, "Call paths");
     write_table(page, &table);
 }
 
@@ -166,7 +160,7 @@ static void write_lines(const struct page *page, uint32_t index)
         add_line(page, &table, line, line->line[DIFF_NEW] ? DIFF_NEW : DIFF_BASE, &line->total);
     }
     buffer_append_char(page->out, '\n');
-    write_paragraph(page, STYLE_STRONG, slice_from_string(heading));
+    write_paragraph(page, STYLE_STRONG, heading);
     write_table(page, &table);
 }
 
@@ -183,16 +177,15 @@ static void write_notes(const struct page *page)
     }
     buffer_append_char(page->out, '\n');
     write_table(page, &table);
-    owned_strings notes = {0};
+    CLEANUP(owned_strings_clear) owned_strings notes = {0};
     diff_list_notes(page->comparison, &notes);
     vector_for_each (note, &notes)
-        write_paragraph(page, STYLE_PLAIN, slice_from_string(*note));
-    owned_strings_clear(&notes);
+        write_paragraph(page, STYLE_PLAIN, *note);
     if (!page->options->has_gate)
         return;
     diff_append_gate(page->comparison, page->options, &text);
     write_paragraph(page, comparison_grew_past(page->comparison, page->options->gate) ? STYLE_HOT : STYLE_GOOD,
-                    buffer_slice(&text));
+                    buffer_string(&text));
 }
 
 struct error *diff_write_text(const struct comparison *comparison, const struct diff_report_options *options,

@@ -78,6 +78,14 @@ void json_table(struct json *json, const char *key, const struct view_table *tab
 }
 /* NOLINTEND(misc-no-recursion) */
 
+void json_metric(struct json *json, const struct query_metric *metric)
+{
+    json_begin_object(json, "metric");
+    json_string(json, "name", metric->name);
+    json_string(json, "unit", metric->unit);
+    json_end_object(json);
+}
+
 static void write_table(struct json *json, struct report *report, const struct table_type *type)
 {
     const struct view_table *table = report_table(report, type);
@@ -93,10 +101,7 @@ struct error *report_write_json(const struct query *query, const struct report_o
     struct json json = {.out = out};
     json_begin_object(&json, NULL);
     json_integer(&json, "version", 1);
-    json_begin_object(&json, "metric");
-    json_string(&json, "name", query->metric->name);
-    json_string(&json, "unit", query->metric->unit);
-    json_end_object(&json);
+    json_metric(&json, query->metric);
     json_decimal(&json, "total", query->total, query->metric->scale);
     json_unsigned(&json, "samples", query->samples);
     bool has_view = !options->view && !options->histogram;

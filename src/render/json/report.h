@@ -9,6 +9,9 @@
 struct error *report_write_json(const struct query *query, const struct report_options *options, struct buffer *out)
     MUST_CHECK;
 
+/* Its name and unit, under the key "metric". */
+void json_metric(struct json *json, const struct query_metric *metric);
+
 bool column_is_data(const struct view_column *column, bool for_page);
 
 /* Its members, in an object that the caller has begun. */

@@ -83,12 +83,10 @@ static size_t compress_profile(struct profile *profile, struct buffer *compresse
     return raw.size;
 }
 
-static void append_run(struct profile *profile, struct buffer *out)
+static void append_data(struct buffer *out, const char *class, struct slice bytes)
 {
-    CLEANUP(buffer_deinit) struct buffer compressed = {0};
-    compress_profile(profile, &compressed);
-    buffer_append_string(out, "<script class=\"run-data\" type=\"text/plain\">");
-    append_base64(out, buffer_slice(&compressed));
+    buffer_printf(out, "<script class=\"%s\" type=\"text/plain\">", class);
+    append_base64(out, bytes);
     buffer_append_string(out, "</script>\n");
 }
 
@@ -101,13 +99,13 @@ void html_page_write(struct profile *profile, const struct html_page_options *op
     buffer_append_slice(out, slice_between(viewer_page, place));
     write_setup(profile, options, raw_size, (compressed.size + PIECE_BYTES - 1) / PIECE_BYTES, out);
     buffer_append_slice(out, slice_between(place + strlen(SETUP_PLACE), viewer_page + viewer_page_size));
-    for (struct slice rest = buffer_slice(&compressed); rest.size; rest = slice_skip(rest, PIECE_BYTES)) {
-        buffer_append_string(out, "<script class=\"profile-data\" type=\"text/plain\">");
-        append_base64(out, slice_take(rest, PIECE_BYTES));
-        buffer_append_string(out, "</script>\n");
+    for (struct slice rest = buffer_slice(&compressed); rest.size; rest = slice_skip(rest, PIECE_BYTES))
+        append_data(out, "profile-data", slice_take(rest, PIECE_BYTES));
+    for (size_t i = 0; i + 1 < options->run_count; i++) {
+        compressed.size = 0;
+        compress_profile(options->runs[i].profile, &compressed);
+        append_data(out, "run-data", buffer_slice(&compressed));
     }
-    for (size_t i = 0; i + 1 < options->run_count; i++)
-        append_run(options->runs[i].profile, out);
 }
 
 void html_page_write_follower(const struct html_page_options *options, struct buffer *out)

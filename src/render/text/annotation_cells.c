@@ -26,9 +26,9 @@ static void append_without_tabs(struct buffer *out, struct slice text)
     }
 }
 
-static void append_name(struct buffer *out, const struct query *query, function_id function, bool full)
+static const char *name_of(const struct query *query, function_id function, bool full)
 {
-    buffer_append_string(out, full ? query_function_name(query, function) : query_function_short_name(query, function));
+    return (full ? query_function_name : query_function_short_name)(query, function);
 }
 
 static void append_callee(struct buffer *out, const struct query *query, const struct annotation_row *row, bool full)
@@ -37,15 +37,13 @@ static void append_callee(struct buffer *out, const struct query *query, const s
     bool is_kernel = row->callee && query_function_kind(query, row->callee) == FRAME_KIND_KERNEL;
     if (!row->callee || (is_kernel && row->total - row->self < row->total / 10))
         return;
-    buffer_append_string(out, "→ ");
-    append_name(out, query, row->callee, full);
-    buffer_append_string(out, row->callee_inlined ? " (inlined)" : "");
+    buffer_printf(out, "→ %s%s", name_of(query, row->callee, full), row->callee_inlined ? " (inlined)" : "");
 }
 
 static void fill_heading(struct annotation_cells *cells, const struct query *query, const struct annotation_row *row,
                          bool full_names)
 {
-    append_name(&cells->text, query, row->function, full_names);
+    buffer_append_string(&cells->text, name_of(query, row->function, full_names));
     buffer_append_string(&cells->note, row->file ? profile_text(query->profile, row->file)
                                                  : query_function_module(query, row->function));
     if (row->line)

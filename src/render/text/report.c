@@ -13,11 +13,6 @@ struct printer {
     size_t counted, line; /* `out` has this many lines in its first `counted` bytes */
 };
 
-static size_t width_of(const char *text)
-{
-    return text_width(slice_from_string(text));
-}
-
 /* Marks the line that is `back` before the one being written. */
 static void mark(struct printer *printer, size_t back, struct row_ref row, const char *command)
 {
@@ -31,10 +26,7 @@ static void mark(struct printer *printer, size_t back, struct row_ref row, const
 /* The caller has written `indent` columns. */
 static void write_line(struct printer *printer, enum style style, size_t indent, const char *text)
 {
-    style_begin(printer->out, printer->options->color, style);
-    text_append_wrapped(printer->out, slice_from_string(text), indent, printer->options->width);
-    style_end(printer->out, printer->options->color, style);
-    buffer_append_char(printer->out, '\n');
+    style_append_paragraph(printer->out, printer->options->color, style, text, indent, printer->options->width);
 }
 
 /* Returns the columns used. */
@@ -42,14 +34,14 @@ static size_t write_label(struct printer *printer, const struct view_block *bloc
 {
     buffer_append_repeated(printer->out, ' ', block->indent);
     style_append(printer->out, printer->options->color, block->label_style, block->label);
-    return block->indent + width_of(block->label);
+    return block->indent + text_string_width(block->label);
 }
 
 static void write_text(struct printer *printer, const struct view_block *block)
 {
     size_t indent = write_label(printer, block), width = printer->options->width;
     AUTO_FREE char *whole = string_printf("%s%s%s", block->text, *block->remark ? " " : "", block->remark);
-    if (!*block->remark || !width || indent + width_of(whole) <= width) {
+    if (!*block->remark || !width || indent + text_string_width(whole) <= width) {
         write_line(printer, block->style, indent, whole);
         return;
     }
@@ -64,7 +56,7 @@ static void write_item(struct printer *printer, const struct view_block *block)
     AUTO_FREE char *text = string_printf("%s%s", is_command ? "> " : "", block->text);
     size_t gap = is_command ? COMMAND_GAP : ITEM_GAP;
     size_t limit = printer->options->width ?: is_command ? USUAL_WIDTH : SIZE_MAX;
-    if (printer->column && printer->column + gap + width_of(text) <= limit) {
+    if (printer->column && printer->column + gap + text_string_width(text) <= limit) {
         buffer_append_repeated(printer->out, ' ', gap);
         printer->column += gap;
     } else {
@@ -72,7 +64,7 @@ static void write_item(struct printer *printer, const struct view_block *block)
         printer->column = write_label(printer, block);
     }
     style_append(printer->out, printer->options->color, block->style, text);
-    printer->column += width_of(text);
+    printer->column += text_string_width(text);
     if (is_command)
         mark(printer, 0, (struct row_ref){0}, block->text);
 }
@@ -100,7 +92,7 @@ static void write_heading(struct printer *printer, const struct view_block *bloc
 {
     size_t width = printer->options->width;
     style_append(printer->out, printer->options->color, STYLE_STRONG, block->text);
-    if (!width || width_of(block->text) + width_of(block->remark) <= width)
+    if (!width || text_string_width(block->text) + text_string_width(block->remark) <= width)
         style_append(printer->out, printer->options->color, STYLE_FAINT, block->remark);
     buffer_append_char(printer->out, '\n');
 }
@@ -111,14 +103,11 @@ static bool is_printed(const struct view_column *column)
 }
 
 /* A bar of no fixed length is for terminals alone. */
-static void add_bar(const struct printer *printer, struct table *table, const struct view_column *column,
-                    const struct view_cell *cell)
+static int bar_eighths(const struct printer *printer, const struct view_column *column, double share)
 {
-    double share = view_cell_bar(cell);
-    int eighths = column->least_width       ? MAX((int)(share * column->least_width * EIGHTHS), share > 0)
-                  : printer->options->width ? (int)(share * BAR_WIDTH * EIGHTHS + 0.5)
-                                            : 0;
-    table_add_bar(table, eighths);
+    if (column->least_width)
+        return MAX((int)(share * column->least_width * EIGHTHS), share > 0);
+    return printer->options->width ? (int)(share * BAR_WIDTH * EIGHTHS + 0.5) : 0;
 }
 
 static void add_row(const struct printer *printer, struct table *table, struct row_ref row, struct buffer *room)
@@ -128,7 +117,9 @@ static void add_row(const struct printer *printer, struct table *table, struct r
             continue;
         struct view_cell cell = view_cell(row.table, row.index, column);
         if (column->type == CELL_BAR) {
-            add_bar(printer, table, column, &cell);
+            room->size = 0;
+            text_append_bar(room, bar_eighths(printer, column, view_cell_bar(&cell)));
+            table_add(table, STYLE_WARM, buffer_string(room));
             continue;
         }
         bool is_kernel = cell.type == CELL_FUNCTION && cell.style == STYLE_KERNEL;

@@ -27,3 +27,12 @@ void style_append(struct buffer *out, bool color, enum style style, const char *
     text_append_escaped(out, slice_from_string(text));
     style_end(out, color, style);
 }
+
+void style_append_paragraph(struct buffer *out, bool color, enum style style, const char *text, size_t indent,
+                            size_t width)
+{
+    style_begin(out, color, style);
+    text_append_wrapped(out, slice_from_string(text), indent, width);
+    style_end(out, color, style);
+    buffer_append_char(out, '\n');
+}

@@ -10,3 +10,7 @@ void style_end(struct buffer *out, bool color, enum style style);
 
 /* Appends foreign text, escaped, in a style. */
 void style_append(struct buffer *out, bool color, enum style style, const char *text);
+
+/* The same, wrapped as by text_append_wrapped(), and then a newline. */
+void style_append_paragraph(struct buffer *out, bool color, enum style style, const char *text, size_t indent,
+                            size_t width);

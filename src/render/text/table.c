@@ -24,32 +24,19 @@ void table_add(struct table *table, enum style style, const char *text)
     table_add_cell(table, (struct table_cell){text, style});
 }
 
-void table_add_bar(struct table *table, int eighths)
-{
-    static const char *const blocks[] = {"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    CLEANUP(buffer_deinit) struct buffer bar = {0};
-    for (; eighths > 0; eighths -= 8)
-        buffer_append_string(&bar, blocks[MIN(eighths, 8) - 1]);
-    table_add(table, STYLE_WARM, buffer_string(&bar));
-}
-
-static size_t width_of(const char *text)
-{
-    return text_width(slice_from_string(text));
-}
-
 /* 0 for a column that is left out. */
 static size_t *natural_widths(const struct table *table)
 {
     size_t *widths = memory_new_array(size_t, table->column_count);
     for (size_t i = 0; i < table->cells.count; i++) {
         const struct table_cell *cell = &table->cells.items[i];
-        size_t width = width_of(cell->prefix) + width_of(cell->text) + width_of(cell->suffix);
+        size_t width =
+            text_string_width(cell->prefix) + text_string_width(cell->text) + text_string_width(cell->suffix);
         widths[i % table->column_count] = MAX(widths[i % table->column_count], width);
     }
     for (size_t column = 0; column < table->column_count; column++)
         if (widths[column])
-            widths[column] = MAX(widths[column], width_of(table->columns[column].title));
+            widths[column] = MAX(widths[column], text_string_width(table->columns[column].title));
     return widths;
 }
 
@@ -113,7 +100,8 @@ static void fit(const struct table *table, size_t *widths, size_t width)
 static void write_cell(const struct table_column *column, struct table_cell cell, size_t width, bool color,
                        size_t *owed, struct buffer *out)
 {
-    size_t text = width_of(cell.text), prefix = width_of(cell.prefix), suffix = width_of(cell.suffix);
+    size_t text = text_string_width(cell.text), prefix = text_string_width(cell.prefix),
+           suffix = text_string_width(cell.suffix);
     if (prefix + suffix + MIN(text, 2 * LEAST_WIDTH) > width) {
         cell.suffix = "";
         suffix = 0;

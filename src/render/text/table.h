@@ -36,8 +36,5 @@ void table_deinit(struct table *table);
 void table_add_cell(struct table *table, struct table_cell cell);
 void table_add(struct table *table, enum style style, const char *text);
 
-/* A cell with a bar of this many eighths of a column. */
-void table_add_bar(struct table *table, int eighths);
-
 /* A `width` of 0 cuts and drops nothing. */
 void table_write(const struct table *table, size_t width, bool color, struct buffer *out);

@@ -160,3 +160,10 @@ void text_append_wrapped(struct buffer *out, struct slice text, size_t indent, s
         column += take_all(word, out);
     }
 }
+
+void text_append_bar(struct buffer *out, int eighths)
+{
+    static const char *const blocks[] = {"▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
+    for (; eighths > 0; eighths -= 8)
+        buffer_append_string(out, blocks[MIN(eighths, 8) - 1]);
+}

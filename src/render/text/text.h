@@ -16,6 +16,11 @@ bool text_is_printable(int32_t character);
 void text_append_escaped(struct buffer *out, struct slice text);
 size_t text_width(struct slice text);
 
+static inline size_t text_string_width(const char *text)
+{
+    return text_width(slice_from_string(text));
+}
+
 /* Appends it escaped, within `width` columns, with an ellipsis for what is cut. Returns the columns used. */
 size_t text_append_fitted(struct buffer *out, struct slice text, size_t width, enum text_cut cut);
 
@@ -25,3 +30,6 @@ void text_append_padded(struct buffer *out, struct slice text, size_t width, enu
 /* Appends it escaped, broken at spaces to stay within `width` (0 for no limit). The first line starts at column
  * `indent`, which the caller has reached; later ones are indented to it. No newline follows the last. */
 void text_append_wrapped(struct buffer *out, struct slice text, size_t indent, size_t width);
+
+/* Appends a bar of this many eighths of a column. */
+void text_append_bar(struct buffer *out, int eighths);
