@@ -58,7 +58,7 @@ static _Noreturn void record_in_child(const struct diff_recording *recording, en
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (dup2(nothing, STDIN_FILENO) < 0 || dup2(profile_fd, STDOUT_FILENO) < 0 || dup2(output_fd, STDERR_FILENO) < 0)
         _exit(EXIT_OWN_ERROR);
-    const char *command[] = {"sh", "-c", recording->commands[side], NULL};
+    const char *command[] = {"sh", "-c", recording->commands.items[side], NULL};
     struct invocation invocation = {.operands = command, .operand_count = ARRAY_COUNT(command) - 1};
     struct record_options options = recording->record;
     options.output = "-";
@@ -83,7 +83,7 @@ static struct error *report_failure(const struct diff_recording *recording, stru
     struct error *error =
         error_create(ERROR_FAILED, "%s of the %s side failed with status %d: %s", which ? which : "the warm-up",
                      side_name(turn.side), WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                     recording->commands[turn.side]);
+                     recording->commands.items[turn.side]);
     return error_advise(error, "%s Nothing was compared.",
                         size > SHOWN_OUTPUT_BYTES ? "The end of its output is above."
                         : size > 0                ? "Its output is above."
@@ -104,7 +104,7 @@ static struct error *take_profile(const struct diff_recording *recording, struct
     CLEANUP(load_warnings_deinit) struct load_warnings warnings = {0};
     struct profile *profile;
     TRY(profile_load((const char *[]){path}, 1, &(struct load_options){0}, &warnings, &profile));
-    profile->run.title = profile->run.command = profile_intern_string(profile, recording->commands[turn.side]);
+    profile->run.title = profile->run.command = profile_intern_string(profile, recording->commands.items[turn.side]);
     vector_push(profiles, profile);
     return NULL;
 }

@@ -8,7 +8,7 @@
 typedef VECTOR(struct profile *) profile_vector;
 
 struct diff_recording {
-    const char *commands[DIFF_SIDES]; /* for `sh -c` */
+    string_vector commands;           /* by side, for `sh -c` */
     int64_t run_count, warm_up_count; /* of each side */
     const char *keep;                 /* a folder for the recordings; or NULL */
     struct record_options record;

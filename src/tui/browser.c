@@ -15,7 +15,7 @@ static void find_offered_tabs(struct browser *browser)
 {
     vector_for_each (tab, &browser->tabs) {
         struct screen *screen = *tab;
-        screen->is_offered = (!screen->type->is_offered || screen->type->is_offered(browser)) &&
+        screen->is_offered = !(screen->type->needs_whole_run && browser->live) &&
                              (!screen->view || !screen->view->is_offered || screen->view->is_offered(browser->query));
     }
 }
@@ -25,15 +25,15 @@ static struct screen *screen_create(struct browser *browser, const struct screen
 {
     struct screen *screen = memory_new(struct screen);
     *screen = (struct screen){kind, type, browser, .state = memory_alloc_zeroed(1, MAX(kind->state_size, 1)),
-                              .sort = type && type->main->sort_keys ? browser->options->sort : NULL};
+                              .sort = type && type->main->sort_keys ? browser->options->report.sort : NULL};
     return screen;
 }
 
 static void screen_load(struct screen *screen)
 {
     const struct browser *browser = screen->browser;
-    struct report_options options = {
-        .sort = screen->sort, .files = browser->options->files, browser->options->file_count};
+    const struct report_options *given = &browser->options->report;
+    struct report_options options = {.sort = screen->sort, .files = given->files, given->file_count};
     screen->report = (struct report){browser->query, options, screen->view};
     if (screen->type->load)
         screen->type->load(screen);
@@ -71,7 +71,6 @@ static void unload_screens(struct browser *browser)
 static void find_matches(struct browser *browser)
 {
     function_set_deinit(&browser->matches);
-    browser->matches = (struct function_set){0};
     if (browser->search.size)
         browser_complain(browser,
                          query_search_functions(browser->query, buffer_string(&browser->search), &browser->matches));
@@ -105,7 +104,7 @@ struct error *browser_replace_profile(struct browser *browser, struct profile *p
 
 struct error *browser_init(struct browser *browser, struct profile *profile, const struct tui_options *options)
 {
-    *browser = (struct browser){options, .full_names = options->full_names};
+    *browser = (struct browser){options, .full_names = options->report.full_names};
     vector_resize(&browser->history, 1);
     selection_copy(browser->history.items, options->selection);
     for (const struct view_type *const *type = view_types; *type; type++) {
@@ -169,10 +168,7 @@ struct subject browser_subject(struct browser *browser)
     struct screen *screen = browser_screen(browser);
     struct subject subject =
         screen->type->subject && screen->list.count ? screen->type->subject(screen) : (struct subject){0};
-    subject.has_function &= subject.function < browser->function_count;
-    if (subject.has_function)
-        subject.module = query_function_module(browser->query, subject.function);
-    return subject;
+    return subject.function < browser->function_count ? subject : (struct subject){0};
 }
 
 struct screen *browser_open_page(struct browser *browser, const struct screen_type *kind)
@@ -256,17 +252,13 @@ void browser_update_search(struct browser *browser)
 {
     struct screen *screen = browser_screen(browser);
     find_matches(browser);
-    if (screen->type->search)
-        screen->type->search(screen, 0);
+    screen_search(screen, 0);
 }
 
 void browser_say(struct browser *browser, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     browser->message.size = 0;
-    buffer_vprintf(&browser->message, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&browser->message, format);
 }
 
 bool browser_complain(struct browser *browser, struct error *error)

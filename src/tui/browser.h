@@ -2,7 +2,6 @@
  * both feed it keys and have it draw. */
 #pragma once
 
-#include "base/u64_map.h"
 #include "tui/menu.h"
 #include "tui/screen.h"
 #include "tui/tui.h"
@@ -90,6 +89,6 @@ void browser_say(struct browser *browser, const char *format, ...) PRINTF_LIKE(2
 /* Says it, and destroys it. Returns whether there was one. */
 bool browser_complain(struct browser *browser, struct error *error);
 
-/* In screen.c and commands.c. */
+/* In frame.c and commands.c. */
 void browser_draw(struct browser *browser);
 void browser_press(struct browser *browser, int key);

@@ -29,7 +29,8 @@ static void transform(struct browser *browser, const struct key_command *command
 
 static void toggle_module(struct browser *browser, UNUSED const struct key_command *command)
 {
-    const char *glob = report_glob(&browser_screen(browser)->report, browser_subject(browser).module);
+    const char *module = query_function_module(browser->query, browser_subject(browser).function);
+    const char *glob = report_glob(&browser_screen(browser)->report, module);
     const owned_strings *modules = &browser->query->selection.modules;
     browser_select_only(browser, "module", modules->count && strcmp(modules->items[0], glob) == 0 ? NULL : glob);
 }
@@ -102,7 +103,7 @@ static void choose_command(struct browser *browser, const struct menu_item *item
 void commands_open_function_menu(struct browser *browser)
 {
     struct subject subject = browser_subject(browser);
-    if (!subject.has_function)
+    if (!subject.function)
         return;
     menu_open(&browser->menu, query_function_short_name(browser->query, subject.function), choose_command);
     for (const struct key_command *command = key_commands; command->key; command++)
@@ -139,9 +140,8 @@ static void ask(struct browser *browser, const struct key_command *command)
 
 static void find_next(struct browser *browser, const struct key_command *command)
 {
-    struct screen *screen = browser_screen(browser);
-    if (browser->search.size && screen->type->search)
-        screen->type->search(screen, command->tag);
+    if (browser->search.size)
+        screen_search(browser_screen(browser), command->tag);
 }
 
 static void step_tab(struct browser *browser, const struct key_command *command)
@@ -213,8 +213,7 @@ static void quit_with_command(struct browser *browser, UNUSED const struct key_c
     struct buffer text = {0};
     const struct view_type *type = browser->tabs.items[browser->tab]->view;
     AUTO_FREE char *words = string_printf("report --view %s", type ? type->name : tree_screen.name);
-    command_line_append(&text, words, (struct file_names){browser->options->files, browser->options->file_count},
-                        &browser->query->selection);
+    command_line_append(&text, words, report_files(&browser_screen(browser)->report), &browser->query->selection);
     browser->parting_text = buffer_take_string(&text);
     browser->has_quit = true;
 }
@@ -273,7 +272,7 @@ static void run_command(struct browser *browser, int key)
     for (const struct key_command *command = key_commands; command->key; command++) {
         if (command->key != key)
             continue;
-        if (command->needs_function && !browser_subject(browser).has_function)
+        if (command->needs_function && !browser_subject(browser).function)
             browser_say(browser, "Put the cursor on a function first.");
         else
             command->run(browser, command);

@@ -5,7 +5,7 @@
 
 struct key_command {
     int key;
-    const char *help; /* NULL for a second key of a command; those come last */
+    const char *help; /* NULL for a second key of a command, or one that the help has under Moving; those come last */
     void (*run)(struct browser *browser, const struct key_command *command);
     int tag;             /* for a `run` that serves several */
     const char *option;  /* the same */

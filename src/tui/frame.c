@@ -100,13 +100,13 @@ static void draw_subject(struct browser *browser, struct pen pen)
 {
     struct subject subject = browser_subject(browser);
     CLEANUP(buffer_deinit) struct buffer place = {0};
-    if (subject.has_function) {
+    if (subject.function) {
         const struct function *function = &browser->profile->functions.items[subject.function];
         struct slice file = profile_slice(browser->profile, subject.file ? subject.file : function->file);
         uint32_t line = subject.file ? subject.line : function->line;
         if (file.size)
             buffer_printf(&place, line ? "  %.*s:%u" : "  %.*s", SLICE_ARGUMENTS(slice_basename(file)), line);
-        buffer_printf(&place, "  %s ", subject.module);
+        buffer_printf(&place, "  %s ", query_function_module(browser->query, subject.function));
         pen_text(&pen, INK_BAR, " ");
         pen_fit(&pen, INK_BAR, slice_from_string(query_function_name(browser->query, subject.function)),
                 pen_room(&pen) - MIN(string_width(buffer_string(&place)), pen.end / 2), TEXT_CUT_MIDDLE);

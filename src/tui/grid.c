@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tui/browser.h"
-
 enum { MEASURED_AT_FIRST = 300 };
 
 void grid_init(struct grid *grid, const struct view_table *top)
@@ -60,25 +58,19 @@ void grid_draw_titles(const struct grid *grid, const struct screen *screen, stru
     }
 }
 
-static void draw_bar(struct pen *pen, double share)
-{
-    static const char *const tips[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    pen->x += COLUMN_GAP;
-    int eighths = (int)lround(share * 8 * pen_room(pen));
-    pen_repeat(pen, STYLE_WARM, "█", eighths / 8);
-    pen_text(pen, STYLE_WARM, tips[eighths % 8]);
-}
-
 static void draw_text(struct pen *pen, struct row_ref row, const struct view_cell *cell, enum text_cut cut)
 {
     CLEANUP(buffer_deinit) struct buffer room = {0};
     const char *text = view_cell_text(row.table, cell, &room);
-    if (cell->type == CELL_BAR)
-        draw_bar(pen, view_cell_bar(cell));
-    else if (cell_is_figure(cell->type))
+    if (cell->type == CELL_BAR) {
+        pen->x += COLUMN_GAP;
+        text_append_bar(&room, (int)lround(view_cell_bar(cell) * 8 * pen_room(pen)));
+        pen_text(pen, STYLE_WARM, buffer_string(&room));
+    } else if (cell_is_figure(cell->type)) {
         pen_right(pen, (int)cell->style, text, pen_room(pen));
-    else
+    } else {
         pen_fit(pen, (int)cell->style, slice_from_string(text), pen_room(pen), cut);
+    }
 }
 
 struct pen grid_draw_figures(const struct grid *grid, struct row_ref row, struct pen pen)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/select/engine.h"
-#include "render/text/style.h"
+#include "views/model/style.h"
 
 enum { BOX_SHADES = 3 };
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "tui/browser.h"
 #include "views/trees.h"
 
 /* What E opens. Everything would be a row for nearly every frame of every stack. */
@@ -210,9 +209,10 @@ struct subject outline_subject(const struct screen *screen)
 }
 
 /* With no pen, it measures the row. */
-static void draw_row(struct screen *screen, const struct outline_row *row, const struct pen *line, int node_indent)
+static void draw_row(struct screen *screen, const struct outline_row *row, const struct pen *line)
 {
-    struct grid *grid = &((struct outline *)screen->state)->grid;
+    struct outline *outline = screen->state;
+    struct grid *grid = &outline->grid;
     struct call_row call;
     struct view_table node =
         row->tree ? call_rows_of(&screen->report, row->tree, row->node, &call) : (struct view_table){0};
@@ -223,11 +223,12 @@ static void draw_row(struct screen *screen, const struct outline_row *row, const
         return;
     }
     struct pen pen = grid_draw_figures(grid, shown, *line);
-    pen.x += row->tree ? node_indent : (int)row->indent;
     if (row->tree) {
+        pen.x += outline->rows.items[0].tree ? 0 : 2; /* under a heading or a table's row */
         draw_node(screen, row, &pen);
         return;
     }
+    pen.x += (int)row->indent;
     draw_mark(row, &pen);
     if (shown.table)
         grid_draw_name(grid, screen, shown, &pen);
@@ -235,18 +236,18 @@ static void draw_row(struct screen *screen, const struct outline_row *row, const
         pen_printf(&pen, STYLE_STRONG, "%s%s", shown.heading, row->can_open ? "" : " nothing");
 }
 
-void outline_draw(struct screen *screen, struct area area, int node_indent)
+void outline_draw(struct screen *screen, struct area area)
 {
     struct outline *outline = screen->state;
     struct pen titles = area_take_line(&area);
     list_place(&screen->list, area);
     for (size_t row = screen->list.first; row < screen->list.end; row++)
-        draw_row(screen, &outline->rows.items[row], NULL, 0);
+        draw_row(screen, &outline->rows.items[row], NULL);
     grid_place(&outline->grid, 0);
     grid_draw_titles(&outline->grid, screen, titles, 2);
     for (size_t row = screen->list.first; row < screen->list.end; row++) {
         struct pen pen = list_pen(&screen->list, row);
-        draw_row(screen, &outline->rows.items[row], &pen, node_indent);
+        draw_row(screen, &outline->rows.items[row], &pen);
     }
     screen_explain_emptiness(screen, area);
 }

@@ -2,8 +2,7 @@
  * the cursor is, outlasts a reload.
  *
  * A screen that uses it starts its state with a `struct outline`, and gives outline_load() a function that adds the
- * rows.
- */
+ * rows. */
 #pragma once
 
 #include "base/u64_map.h"
@@ -58,5 +57,5 @@ const struct outline_row *outline_cursor(const struct screen *screen);
 
 struct subject outline_subject(const struct screen *screen);
 
-/* The titles and the rows. Nodes are indented by `node_indent`. */
-void outline_draw(struct screen *screen, struct area area, int node_indent);
+/* The titles and the rows. */
+void outline_draw(struct screen *screen, struct area area);

@@ -49,10 +49,7 @@ void pen_text(struct pen *pen, int ink, const char *text)
 void pen_printf(struct pen *pen, int ink, const char *format, ...)
 {
     CLEANUP(buffer_deinit) struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     pen_text(pen, ink, buffer_string(&text));
 }
 

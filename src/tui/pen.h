@@ -20,7 +20,7 @@ static inline int pen_room(const struct pen *pen)
 
 static inline int string_width(const char *text)
 {
-    return (int)MIN(text_width(slice_from_string(text)), (size_t)INT16_MAX);
+    return (int)MIN(text_string_width(text), (size_t)INT16_MAX);
 }
 
 /* At most `width` columns. */

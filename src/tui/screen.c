@@ -18,14 +18,13 @@ uint64_t node_key(const struct call_tree *tree, uint32_t id, uint64_t parent_key
 
 struct subject subject_of_node(const struct call_tree *tree, uint32_t id)
 {
-    function_id function = tree->nodes.items[id].function;
-    return (struct subject){.has_function = function != 0, .function = function, .tree = tree, .node = id};
+    return (struct subject){tree->nodes.items[id].function, .tree = tree, .node = id};
 }
 
 struct subject subject_of_row(struct row_ref row)
 {
     struct row_subject subject = row_subject(row);
-    return (struct subject){subject.function != 0, subject.function, subject.file, subject.line};
+    return (struct subject){subject.function, subject.file, subject.line};
 }
 
 void screen_narrow(struct screen *screen, const struct table_type *type, struct row_ref row)
@@ -50,12 +49,6 @@ void screen_find_functions(const struct screen *screen, struct function_set *set
             function_set_add(set, browser->query, query_function_id(browser->query, id));
 }
 
-static const char *screen_function_name(const struct screen *screen, function_id function)
-{
-    const struct browser *browser = screen->browser;
-    return (browser->full_names ? query_function_name : query_function_short_name)(browser->query, function);
-}
-
 void screen_draw_function(const struct screen *screen, struct pen *pen, function_id function, bool inlined, int width)
 {
     const struct browser *browser = screen->browser;
@@ -63,7 +56,7 @@ void screen_draw_function(const struct screen *screen, struct pen *pen, function
     const char *mark = kind == FRAME_KIND_KERNEL ? " [k]" : inlined ? " [i]" : "";
     int ink = function_set_has(&browser->matches, function) ? INK_BOX_MATCH : (int)style_for_kind(kind);
     width = MIN(width, pen_room(pen));
-    const char *name = screen_function_name(screen, function);
+    const char *name = report_function_name(&screen->report, function);
     /* Of a qualified name, the outer scopes tell least. */
     bool is_qualified = !browser->full_names && strstr(name, "::");
     pen_fit(pen, ink, slice_from_string(name), width - string_width(mark),
@@ -71,12 +64,14 @@ void screen_draw_function(const struct screen *screen, struct pen *pen, function
     pen_text(pen, STYLE_FAINT, mark);
 }
 
-void screen_seek(struct screen *screen, int direction, bool (*matches)(const struct screen *screen, size_t row))
+void screen_search(struct screen *screen, int direction)
 {
     struct list *list = &screen->list;
-    for (size_t distance = direction != 0; distance < list->count; distance++) {
+    if (screen->type->search)
+        screen->type->search(screen, direction);
+    for (size_t distance = direction != 0; screen->type->is_match && distance < list->count; distance++) {
         size_t row = (list->cursor + (direction < 0 ? list->count - distance : distance)) % list->count;
-        if (matches(screen, row)) {
+        if (screen->type->is_match(screen, row)) {
             list->cursor = row;
             return;
         }
@@ -140,7 +135,7 @@ void screen_draw_heading(const struct screen *screen, struct pen pen, const stru
                   format_share(total, query->total, 1).text, format_metric(query->metric, self).text,
                   format_share(self, query->total, 1).text);
     pen.x++;
-    pen_fit(&pen, STYLE_STRONG, slice_from_string(screen_function_name(screen, functions->ids.items[0])),
+    pen_fit(&pen, STYLE_STRONG, slice_from_string(report_function_name(&screen->report, functions->ids.items[0])),
             MAX(pen_room(&pen) - (int)text.size, pen.end / 3), TEXT_CUT_MIDDLE);
     pen_text(&pen, STYLE_PLAIN, buffer_string(&text));
 }

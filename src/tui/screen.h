@@ -11,13 +11,11 @@ struct browser;
 
 /* What the cursor is on. Fields that do not apply are 0. */
 struct subject {
-    bool has_function;
     function_id function;
     string_id file;
     uint32_t line;
     const struct call_tree *tree; /* with `node`: one call of the function, which a transform can pick out */
     uint32_t node;
-    const char *module;
 };
 
 struct screen {
@@ -38,13 +36,11 @@ struct screen {
 
 /* Only `draw` is required. */
 struct screen_type {
-    const char *name;  /* as --view has it */
+    const char *name;  /* as --view has it; NULL if it is a page, or serves any view */
     const char *title; /* of its tab, if `sear report` has no such view */
     const char *hints; /* "KEY action" pairs, separated by two spaces, the most useful first */
     size_t state_size;
-
-    /* Whether it can be shown, beyond what its view says. */
-    bool (*is_offered)(const struct browser *browser);
+    bool needs_whole_run; /* what it says would be untrue of the decayed average that `sear top` shows */
 
     /* Between these two, the browser's query stays the same. Ids may differ in the next, so whatever outlasts an unload
      * is kept by key. */
@@ -61,6 +57,9 @@ struct screen_type {
 
     /* The search has changed (`direction` is 0), or the next match (1) or the previous (-1) is wanted. */
     void (*search)(struct screen *screen, int direction);
+
+    /* In place of that, where a search only moves the cursor to a row of the list. */
+    bool (*is_match)(const struct screen *screen, size_t row);
 };
 
 extern const struct screen_type table_screen, document_screen, functions_screen, tree_screen, flame_screen,
@@ -91,8 +90,8 @@ void screen_find_functions(const struct screen *screen, struct function_set *set
 /* A function's name in the colour of its kind, with its marks, in at most `width` columns. */
 void screen_draw_function(const struct screen *screen, struct pen *pen, function_id function, bool inlined, int width);
 
-/* Moves the cursor to the nearest row that `matches`, as `search` should. */
-void screen_seek(struct screen *screen, int direction, bool (*matches)(const struct screen *screen, size_t row));
+/* By its type's `search` or `is_match`, if it has one. */
+void screen_search(struct screen *screen, int direction);
 
 /* The call of `tree` to go to from the node `from`, as `search` should; 0 if there is none. */
 uint32_t screen_find_call(const struct screen *screen, struct call_tree *tree, uint32_t from, int direction);

@@ -1,8 +1,7 @@
 /* The terminal: taking it over, reading keys, and giving it back. There is one, so its state is static.
  *
  * It is given back at terminal_close(), at quick_exit(), on a stop, and on any signal that ends the process and can be
- * caught.
- */
+ * caught. */
 #pragma once
 
 #include "base/error.h"
@@ -29,7 +28,7 @@ enum key {
 
 #define PRESSED_CONTROL(letter) ((letter)&0x1f)
 
-/* Whether standard output is a terminal that can be drawn on, and keys can be read from it. */
+/* Whether standard output is a terminal that can be drawn on, and keys can be read. Standard input may be a pipe. */
 bool terminal_is_usable(void);
 
 /* Takes the character set from the environment. Call it before any thread starts. */

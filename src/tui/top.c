@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "profile/builder.h"
 #include "record/core/output.h"
 #include "render/text/report.h"
 #include "tui/browser.h"
@@ -25,11 +24,6 @@ struct top {
     bool is_paused, has_saved;
     struct error *error;
 };
-
-void top_prepare(void)
-{
-    terminal_adopt_locale();
-}
 
 static struct error *take_in(struct top *top)
 {
@@ -88,15 +82,13 @@ static void describe(void *context, struct buffer *out)
 
 static struct error *print_table(const struct top *top, const struct profile *profile, const char *caption)
 {
-    const struct top_options *options = top->options;
+    const struct tui_options *options = &top->options->tui;
     CLEANUP(query_engine_destroy_at) struct query_engine *engine = query_engine_create(profile);
     CLEANUP(query_destroy_at) struct query *query = NULL;
-    TRY(query_create(engine, options->tui.selection, &query));
-    struct report_options report = {"functions", .sort = options->tui.sort, .limit = options->limit,
-                                    .color = options->tui.color, .width = options->width};
+    TRY(query_create(engine, options->selection, &query));
     CLEANUP(buffer_deinit) struct buffer text = {0};
     buffer_printf(&text, "%s\n", caption);
-    TRY(report_write_text(query, &report, &text));
+    TRY(report_write_text(query, &options->report, &text));
     buffer_append_char(&text, '\n');
     int code = fd_write_all(STDOUT_FILENO, text.data, text.size);
     return code ? error_from_system(code, "cannot write to standard output") : NULL;
@@ -168,7 +160,7 @@ static struct error *run_on_screen(struct top *top, struct recorder *recorder)
     top->hooks = (struct live_hooks){press, describe, top};
     top->browser.live = &top->hooks;
     if (!error)
-        error = terminal_open(options.color);
+        error = terminal_open(options.report.color);
     if (!error) {
         browser_draw(&top->browser);
         error = recorder_run(recorder, &(struct recorder_observer){update, top, LOOK_INTERVAL_NS, terminal_input_fd()});

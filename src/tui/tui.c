@@ -5,11 +5,6 @@
 #include "query/findings/findings.h"
 #include "tui/prompt.h"
 
-bool tui_is_possible(void)
-{
-    return terminal_is_usable();
-}
-
 static char *first_finding(const struct query *query)
 {
     CLEANUP(findings_deinit) struct findings findings;
@@ -23,10 +18,10 @@ struct error *tui_run(struct profile *profile, const struct tui_options *options
     terminal_adopt_locale();
     CLEANUP(browser_deinit) struct browser browser;
     TRY(browser_init(&browser, profile, options));
-    TRY(prompt_show_view(&browser, options->view, options->function));
-    if (!options->view && !options->function)
+    TRY(prompt_show_view(&browser, options->report.view, options->report.function));
+    if (!options->report.view && !options->report.function)
         browser.headline = first_finding(browser.query);
-    TRY(terminal_open(options->color));
+    TRY(terminal_open(options->report.color));
     for (int previous = PRESSED_NOTHING; !browser.has_quit;) {
         /* What a key does may depend on the layout, so frames are skipped only while one key repeats. */
         int key = terminal_read_key(false);

@@ -3,22 +3,13 @@
 
 #include "embed/code_loading.h"
 #include "query/select/selection.h"
+#include "views/model/options.h"
 
 struct tui_options {
-    const struct selection *selection; /* to start with */
-    const char *view;                  /* one of `sear report`; NULL for the functions */
-    const char *function;              /* a pattern to start on; or NULL */
-    const char *sort;                  /* a key of --sort; or NULL */
-    const char *const *files;          /* as the user typed them, for the command line that repeats a view */
-    size_t file_count;
+    const struct selection *selection;   /* to start with */
+    struct report_options report;        /* with no view, it starts on the functions */
     struct code_loading_options loading; /* where annotation finds code and source */
-    bool full_names;
-    bool color;
 };
-
-/* Whether standard output is a terminal that can be drawn on, and keys can be read from it. Standard input may be a
- * pipe. */
-bool tui_is_possible(void);
 
 /* Runs until the user quits. A bad selection or function is an error before anything is drawn. Annotating adds code and
  * source to `profile`. */

@@ -14,7 +14,7 @@
 enum { UNSET = -1, DEFAULT_RUNS = 5, MOST_RUNS = 1000 };
 
 struct diff_settings {
-    string_vector files[DIFF_SIDES], commands, outputs;
+    string_vector files[DIFF_SIDES], outputs;
     struct diff_recording recording;
     struct diff_report_options report;
     int full_names, order;
@@ -43,7 +43,7 @@ static const struct option_spec side_options[] = {
     {"base", 0, "FILE", "a run before the change; may be repeated", option_store_strings, FIELD(files[DIFF_BASE])},
     {"new", 0, "FILE", "a run after it; may be repeated", option_store_strings, FIELD(files[DIFF_NEW])},
     {"run", 0, "COMMAND", "record this with sh -c; give it twice, the base first", option_store_strings,
-     FIELD(commands)},
+     FIELD(recording.commands)},
     {0},
 };
 
@@ -112,7 +112,7 @@ static struct error *check_usage(const struct diff_settings *settings, size_t op
     const struct diff_recording *recording = &settings->recording;
     const struct record_options *record = &recording->record;
     size_t bases = settings->files[DIFF_BASE].count, news = settings->files[DIFF_NEW].count;
-    if ((operand_count > 0) + (bases || news) + (settings->commands.count > 0) > 1)
+    if ((operand_count > 0) + (bases || news) + (recording->commands.count > 0) > 1)
         return error_create(ERROR_USAGE,
                             "give two files, or --base and --new, or --run twice, but not several of those");
     if (operand_count && operand_count != DIFF_SIDES)
@@ -120,9 +120,9 @@ static struct error *check_usage(const struct diff_settings *settings, size_t op
                             "For several runs a side, repeat --base FILE and --new FILE.");
     if (!bases != !news)
         return error_create(ERROR_USAGE, "--%s is missing", bases ? "new" : "base");
-    if (settings->commands.count && settings->commands.count != DIFF_SIDES)
+    if (recording->commands.count && recording->commands.count != DIFF_SIDES)
         return error_create(ERROR_USAGE, "give --run twice: the base's command, and then the new one");
-    if (!settings->commands.count &&
+    if (!recording->commands.count &&
         (recording->run_count != UNSET || recording->warm_up_count != UNSET || recording->keep || record->rate_hz ||
          record->events.count || record->heap || record->engine))
         return error_create(ERROR_USAGE, "the options for recording need --run");
@@ -138,7 +138,6 @@ static struct error *check_usage(const struct diff_settings *settings, size_t op
 static struct error *record_sides(struct diff_settings *settings)
 {
     struct diff_recording *recording = &settings->recording;
-    memcpy(recording->commands, settings->commands.items, sizeof recording->commands);
     recording->run_count = recording->run_count == UNSET ? DEFAULT_RUNS : recording->run_count;
     recording->warm_up_count = recording->warm_up_count == UNSET ? 1 : recording->warm_up_count;
     recording->record.debug_folders = settings->input.debug_dirs;
@@ -225,7 +224,7 @@ static struct error *compare(struct diff_settings *settings, struct invocation *
     report->order = report->sorted ? (enum diff_order)settings->order : DIFF_BY_RANK;
     report->limit = settings->limit == UNSET ? 0 : settings->limit ? settings->limit : DIFF_ALL_ROWS;
     TRY(check_usage(settings, invocation->operand_count));
-    TRY(settings->commands.count ? record_sides(settings) : load_sides(settings, invocation));
+    TRY(settings->recording.commands.count ? record_sides(settings) : load_sides(settings, invocation));
 
     CLEANUP(diff_runs_deinit) struct diff_runs runs = {0};
     for (enum diff_side side = 0; side < DIFF_SIDES; side++)

@@ -8,6 +8,7 @@
 #include "query/traced/calls.h"
 #include "render/json/report.h"
 #include "render/text/report.h"
+#include "tui/terminal.h"
 #include "tui/tui.h"
 #include "views/list.h"
 
@@ -60,25 +61,7 @@ static struct error *print_report(const struct profile *profile, const struct re
 static bool is_interactive(const struct report_settings *settings)
 {
     return !settings->stdio && !settings->json && !settings->report.histogram &&
-           settings->report.limit == REPORT_DEFAULT_LIMIT && tui_is_possible();
-}
-
-static struct error *browse(struct profile *profile, const struct report_settings *settings)
-{
-    const struct report_options *report = &settings->report;
-    struct tui_options tui = {
-        .selection = &settings->selection,
-        .view = report->view,
-        .function = report->function,
-        .sort = report->sort,
-        .files = report->files,
-        .file_count = report->file_count,
-        .loading = settings->code,
-        .full_names = report->full_names,
-        .color = report->color,
-    };
-    tui.loading.search.folders = settings->input.debug_dirs;
-    return tui_run(profile, &tui);
+           settings->report.limit == REPORT_DEFAULT_LIMIT && terminal_is_usable();
 }
 
 static struct error *run(struct invocation *invocation)
@@ -94,7 +77,10 @@ static struct error *run(struct invocation *invocation)
 
     CLEANUP(profile_destroy_at) struct profile *profile = NULL;
     TRY(input_load(&settings->input, report->files, report->file_count, &profile));
-    return is_interactive(settings) ? browse(profile, settings) : print_report(profile, settings);
+    if (!is_interactive(settings))
+        return print_report(profile, settings);
+    settings->code.search.folders = settings->input.debug_dirs;
+    return tui_run(profile, &(struct tui_options){&settings->selection, *report, settings->code});
 }
 
 const struct command report_command = {

@@ -8,27 +8,27 @@
 #include "cli/selection_options.h"
 #include "console/console.h"
 #include "options/input_options.h"
+#include "tui/terminal.h"
+#include "views/costs.h"
 
 struct top_settings {
     struct record_options record;
     struct top_options top;
     struct selection selection;
-    int sort;
     bool stdio;
 };
 
 #define FIELD(name) offsetof(struct top_settings, name)
 
-static const char *const sort_keys[] = {"self", "total", "samples", "name", "module", NULL};
-
 static const struct option_spec own_options[] = {
     {"interval", 0, "D", "refresh every D (1s)", option_store_seconds, FIELD(top.interval_ns), .minimum = 1},
     {"half-life", 0, "D", "a sample's weight halves in D (3s); 0 keeps it whole", option_store_seconds,
      FIELD(top.half_life_ns)},
-    {"sort", 0, "KEY", "self, total, samples, name or module", option_store_choice, FIELD(sort), sort_keys},
+    {"sort", 0, "KEY", "self, total, samples, name or module", option_store_string, FIELD(top.tui.report.sort),
+     cost_sort_keys},
     {"output", 'o', "FILE", "where the key w saves (" DEFAULT_PROFILE_PATH ")", option_store_string, FIELD(top.output)},
     {"stdio", 0, NULL, "print a table at each refresh, even on a terminal", option_store_true, FIELD(stdio)},
-    {"limit", 0, "N", "rows of a printed table (20); 0 for all", option_store_integer, FIELD(top.limit)},
+    {"limit", 0, "N", "rows of a printed table (20); 0 for all", option_store_integer, FIELD(top.tui.report.limit)},
     {0},
 };
 
@@ -47,16 +47,16 @@ static struct error *run(struct invocation *invocation)
         return error_create(ERROR_USAGE, "top shows the present, so it takes no --time");
     if (strcmp(top->output, "-") == 0)
         return error_create(ERROR_USAGE, "top cannot save to standard output");
-    top->tui = (struct tui_options){&settings->selection, .sort = sort_keys[settings->sort],
-                                    .loading.search.folders = settings->record.debug_folders,
-                                    .color = console_has_color(STDOUT_FILENO)};
-    top->width = console_width(STDOUT_FILENO);
-    top->interactive = !settings->stdio && tui_is_possible();
+    top->tui.selection = &settings->selection;
+    top->tui.loading.search.folders = settings->record.debug_folders;
+    top->tui.report.color = console_has_color(STDOUT_FILENO);
+    top->tui.report.width = console_width(STDOUT_FILENO);
+    top->interactive = !settings->stdio && terminal_is_usable();
     top->shares_terminal = invocation->operand_count;
     if (!invocation->operand_count && !record_options_attach(&settings->record))
         settings->record.whole_machine = true;
     if (top->interactive)
-        top_prepare();
+        terminal_adopt_locale();
 
     struct recorder *recorder;
     bool has_quit = false;
@@ -93,6 +93,6 @@ const struct command top_command = {
     .defaults = &(const struct top_settings){.top = {.interval_ns = NS_PER_SECOND,
                                                      .half_life_ns = 3 * NS_PER_SECOND,
                                                      .output = DEFAULT_PROFILE_PATH,
-                                                     .limit = 20}},
+                                                     .tui.report = {"functions", .sort = "self", .limit = 20}}},
     .run = run,
 };

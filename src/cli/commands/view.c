@@ -68,7 +68,7 @@ static struct error *run(struct invocation *invocation)
         return error_from_system(code, "cannot keep the page in memory");
 
     AUTO_FREE char *fd_text = string_printf("%d", fd);
-    const char *arguments[10] = {"--page-fd", fd_text, "--listen", settings->listen ?: ""}, **next = arguments + 4;
+    const char *arguments[10] = {"--page-fd", fd_text, "--listen", settings->listen}, **next = arguments + 4;
     if (settings->no_open)
         *next++ = "--no-open";
     if (settings->until_eof)

@@ -88,9 +88,6 @@ static void unload(struct screen *screen)
     function_set_deinit(&listing->functions);
     annotation_cells_deinit(&listing->cells);
     vector_deinit(&listing->jumps);
-    listing->annotation = (struct annotation){0};
-    listing->functions = (struct function_set){0};
-    listing->cells = (struct annotation_cells){0};
 }
 
 static struct annotation_cells *cells_of(const struct screen *screen, const struct annotation_row *row)
@@ -216,7 +213,7 @@ static struct subject subject(const struct screen *screen)
     const struct annotation_row *row = row_at(screen, screen->list.cursor);
     bool is_listed =
         row->function < screen->browser->function_count && function_set_has(&listing->functions, row->function);
-    return (struct subject){true, is_listed ? row->function : listing->functions.ids.items[0], row->file, row->line};
+    return (struct subject){is_listed ? row->function : listing->functions.ids.items[0], row->file, row->line};
 }
 
 static bool is_match(const struct screen *screen, size_t row)
@@ -224,20 +221,13 @@ static bool is_match(const struct screen *screen, size_t row)
     return screen_text_matches(screen, buffer_string(&cells_of(screen, row_at(screen, row))->text));
 }
 
-static void search(struct screen *screen, int direction)
-{
-    screen_seek(screen, direction, is_match);
-}
-
 const struct screen_type annotation_screen = {
-    "annotate",
-    "Annotation",
-    "s source/asm  Tab next hot  Enter follow  z only hot  c calls  / search  <> scroll",
+    .hints = "s source/asm  Tab next hot  Enter follow  z only hot  c calls  / search  <> scroll",
     sizeof(struct annotated),
     .load = load,
     .unload = unload,
     .draw = draw,
     .press = press,
     .subject = subject,
-    .search = search,
+    .is_match = is_match,
 };

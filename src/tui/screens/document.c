@@ -1,6 +1,7 @@
 /* The screen of any view that is more than a table, such as the summary: its text, as it is printed. Enter shows what
  * the next suggested command would. */
 #include "render/text/report.h"
+#include "render/text/style.h"
 #include "tui/prompt.h"
 #include "views/list.h"
 
@@ -17,7 +18,6 @@ static void unload(struct screen *screen)
     buffer_deinit(&document->text);
     vector_deinit(&document->lines);
     vector_deinit(&document->marks);
-    *document = (struct document){0};
 }
 
 /* The summary is meant to be short. Any other has room here for all its rows. */
@@ -104,25 +104,14 @@ static bool is_match(const struct screen *screen, size_t row)
     return screen_text_matches(screen, text);
 }
 
-static void search(struct screen *screen, int direction)
-{
-    screen_seek(screen, direction, is_match);
-}
-
-/* A live profile is a decayed average, of which the summary's sentences would be untrue. */
-static bool is_recorded(const struct browser *browser)
-{
-    return !browser->live;
-}
-
 const struct screen_type document_screen = {
     .hints = "Enter follow the next command  / search  a annotate  V views",
     sizeof(struct document),
-    is_recorded,
+    .needs_whole_run = true,
     load,
     unload,
     .draw = draw,
     press,
     subject,
-    search,
+    .is_match = is_match,
 };

@@ -5,6 +5,7 @@
 #include "profile/wait.h"
 #include "tui/browser.h"
 #include "views/flame.h"
+#include "views/tree_search.h"
 
 struct flame {
     struct call_tree *tree;
@@ -48,13 +49,6 @@ static uint32_t follow_path(struct call_tree *tree, const u64_vector *path)
     return id;
 }
 
-static bool is_within(const struct flame *flame, uint32_t id, uint32_t top)
-{
-    while (flame_node(flame, id)->depth > flame_node(flame, top)->depth)
-        id = flame_node(flame, id)->parent;
-    return id == top;
-}
-
 static void lay_out(struct flame *flame)
 {
     struct flame_view view = {
@@ -71,11 +65,11 @@ static const struct flame_box *find_box(const struct flame *flame, uint32_t node
     return NULL;
 }
 
-/* Lays the boxes out, zoomed as little as shows the cursor, and returns the cursor's. The moves below need that first.
- */
+/* Lays the boxes out, zoomed as little as shows the cursor, and returns its box. The moves below need that first. */
 static const struct flame_box *show_cursor(struct flame *flame)
 {
-    while (!is_within(flame, flame->cursor, flame->zoom) && !is_within(flame, flame->zoom, flame->cursor))
+    while (!tree_is_within(flame->tree, flame->cursor, flame->zoom) &&
+           !tree_is_within(flame->tree, flame->zoom, flame->cursor))
         flame->zoom = flame_node(flame, flame->zoom)->parent;
     lay_out(flame);
     if (!find_box(flame, flame->cursor)) {
@@ -125,14 +119,6 @@ static void zoom_out(struct flame *flame, bool fully)
         climb(flame, 1);
 }
 
-static void load_waits(struct screen *screen)
-{
-    struct flame *flame = screen->state;
-    flame->wait_query = query_for_metric(screen->browser->query, METRIC_NAME_WAIT);
-    if (flame->wait_query)
-        flame->wait_tree = screen_create_tree(flame->wait_query, screen->browser->query, false);
-}
-
 static void load(struct screen *screen)
 {
     struct flame *flame = screen->state;
@@ -140,7 +126,9 @@ static void load(struct screen *screen)
     flame->tree = screen_create_tree(query, query, false);
     flame->matches = &screen->browser->matches;
     if (strcmp(query->metric->name, METRIC_NAME_WALL) == 0)
-        load_waits(screen);
+        flame->wait_query = query_for_metric(query, METRIC_NAME_WAIT);
+    if (flame->wait_query)
+        flame->wait_tree = screen_create_tree(flame->wait_query, query, false);
     flame->cursor = follow_path(flame->tree, &flame->cursor_path);
     flame->zoom = follow_path(flame->tree, &flame->zoom_path);
     list_set_count(&screen->list, flame_node(flame, 0)->child_count != 0);

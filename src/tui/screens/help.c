@@ -70,4 +70,4 @@ static void draw(struct screen *screen, struct area area)
     }
 }
 
-const struct screen_type help_screen = {"help", "Help", .draw = draw};
+const struct screen_type help_screen = {.draw = draw};

@@ -67,7 +67,6 @@ void table_screen_unload(struct screen *screen)
     u64_map_for_each (entry, &table->callers)
         call_tree_destroy(entry->pointer);
     u64_map_deinit(&table->callers);
-    table->callers = (struct u64_map){0};
 }
 
 void table_screen_draw(struct screen *screen, struct area area)
@@ -77,7 +76,7 @@ void table_screen_draw(struct screen *screen, struct area area)
         struct pen pen = pen_at(area.top + --area.height, false);
         pen_printf(&pen, STYLE_FAINT, " %s", remark);
     }
-    outline_draw(screen, area, 2);
+    outline_draw(screen, area);
 }
 
 static bool press(struct screen *screen, int key)

@@ -4,13 +4,11 @@
 
 #include "query/timeline/timeline.h"
 #include "query/waits/waits.h"
+#include "tui/browser.h"
 #include "tui/grid.h"
-#include "tui/prompt.h"
 #include "views/threads.h"
 
-enum {
-    NAME_COLUMNS = 16,
-};
+enum { NAME_COLUMNS = 16 };
 
 static const struct {
     const char *mark;
@@ -31,9 +29,9 @@ struct threads {
     int time_cursor, time_mark; /* buckets, counted from 1; 0 for none */
 };
 
-static thread_id thread_at(const struct screen *screen, size_t row)
+static const struct thread_cost *cost_at(const struct screen *screen, size_t row)
 {
-    return ((const struct thread_row *)view_row(&((const struct threads *)screen->state)->grid.top, row))->cost.thread;
+    return view_row(&((const struct threads *)screen->state)->grid.top, row);
 }
 
 static void load(struct screen *screen)
@@ -100,7 +98,6 @@ static size_t choose_state(const double *values, double *owed)
 
 static void draw_track(const struct threads *threads, thread_id thread, struct pen pen)
 {
-
     double owed[THREAD_STATE_COUNT] = {0};
     for (size_t bucket = 0; bucket < threads->buckets; bucket++) {
         const double *values = &threads->values[(thread * threads->buckets + bucket) * threads->kinds];
@@ -124,7 +121,7 @@ static void draw_row(const struct screen *screen, size_t index, int track_x)
     pen_repeat(&(struct pen){line.y, 0, track_x, line.is_cursor}, STYLE_PLAIN, " ", track_x);
     struct pen name = grid_draw_figures(&threads->grid, row, line);
     grid_draw_name(&threads->grid, screen, row, &name);
-    draw_track(threads, thread_at(screen, index), (struct pen){line.y, track_x, terminal_width()});
+    draw_track(threads, cost_at(screen, index)->thread, (struct pen){line.y, track_x, terminal_width()});
 }
 
 static void draw_titles(const struct screen *screen, struct pen pen, int track_x)
@@ -142,7 +139,7 @@ static void draw_titles(const struct screen *screen, struct pen pen, int track_x
 static void draw_legend(const struct screen *screen, struct pen pen)
 {
     const struct threads *threads = screen->state;
-    thread_id thread = thread_at(screen, screen->list.cursor);
+    thread_id thread = cost_at(screen, screen->list.cursor)->thread;
     double sums[THREAD_STATE_COUNT] = {0}, whole = 0;
     for (size_t i = 0; i < threads->buckets * threads->kinds; i++) {
         if (threads->time_cursor && !is_marked(threads, (int)(i / threads->kinds)))
@@ -214,13 +211,7 @@ static bool press(struct screen *screen, int key)
 
 static bool is_match(const struct screen *screen, size_t row)
 {
-    const struct view_table *table = &((const struct threads *)screen->state)->grid.top;
-    return screen_text_matches(screen, ((const struct thread_row *)view_row(table, row))->cost.name);
-}
-
-static void search(struct screen *screen, int direction)
-{
-    screen_seek(screen, direction, is_match);
+    return screen_text_matches(screen, cost_at(screen, row)->name);
 }
 
 const struct screen_type threads_screen = {
@@ -231,5 +222,5 @@ const struct screen_type threads_screen = {
     .unload = unload,
     .draw = draw,
     .press = press,
-    .search = search,
+    .is_match = is_match,
 };

@@ -80,27 +80,20 @@ static void unload(struct screen *screen)
         state->trees[side] = NULL;
     }
     function_set_deinit(&state->functions);
-    state->functions = (struct function_set){0};
-}
-
-static void draw_tree(struct screen *screen, struct area area)
-{
-    outline_draw(screen, area, 0);
 }
 
 static void draw_calls(struct screen *screen, struct area area)
 {
     const struct trees *state = screen->state;
     screen_draw_heading(screen, area_take_line(&area), &state->functions, state->cost.total, state->cost.self);
-    outline_draw(screen, area, 2);
+    outline_draw(screen, area);
 }
 
 static struct subject subject(const struct screen *screen)
 {
-    const struct outline_row *row = outline_cursor(screen);
-    if (row->tree)
-        return subject_of_node(row->tree, row->node);
-    return (struct subject){true, ((const struct trees *)screen->state)->functions.ids.items[0]};
+    if (outline_cursor(screen)->tree)
+        return outline_subject(screen);
+    return (struct subject){((const struct trees *)screen->state)->functions.ids.items[0]};
 }
 
 static void search_tree(struct screen *screen, int direction)
@@ -118,11 +111,6 @@ static bool is_match(const struct screen *screen, size_t row)
     return at->tree && function_set_has(&screen->browser->matches, at->tree->nodes.items[at->node].function);
 }
 
-static void search_calls(struct screen *screen, int direction)
-{
-    screen_seek(screen, direction, is_match);
-}
-
 #define TREE_VIEW                                                                                                      \
     .state_size = sizeof(struct trees), .unload = unload, .release = outline_release, .press = outline_press,          \
     .subject = subject
@@ -132,16 +120,14 @@ const struct screen_type tree_screen = {
     .hints = "Enter open  a annotate  f focus  x drop  i invert  / search  E all  C none  r recursion",
     TREE_VIEW,
     .load = load_tree,
-    .draw = draw_tree,
+    .draw = outline_draw,
     .search = search_tree,
 };
 
 const struct screen_type calls_screen = {
-    "calls",
-    "Calls",
-    "Enter open  c step there  a annotate  f focus  E all  / search",
+    .hints = "Enter open  c step there  a annotate  f focus  E all  / search",
     TREE_VIEW,
     .load = load_calls,
     .draw = draw_calls,
-    .search = search_calls,
+    .is_match = is_match,
 };

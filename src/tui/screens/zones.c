@@ -99,16 +99,11 @@ static bool press(struct screen *screen, int key)
     return true;
 }
 
-static bool is_recorded(const struct browser *browser)
-{
-    return !browser->live;
-}
-
 const struct screen_type zones_screen = {
     .name = "zones",
     .hints = "Enter slowest  f flame graph  F of the slowest 1%  s sort  / filter",
     .state_size = sizeof(struct zones),
-    .is_offered = is_recorded,
+    .needs_whole_run = true,
     .load = table_screen_load,
     .unload = unload,
     .release = outline_release,
