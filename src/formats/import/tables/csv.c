@@ -231,22 +231,22 @@ static const struct {
     const char *symbols[6]; /* followed by NULL */
     struct csv_unit unit;
 } units[] = {
-    {{"ns"}, {QUANTITY_TIME, 1}},
-    {{"us", "usec", "\xc2\xb5s", "\xce\xbcs", "\xb5s"}, {QUANTITY_TIME, NS_PER_US}},
-    {{"ms"}, {QUANTITY_TIME, NS_PER_MS}},
-    {{"s"}, {QUANTITY_TIME, NS_PER_SECOND}},
-    {{"min"}, {QUANTITY_TIME, 60 * NS_PER_SECOND}},
-    {{"h"}, {QUANTITY_TIME, 3600 * NS_PER_SECOND}},
-    {{"Byte", "Bytes", "bytes"}, {QUANTITY_BYTES, 1}},
-    {{"KB", "KiB"}, {QUANTITY_BYTES, 1 << 10}},
-    {{"MB", "MiB"}, {QUANTITY_BYTES, 1 << 20}},
-    {{"GB", "GiB"}, {QUANTITY_BYTES, 1 << 30}},
-    {{"c", "cycle", "cycles"}, {QUANTITY_CYCLES, 1}},
-    {{"Kc", "kc"}, {QUANTITY_CYCLES, 1000}},
-    {{"Mc"}, {QUANTITY_CYCLES, 1000000}},
-    {{"Gc"}, {QUANTITY_CYCLES, 1000000000}},
-    {{"Tc"}, {QUANTITY_CYCLES, 1000000000000}},
-    {{"%"}, {QUANTITY_PERCENT, PERCENT_FACTOR}},
+    {{"ns"}, {CSV_TIME, 1}},
+    {{"us", "usec", "\xc2\xb5s", "\xce\xbcs", "\xb5s"}, {CSV_TIME, NS_PER_US}},
+    {{"ms"}, {CSV_TIME, NS_PER_MS}},
+    {{"s"}, {CSV_TIME, NS_PER_SECOND}},
+    {{"min"}, {CSV_TIME, 60 * NS_PER_SECOND}},
+    {{"h"}, {CSV_TIME, 3600 * NS_PER_SECOND}},
+    {{"Byte", "Bytes", "bytes"}, {CSV_BYTES, 1}},
+    {{"KB", "KiB"}, {CSV_BYTES, 1 << 10}},
+    {{"MB", "MiB"}, {CSV_BYTES, 1 << 20}},
+    {{"GB", "GiB"}, {CSV_BYTES, 1 << 30}},
+    {{"c", "cycle", "cycles"}, {CSV_CYCLES, 1}},
+    {{"Kc", "kc"}, {CSV_CYCLES, 1000}},
+    {{"Mc"}, {CSV_CYCLES, 1000000}},
+    {{"Gc"}, {CSV_CYCLES, 1000000000}},
+    {{"Tc"}, {CSV_CYCLES, 1000000000000}},
+    {{"%"}, {CSV_PERCENT, PERCENT_FACTOR}},
 };
 
 bool csv_unit_find(struct slice symbol, struct csv_unit *unit)
@@ -296,7 +296,7 @@ bool csv_value(const struct csv_table *table, int column, struct csv_unit *unit,
     if (!text.size || slice_is(text, "-") || slice_starts_with(text, "- "))
         return true;
     /* In a count, the mark in "12,000" can only be one between groups. */
-    if (unit->quantity == QUANTITY_COUNT && text_to_count(text, value))
+    if (unit->quantity == CSV_COUNT && text_to_count(text, value))
         return true;
     struct decimal number;
     if (!take_number(&text, table->decimal_mark, &number) || number.digits < 0)

@@ -54,11 +54,11 @@ bool csv_next(struct csv_table *table, bool *is_whole);
 /* Whether the row has a cell for every column. That tells a damaged row from stray text. */
 bool csv_is_full(const struct csv_table *table);
 
-enum quantity { QUANTITY_COUNT, QUANTITY_TIME, QUANTITY_BYTES, QUANTITY_CYCLES, QUANTITY_PERCENT };
+enum csv_quantity { CSV_COUNT, CSV_TIME, CSV_BYTES, CSV_CYCLES, CSV_PERCENT };
 
 /* What a number is multiplied by to give nanoseconds, bytes, or a plain count. */
 struct csv_unit {
-    enum quantity quantity;
+    enum csv_quantity quantity;
     int64_t factor;
 };
 

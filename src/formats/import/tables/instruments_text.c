@@ -20,25 +20,25 @@ static void choose_weight(struct tree_table *tree)
 {
     const struct csv_row *header = &tree->table.header;
     int total = csv_row_find(header, "Weight|Running Time"), self = csv_row_find(header, "Self Weight|Self (ms)|Self");
-    struct csv_unit unit = {QUANTITY_COUNT, 1};
+    struct csv_unit unit = {CSV_COUNT, 1};
     int64_t value;
     csv_value(&tree->table, total != NO_COLUMN ? total : self, &unit, &value);
     if (csv_row_has(header, "Self (ms)"))
-        unit.quantity = QUANTITY_TIME;
-    unit.factor = unit.quantity == QUANTITY_TIME ? NS_PER_MS : 1;
-    const char *name = unit.quantity == QUANTITY_TIME ? "cpu" : unit.quantity == QUANTITY_CYCLES ? "cycles" : "weight";
+        unit.quantity = CSV_TIME;
+    unit.factor = unit.quantity == CSV_TIME ? NS_PER_MS : 1;
+    const char *name = unit.quantity == CSV_TIME ? "cpu" : unit.quantity == CSV_CYCLES ? "cycles" : "weight";
     tree_table_add_column(tree, self != NO_COLUMN ? self : total, slice_from_string(name), unit, self == NO_COLUMN);
 }
 
 static void choose_columns(struct tree_table *tree)
 {
     static const struct tree_column others[] = {
-        {"Self Bytes", "bytes", {QUANTITY_BYTES, 1}},
-        {"Bytes Used", "bytes", {QUANTITY_BYTES, 1}, true},
-        {"Self Count", "allocations", {QUANTITY_COUNT, 1}},
-        {"Count", "allocations", {QUANTITY_COUNT, 1}, true},
-        {"Self # Samples|# Self", "samples", {QUANTITY_COUNT, 1}},
-        {"# Samples", "samples", {QUANTITY_COUNT, 1}, true},
+        {"Self Bytes", "bytes", {CSV_BYTES, 1}},
+        {"Bytes Used", "bytes", {CSV_BYTES, 1}, true},
+        {"Self Count", "allocations", {CSV_COUNT, 1}},
+        {"Count", "allocations", {CSV_COUNT, 1}, true},
+        {"Self # Samples|# Self", "samples", {CSV_COUNT, 1}},
+        {"# Samples", "samples", {CSV_COUNT, 1}, true},
     };
     const struct csv_row *header = &tree->table.header;
     tree->table.name_column = csv_row_find(header, "Symbol Name*");

@@ -7,8 +7,8 @@
 #include "formats/text/scan.h"
 
 static const char *const unit_names[] = {
-    [QUANTITY_COUNT] = UNIT_COUNT,  [QUANTITY_TIME] = UNIT_NANOSECONDS, [QUANTITY_BYTES] = UNIT_BYTES,
-    [QUANTITY_CYCLES] = UNIT_COUNT, [QUANTITY_PERCENT] = "percent",
+    [CSV_COUNT] = UNIT_COUNT,  [CSV_TIME] = UNIT_NANOSECONDS, [CSV_BYTES] = UNIT_BYTES,
+    [CSV_CYCLES] = UNIT_COUNT, [CSV_PERCENT] = "percent",
 };
 
 void tree_table_add_column(struct tree_table *tree, int column, struct slice name, struct csv_unit unit,
@@ -31,7 +31,7 @@ void tree_table_add_column(struct tree_table *tree, int column, struct slice nam
             return;
     struct metric *metric = profile_intern_metric(profile, name, slice_from_string(unit_names[unit.quantity]),
                                                   slice_is(name, "cpu") ? METRIC_CPU_TIME : 0);
-    if (unit.quantity == QUANTITY_PERCENT)
+    if (unit.quantity == CSV_PERCENT)
         metric->scale = PERCENT_SCALE;
     tree->outline.columns[tree->outline.column_count++] =
         (struct call_outline_column){metric, is_inclusive, slice_is(name, "samples")};

@@ -9,21 +9,21 @@ struct vs_state {
 
 /* Best first. Averages are left out, since they do not add up. */
 static const struct tree_column columns[] = {
-    {"Self CPU [*|Self CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}},
-    {"Total CPU [*|Total CPU (ms)", "cpu", {QUANTITY_TIME, NS_PER_MS}, true},
-    {"Exclusive Samples", "samples", {QUANTITY_COUNT, 1}},
-    {"Inclusive Samples", "samples", {QUANTITY_COUNT, 1}, true},
-    {"Elapsed Exclusive Time", "elapsed-time", {QUANTITY_TIME, NS_PER_MS}},
-    {"Elapsed Inclusive Time", "elapsed-time", {QUANTITY_TIME, NS_PER_MS}, true},
-    {"Application Exclusive Time", "application-time", {QUANTITY_TIME, NS_PER_MS}},
-    {"Application Inclusive Time", "application-time", {QUANTITY_TIME, NS_PER_MS}, true},
-    {"Exclusive Bytes", "bytes", {QUANTITY_BYTES, 1}},
-    {"Exclusive Allocations", "allocations", {QUANTITY_COUNT, 1}},
-    {"Exclusive Contentions", "contentions", {QUANTITY_COUNT, 1}},
-    {"Elapsed Exclusive Time %", "elapsed-time", {QUANTITY_PERCENT, PERCENT_FACTOR}},
-    {"Application Exclusive Time %", "application-time", {QUANTITY_PERCENT, PERCENT_FACTOR}},
-    {"Self CPU (%)", "cpu", {QUANTITY_PERCENT, PERCENT_FACTOR}},
-    {"Number of Calls", "calls", {QUANTITY_COUNT, 1}},
+    {"Self CPU [*|Self CPU (ms)", "cpu", {CSV_TIME, NS_PER_MS}},
+    {"Total CPU [*|Total CPU (ms)", "cpu", {CSV_TIME, NS_PER_MS}, true},
+    {"Exclusive Samples", "samples", {CSV_COUNT, 1}},
+    {"Inclusive Samples", "samples", {CSV_COUNT, 1}, true},
+    {"Elapsed Exclusive Time", "elapsed-time", {CSV_TIME, NS_PER_MS}},
+    {"Elapsed Inclusive Time", "elapsed-time", {CSV_TIME, NS_PER_MS}, true},
+    {"Application Exclusive Time", "application-time", {CSV_TIME, NS_PER_MS}},
+    {"Application Inclusive Time", "application-time", {CSV_TIME, NS_PER_MS}, true},
+    {"Exclusive Bytes", "bytes", {CSV_BYTES, 1}},
+    {"Exclusive Allocations", "allocations", {CSV_COUNT, 1}},
+    {"Exclusive Contentions", "contentions", {CSV_COUNT, 1}},
+    {"Elapsed Exclusive Time %", "elapsed-time", {CSV_PERCENT, PERCENT_FACTOR}},
+    {"Application Exclusive Time %", "application-time", {CSV_PERCENT, PERCENT_FACTOR}},
+    {"Self CPU (%)", "cpu", {CSV_PERCENT, PERCENT_FACTOR}},
+    {"Number of Calls", "calls", {CSV_COUNT, 1}},
 };
 
 static bool is_header(const struct csv_row *row)

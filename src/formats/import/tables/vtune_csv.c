@@ -26,11 +26,11 @@ static void choose_column(struct tree_table *tree, int column, struct slice name
     if (slice_find(name, "%"))
         return;
     if (is_count)
-        tree_table_add_column(tree, column, name, (struct csv_unit){QUANTITY_COUNT, 1}, false);
+        tree_table_add_column(tree, column, name, (struct csv_unit){CSV_COUNT, 1}, false);
     else if (text_has_word(name, "Time"))
         tree_table_add_column(tree, column,
                               name.size == strlen("CPU Time") && text_has_word(name, "CPU") ? SLICE("cpu") : name,
-                              (struct csv_unit){QUANTITY_TIME, NS_PER_SECOND}, false);
+                              (struct csv_unit){CSV_TIME, NS_PER_SECOND}, false);
 }
 
 static void choose_columns(struct tree_table *tree)

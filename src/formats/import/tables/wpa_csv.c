@@ -36,8 +36,8 @@ static void choose_columns(struct tree_table *tree)
     state->time = csv_row_find(header, "TimeStamp*");
 
     struct slice weight = csv_row_cell(header, csv_row_find(header, "Weight*")), symbol;
-    struct tree_column columns[] = {{"Weight*", "cpu", {QUANTITY_TIME, NS_PER_MS}, true},
-                                    {"Count", "samples", {QUANTITY_COUNT, 1}, true}};
+    struct tree_column columns[] = {{"Weight*", "cpu", {CSV_TIME, NS_PER_MS}, true},
+                                    {"Count", "samples", {CSV_COUNT, 1}, true}};
     if (text_take_last_group(&weight, &symbol))
         csv_unit_find(symbol, &columns[0].unit);
     tree_table_add_columns(tree, columns, ARRAY_COUNT(columns));
@@ -110,7 +110,7 @@ static struct error *add_whole_stack(struct tree_table *tree, const struct call_
     if (state->is_tree)
         return NULL;
     struct row row = {.thread = values->thread, .samples = 1};
-    struct csv_unit seconds = {QUANTITY_TIME, NS_PER_SECOND};
+    struct csv_unit seconds = {CSV_TIME, NS_PER_SECOND};
     bool has_time = cell(tree, state->time).size && csv_value(&tree->table, state->time, &seconds, &row.time_ns);
     struct slice stack = tree_table_name(tree), function = cell(tree, state->function);
     if (!stack.size && function.size)
