@@ -3,7 +3,7 @@
 //   time_viewer.js speedscope PROFILE.js    until speedscope has read the profile, which is before it paints
 //   time_viewer.js use PAGE.html            from each of some actions until its answer is on the screen
 import { pathToFileURL } from 'node:url';
-import { launchBrowser, settled } from '../tests/browser.js';
+import { settled, speedscope, withBrowser } from '../tests/browser.js';
 
 /** In the page: `window.shownAt` becomes the time of the first frame that has a flame graph's label. */
 function watchFlameGraph() {
@@ -73,7 +73,6 @@ async function timeActions(page) {
   return { zoom, search, views, rows: await page.locator('.table[aria-label=Functions] .rows .row').count() };
 }
 
-const speedscope = new URL('../node_modules/speedscope/dist/release/index.html', import.meta.url);
 const tasks = {
   open: (page, path) => timeOpening(page, watchFlameGraph, pathToFileURL(path).href),
   speedscope: (page, path) => timeOpening(page, watchTitle, `${speedscope}#localProfilePath=${path}`),
@@ -85,11 +84,8 @@ const tasks = {
 };
 
 const [task, path] = process.argv.slice(2);
-const browser = await launchBrowser();
-try {
+await withBrowser(async browser => {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, reducedMotion: 'reduce' });
   page.setDefaultTimeout(120_000);
   console.log(JSON.stringify(await tasks[task](page, path)));
-} finally {
-  await browser.close();
-}
+});

@@ -3,7 +3,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { pathToFileURL } from 'node:url';
-import { launchBrowser, settled } from '../tests/browser.js';
+import { settled, withBrowser } from '../tests/browser.js';
 
 /** Runs in the page: a wheel event in every frame, and then the time until the last answer is drawn. */
 async function panAtOneZoom(zoomsFirst) {
@@ -59,10 +59,7 @@ async function live(page, program, ...words) {
 }
 
 const [mode, ...words] = process.argv.slice(2);
-const browser = await launchBrowser();
-try {
+await withBrowser(async browser => {
   const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
   console.log(JSON.stringify(await { pan, live }[mode](page, ...words)));
-} finally {
-  await browser.close();
-}
+});

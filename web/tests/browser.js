@@ -12,15 +12,22 @@ function isExecutable(path) {
   }
 }
 
-/** The browser in $CHROMIUM, or else the one on PATH. */
-export function launchBrowser() {
+export const speedscope = new URL('../node_modules/speedscope/dist/release/index.html', import.meta.url).href;
+
+/** Gives `use` the browser in $CHROMIUM, or else the one on PATH, and closes it afterwards. */
+export async function withBrowser(use) {
   const names = ['chromium', 'chromium-browser', 'google-chrome'];
   const candidates = names.flatMap(name => process.env.PATH.split(delimiter).map(folder => join(folder, name)));
   const executablePath = process.env.CHROMIUM ?? candidates.find(isExecutable);
   if (!executablePath) throw new Error('chromium is not on PATH. Install it, or name a browser in $CHROMIUM.');
   // With these, the browser itself calls no host either.
   const args = ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-  return chromium.launch({ executablePath, args });
+  const browser = await chromium.launch({ executablePath, args });
+  try {
+    await use(browser);
+  } finally {
+    await browser.close();
+  }
 }
 
 /** Resolves once the viewer has drawn the answers to all its questions. */

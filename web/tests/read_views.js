@@ -1,9 +1,8 @@
 // Prints, as JSON, what the page shows at each address that standard input lists: its tables, and the summary's cards.
 import { readFileSync } from 'node:fs';
-import { launchBrowser, settled } from './browser.js';
+import { settled, withBrowser } from './browser.js';
 
-const browser = await launchBrowser();
-try {
+await withBrowser(async browser => {
   const page = await browser.newPage({ viewport: { width: 2600, height: 2000 } });
   const shown = [];
   for (const address of JSON.parse(readFileSync(0, 'utf8'))) {
@@ -33,6 +32,4 @@ try {
     );
   }
   console.log(JSON.stringify(shown));
-} finally {
-  await browser.close();
-}
+});

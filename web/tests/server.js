@@ -1,14 +1,10 @@
 // Usage: server.js URL ADMIN_TOKEN FLAGGED_PROFILE RECORDING
 // Goes through the server's pages as a person would. tests/server/test_end_to_end.py sets the scene.
 import assert from 'node:assert/strict';
-import { launchBrowser, settled } from './browser.js';
+import { settled, withBrowser } from './browser.js';
 
 const [url, token, flagged, recording] = process.argv.slice(2);
-const browser = await launchBrowser();
-const page = await browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 800 } });
-const complaints = [];
-page.on('pageerror', error => complaints.push(error.message));
-page.on('console', message => message.text().includes('Content Security Policy') && complaints.push(message.text()));
+let page;
 
 const press = (name, within = page) => within.getByRole('button', { name, exact: true }).click();
 const follow = name => page.getByRole('link', { name }).first().click();
@@ -108,9 +104,11 @@ async function manage() {
   await sees('There is no such profile');
 }
 
-try {
+await withBrowser(async browser => {
+  page = await browser.newPage({ ignoreHTTPSErrors: true, viewport: { width: 1280, height: 800 } });
+  const complaints = [];
+  page.on('pageerror', error => complaints.push(error.message));
+  page.on('console', message => message.text().includes('Content Security Policy') && complaints.push(message.text()));
   for (const step of [seeTheChange, viewARange, dropFiles, uploadWithAndWithoutSource, manage]) await step();
   assert.deepEqual(complaints, []);
-} finally {
-  await browser.close();
-}
+});

@@ -1,7 +1,7 @@
 // Runs the viewer's tests in one browser. $VIEWER_TESTS picks some by a regular expression.
 import assert from 'node:assert/strict';
 import test from 'node:test';
-import { launchBrowser } from './browser.js';
+import { withBrowser } from './browser.js';
 import { checks, sear, Window } from './driver.js';
 import './shell_checks.js';
 import './flame_checks.js';
@@ -16,8 +16,7 @@ import './call_checks.js';
 
 sear('convert', 'profile.sear', '-o', 'profile.html');
 sear('convert', 'bank.sear', '-o', 'bank.html');
-const browser = await launchBrowser();
-try {
+await withBrowser(async browser => {
   const context = await browser.newContext({
     viewport: { width: 1280, height: 900 },
     reducedMotion: 'reduce',
@@ -39,6 +38,4 @@ try {
       assert.deepEqual(faults, [], 'the page threw, logged an error or made a request');
     });
   }
-} finally {
-  await browser.close();
-}
+});
