@@ -52,7 +52,6 @@ void box_writer_end(struct box_writer *writer)
     json_end_array(writer->json);
     json_number(writer->json, "from", writer->viewport.from);
     json_number(writer->json, "to", writer->viewport.to);
-    json_bool(writer->json, "deeper", writer->deeper);
     u64_map_deinit(&writer->name_indexes);
     vector_deinit(&writer->names);
 }

@@ -35,7 +35,6 @@ struct box_writer {
     struct u64_map name_indexes; /* by step */
     string_vector names;
     int64_t count;
-    bool deeper; /* there are boxes beyond the viewport's rows */
 };
 
 void box_writer_begin(struct box_writer *writer, struct json *json, struct viewport viewport);

@@ -42,10 +42,8 @@ struct error *answer_chart(struct result *result, const struct request *request,
     CLEANUP(vector_deinit) u64_vector parents = {0}; /* by depth */
     vector_push(&parents, 0);
     vector_for_each (call, &boxes) {
-        if (call->depth + 1 >= viewport.rows) {
-            writer.deeper = true;
+        if (call->depth + 1 >= viewport.rows)
             continue;
-        }
         vector_resize(&parents, call->depth + 1);
         struct box box = {
             .parent = (int64_t)parents.items[call->depth],

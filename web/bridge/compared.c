@@ -32,14 +32,10 @@ bool compared_has_runs(void)
 
 static struct error *read_selection(const struct request *request, struct selection *selection)
 {
-    const char *key, *value, *option = NULL;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &value);) {
-        if (strcmp(key, "select") != 0)
-            continue;
-        if (option)
-            TRY(selection_set(selection, option, *value ? value : NULL));
-        option = option ? NULL : value;
-    }
+    struct request rest = *request;
+    for (const char *option, *value;
+         (option = request_next(&rest, "select")) && (value = request_next(&rest, "select"));)
+        TRY(selection_set(selection, option, *value ? value : NULL));
     return NULL;
 }
 

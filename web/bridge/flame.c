@@ -8,8 +8,7 @@
 static struct viewport find_viewport(struct call_tree *tree, const struct request *request)
 {
     struct viewport viewport = viewport_read(request, flame_locate_call(tree, 0).width);
-    uint32_t node;
-    node_path_find(tree, request_text(request, "focus"), &node);
+    uint32_t node = node_path_nearest(tree, request, "focus");
     struct flame_box focus = flame_locate_call(tree, node);
     if (node && focus.width) {
         viewport.pixel *= focus.width / (viewport.to - viewport.from);
@@ -40,13 +39,12 @@ static void write_graph(struct box_writer *writer, const struct flame_graph *gra
         uint32_t flags = tree->nodes.items[sliver->first_node].kind | BOX_SLIVER | (sliver->matched ? BOX_MATCHED : 0);
         box_writer_add(writer, (struct box){sliver->parent, 0, sliver->start, sliver->width, flags}, NULL);
     }
-    writer->deeper = graph->deeper;
 }
 
 struct error *answer_flame(struct result *result, const struct request *request, struct json *json)
 {
     struct call_tree *tree = result_tree(result, request);
-    struct flame_marks marks = {0};
+    struct flame_marks marks = {.scope = node_path_nearest(tree, request, "scope")};
     if (*request_text(request, "part")) {
         struct result *part;
         TRY(result_for_metric(result, request_text(request, "part"), &part));
@@ -54,7 +52,6 @@ struct error *answer_flame(struct result *result, const struct request *request,
     }
     /* The "search" method reports a bad regex; the graph is drawn all the same. */
     error_destroy(result_search(result, request, &marks.matches));
-    node_path_find(tree, request_text(request, "scope"), &marks.scope);
 
     struct viewport viewport = find_viewport(tree, request);
     struct flame_view view = {

@@ -1,5 +1,4 @@
 /* All that is known of one frame. */
-#include "methods.h"
 #include "node_path.h"
 
 /* The names from the outermost caller to the node, whichever way the tree grows. */
@@ -40,7 +39,6 @@ struct error *answer_frame(struct result *result, const struct request *request,
     json_string(json, "name", query_function_name(query, id));
     json_string(json, "shortName", query_function_short_name(query, id));
     json_string(json, "module", query_function_module(query, id));
-    json_string(json, "kind", frame_kind_names[query_function_kind(query, id)]);
     json_slice(json, "file", profile_slice(query->profile, function->file));
     json_integer(json, "line", function->line);
     if (request_flag(request, "actions"))

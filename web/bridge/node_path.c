@@ -1,7 +1,5 @@
 #include "node_path.h"
 
-#include "render/json/json.h"
-
 /* A thread's node stands for all of its name, and which of them it gives depends on the selection. */
 static bool is_step(const struct call_tree *tree, const struct call_node *node, bool is_thread, uint64_t id)
 {
@@ -31,6 +29,13 @@ bool node_path_find(struct call_tree *tree, const char *path, uint32_t *node)
         *node = child;
     }
     return true;
+}
+
+uint32_t node_path_nearest(struct call_tree *tree, const struct request *request, const char *key)
+{
+    uint32_t node;
+    node_path_find(tree, request_text(request, key), &node);
+    return node;
 }
 
 void node_path_nodes(const struct call_tree *tree, uint32_t node, u32_vector *nodes)

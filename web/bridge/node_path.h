@@ -2,7 +2,7 @@
  * negated, as in "-2.14.9". The root is "". Unlike a node's id, this holds in every tree of the profile. */
 #pragma once
 
-#include "query/trees/call_tree.h"
+#include "methods.h"
 
 /* The node's last step. */
 static inline int64_t node_path_step(const struct call_node *node)
@@ -13,8 +13,10 @@ static inline int64_t node_path_step(const struct call_node *node)
 /* The node at `path`, expanding the way to it. If the tree lacks it: false, and the last node on the way. */
 bool node_path_find(struct call_tree *tree, const char *path, uint32_t *node);
 
+/* The node whose path the request has in `key`, or the last on the way to it. */
+uint32_t node_path_nearest(struct call_tree *tree, const struct request *request, const char *key);
+
 /* Replaces the content of `nodes` with the way to `node`, from below the root. */
 void node_path_nodes(const struct call_tree *tree, uint32_t node, u32_vector *nodes);
 
-struct json;
 void node_path_write(struct json *json, const char *key, const struct call_tree *tree, uint32_t node);

@@ -44,10 +44,8 @@ struct error *answer_totals(struct result *result, const struct request *request
     json_unsigned(json, "samples", query->samples);
 
     CLEANUP(buffer_deinit) struct buffer words = {0};
-    const char *key, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &value);) {
-        if (strcmp(key, "words") != 0)
-            continue;
+    struct request rest = *request;
+    for (const char *value; (value = request_next(&rest, "words"));) {
         buffer_append_char(&words, ' ');
         CLEANUP(buffer_deinit) struct buffer pattern = {0};
         if (strcmp(value, "{function}") == 0) {

@@ -5,7 +5,7 @@ struct request request_parse(struct slice bytes)
     return (struct request){bytes.data, slice_skip(bytes, strlen(bytes.data) + 1)};
 }
 
-bool request_next(struct slice *rest, const char **key, const char **value)
+static bool next_pair(struct slice *rest, const char **key, const char **value)
 {
     struct slice first, second;
     if (!slice_split(rest, '\0', &first) || !slice_split(rest, '\0', &second))
@@ -15,13 +15,19 @@ bool request_next(struct slice *rest, const char **key, const char **value)
     return true;
 }
 
-const char *request_text(const struct request *request, const char *key)
+const char *request_next(struct request *rest, const char *key)
 {
     const char *name, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &name, &value);)
+    while (next_pair(&rest->pairs, &name, &value))
         if (strcmp(name, key) == 0)
             return value;
-    return "";
+    return NULL;
+}
+
+const char *request_text(const struct request *request, const char *key)
+{
+    struct request rest = *request;
+    return request_next(&rest, key) ?: "";
 }
 
 double request_number(const struct request *request, const char *key)
@@ -43,7 +49,7 @@ uint32_t request_count(const struct request *request, const char *key, uint32_t 
 struct error *request_selection(const struct request *request, struct selection *selection)
 {
     const char *name, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &name, &value);)
+    for (struct slice rest = request->pairs; next_pair(&rest, &name, &value);)
         if (name[0] == '-' && name[1] == '-')
             TRY(selection_set(selection, name + 2, *value ? value : NULL));
     return NULL;

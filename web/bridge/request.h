@@ -12,8 +12,8 @@ struct request {
 /* `bytes` ends with a NUL, and must outlive the request. */
 struct request request_parse(struct slice bytes);
 
-/* Takes the next pair from `rest`, which starts as the request's `pairs`. */
-bool request_next(struct slice *rest, const char **key, const char **value);
+/* Takes pairs from `rest`, a copy of a request, up to the next with `key`. Returns its value, or NULL at the end. */
+const char *request_next(struct request *rest, const char *key);
 
 /* The first value of `key`: "", 0 or false if there is none. */
 const char *request_text(const struct request *request, const char *key);

@@ -1,5 +1,4 @@
 /* Finding calls in a tree: a search's matches, and the call that stands for a function. */
-#include "methods.h"
 #include "node_path.h"
 #include "views/flame.h"
 #include "views/tree_search.h"
@@ -9,8 +8,7 @@ struct error *answer_search(struct result *result, const struct request *request
     const struct function_set *matches;
     TRY(result_search(result, request, &matches));
     struct call_tree *tree = result_tree(result, request);
-    uint32_t scope;
-    node_path_find(tree, request_text(request, "scope"), &scope);
+    uint32_t scope = node_path_nearest(tree, request, "scope");
     json_integer(json, "matched", matches ? call_tree_matched(tree, scope, matches) : 0);
     json_integer(json, "total", tree->nodes.items[scope].total);
     json_string(json, "scopeName", call_tree_name(tree, scope, false));
@@ -35,9 +33,7 @@ struct error *answer_next_match(struct result *result, const struct request *req
     const struct function_set *matches;
     TRY(result_search(result, request, &matches));
     struct call_tree *tree = result_tree(result, request);
-    uint32_t scope, current;
-    node_path_find(tree, request_text(request, "scope"), &scope);
-    node_path_find(tree, request_text(request, "path"), &current);
+    uint32_t scope = node_path_nearest(tree, request, "scope"), current = node_path_nearest(tree, request, "path");
     write_place(json, tree,
                 matches ? tree_next_match(tree, matches, scope, current, request_flag(request, "backward")) : 0);
     return NULL;

@@ -175,9 +175,9 @@ static char *path_of(const struct listed_row *listed)
 static const char *find_open(const struct request *request, const struct listed_row *listed)
 {
     AUTO_FREE char *path = path_of(listed);
-    const char *key, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &value);)
-        if (strcmp(key, "open") == 0 && strcmp(value, path) == 0)
+    struct request rest = *request;
+    for (const char *value; (value = request_next(&rest, "open"));)
+        if (strcmp(value, path) == 0)
             return value;
     return NULL;
 }

@@ -9,10 +9,8 @@ enum { OUTLINE_DEPTH = 48, OUTLINE_PARTS = 10 };
 static bool *open_nodes(struct call_tree *tree, const struct request *request)
 {
     CLEANUP(vector_deinit) u32_vector ends = {0};
-    const char *key, *path;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &path);) {
-        if (strcmp(key, "open") != 0)
-            continue;
+    struct request rest = *request;
+    for (const char *path; (path = request_next(&rest, "open"));) {
         uint32_t id;
         node_path_find(tree, path, &id);
         call_tree_expand(tree, id);
@@ -83,9 +81,7 @@ static uint32_t hot_path_end(struct call_tree *tree, uint32_t id)
 struct error *answer_hot_path(struct result *result, const struct request *request, struct json *json)
 {
     struct call_tree *tree = result_tree(result, request);
-    uint32_t id;
-    node_path_find(tree, request_text(request, "path"), &id);
-    id = hot_path_end(tree, id);
+    uint32_t id = hot_path_end(tree, node_path_nearest(tree, request, "path"));
     node_path_write(json, "path", tree, id);
     json_integer(json, "function", tree->nodes.items[id].function);
     return NULL;

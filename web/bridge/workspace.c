@@ -131,10 +131,9 @@ struct report *result_report(struct result *result, const struct request *reques
     report->options.sort = request_text(request, "sort");
     report->options.full_names = request_flag(request, "fullNames");
     CLEANUP(vector_deinit) string_vector files = {0};
-    const char *key, *value;
-    for (struct slice rest = request->pairs; !report->options.files && request_next(&rest, &key, &value);)
-        if (strcmp(key, "files") == 0)
-            vector_push(&files, arena_copy(&report->arena, slice_from_string(value)));
+    struct request rest = *request;
+    for (const char *value; !report->options.files && (value = request_next(&rest, "files"));)
+        vector_push(&files, arena_copy(&report->arena, slice_from_string(value)));
     if (files.count) {
         report->options.files = report_copy(report, files.items, files.count * sizeof *files.items);
         report->options.file_count = files.count;

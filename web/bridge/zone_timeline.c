@@ -147,11 +147,10 @@ static void write_rows(struct drawing *drawing, struct result *result, const str
     const counter_list *counters = counters_of(result);
     bool are_lanes = strcmp(kind, "lanes") == 0;
     json_begin_object(json, kind);
-    const char *key, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &value);) {
+    struct request rest = *request;
+    for (const char *value; (value = request_next(&rest, kind));) {
         uint64_t row;
-        if (strcmp(key, kind) != 0 || !slice_to_u64(slice_from_string(value), 10, &row) ||
-            row >= (are_lanes ? lane_count : counters->count))
+        if (!slice_to_u64(slice_from_string(value), 10, &row) || row >= (are_lanes ? lane_count : counters->count))
             continue;
         json_begin_array(json, value);
         if (are_lanes)
@@ -206,10 +205,10 @@ struct error *answer_zone_states(struct result *result, const struct request *re
     json_integer(json, "from", from_ns);
     json_integer(json, "to", to_ns);
     json_begin_object(json, "threads");
-    const char *key, *value;
-    for (struct slice rest = request->pairs; request_next(&rest, &key, &value);) {
+    struct request rest = *request;
+    for (const char *value; (value = request_next(&rest, "threads"));) {
         uint64_t thread;
-        if (strcmp(key, "threads") == 0 && slice_to_u64(slice_from_string(value), 10, &thread) && thread < thread_count)
+        if (slice_to_u64(slice_from_string(value), 10, &thread) && thread < thread_count)
             write_states(values + thread * buckets * THREAD_STATE_COUNT, buckets,
                          (double)(to_ns - from_ns) / (double)buckets, value, json);
     }

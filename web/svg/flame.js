@@ -1,5 +1,5 @@
-// Zoom, search and the line of details, for the SVG that src/render/svg/flame_svg.c writes. This file is embedded as it is:
-// keep it ASCII, and free of the sequence that ends a CDATA section.
+// Zoom, search and the line of details, for the SVG that src/render/svg/flame_svg.c writes. This file is embedded as
+// it is: keep it ASCII, and free of the sequence that ends a CDATA section.
 (() => {
   'use strict';
 

@@ -36,7 +36,7 @@ export class Engine {
 
   constructor(private readonly worker: Worker) {
     worker.onmessage = ({ data }: MessageEvent<Reply>) => this.replies.shift()?.(data);
-    worker.onerror = event => this.fatal.set({ message: event.message || 'The engine could not start', advice: '' });
+    worker.onerror = event => this.fatal.set({ message: event.message || 'The engine could not start' });
   }
 
   async call<O extends keyof Operations>(operation: O, ...argument: Parameters<Operations[O]>) {

@@ -24,7 +24,7 @@ class Feed {
     let [place, pieces]: [typeof this.place, News['pieces']] = [this.place, []];
     for (;;) {
       const response = await fetch(`chunks?${new URLSearchParams({ token, ...place }).toString()}`);
-      if (!response.ok) throw new EngineError({ message: await response.text(), advice: '' });
+      if (!response.ok) throw new EngineError({ message: await response.text() });
       const [generation = '', offset = '', state] = response.headers.get('Sear-Place')?.split(' ') ?? [];
       if (generation !== place.generation) pieces = [];
       pieces.push(new Uint8Array(await response.arrayBuffer()));

@@ -18,8 +18,9 @@ interface Exports {
 
 const notSupported = 52; // WASI's ENOSYS
 
+/** An export that takes no input and cannot fail is called directly. */
 export class Module {
-  private constructor(private readonly exports: Exports) {}
+  private constructor(readonly exports: Exports) {}
 
   static async create(code: ArrayBuffer): Promise<Module> {
     const { instance } = await WebAssembly.instantiate(code, {
@@ -36,21 +37,9 @@ export class Module {
     return new Module(exports);
   }
 
-  expectSpans(count: number): void {
-    this.exports.bridge_expect_spans(count);
-  }
-
-  expectRows(count: number): void {
-    this.exports.bridge_expect_rows(count);
-  }
-
   feed(chunks: Uint8Array): void {
     this.input(chunks);
     this.check(this.exports.bridge_feed());
-  }
-
-  restart(): void {
-    this.exports.bridge_restart();
   }
 
   end(): void {

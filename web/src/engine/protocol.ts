@@ -107,7 +107,6 @@ export interface Frame {
   name: string;
   shortName: string;
   module: string;
-  kind: FrameKind;
   file: string;
   line: number;
   /** These three come with `actions`. The first two are patterns for a transform, or ''. */
@@ -122,7 +121,6 @@ export interface PackedBoxes {
   names: string[];
   from: number;
   to: number;
-  deeper: boolean;
   searching: boolean;
   /** Only in time order: whose calls these are, and the time of the left edge. */
   thread?: number;
@@ -198,7 +196,7 @@ export type Answer<M extends Method> = Methods[M][1];
 /** What failed, and what to do. After a fatal one, the engine answers nothing more. */
 export interface Failure {
   message: string;
-  advice: string;
+  advice?: string;
   fatal?: boolean;
 }
 
@@ -210,7 +208,7 @@ export class EngineError extends Error {
 
 export function toFailure(error: unknown): Failure {
   if (error instanceof EngineError) return error.failure;
-  return { message: error instanceof Error ? error.message : String(error), advice: '' };
+  return { message: error instanceof Error ? error.message : String(error) };
 }
 
 /** The most that WebAssembly's 4 GiB of memory could hold of a profile's file. */

@@ -29,7 +29,7 @@ async function feedInflated(): Promise<Failure | undefined> {
   const reader = inflater.readable.getReader();
   for (;;) {
     const read = await reader.read().catch(() => undefined);
-    if (!read) return { message: 'its compressed data does not match its checksum', advice: '' };
+    if (!read) return { message: 'its compressed data does not match its checksum' };
     if (read.done) return undefined;
     module.feed(read.value);
   }
@@ -45,8 +45,8 @@ const operations = {
   },
 
   expect({ rowCounts, spanCount }: { rowCounts: number[]; spanCount: number }): void {
-    for (const count of rowCounts) module.expectRows(count);
-    module.expectSpans(spanCount);
+    for (const count of rowCounts) module.exports.bridge_expect_rows(count);
+    module.exports.bridge_expect_spans(spanCount);
   },
 
   /** The next piece of the page's gzip member, in base64. */
@@ -66,7 +66,7 @@ const operations = {
   append({ pieces, restarts }: { pieces: Bytes[]; restarts: boolean }): void {
     if (restarts) {
       appended.length = 0;
-      module.restart();
+      module.exports.bridge_restart();
     }
     appended.push(...pieces);
     for (const piece of pieces) module.feed(piece);

@@ -109,14 +109,14 @@ export async function send<T>(method: string, path: string, body?: object): Prom
   pending.set(pending.value + 1);
   try {
     const response = await fetch(path, { method, headers, body: isFile ? body : JSON.stringify(body) }).catch(() => {
-      throw new EngineError({ message: 'The server does not answer', advice: '' });
+      throw new EngineError({ message: 'The server does not answer' });
     });
     if (response.status === 401 && setup.session) location.reload();
     const answer = (await response.json().catch(() => ({}))) as T & { error?: string; advice?: string };
     if (response.ok) return answer;
     throw new EngineError({
       message: answer.error ?? `The server gave HTTP ${response.status}`,
-      advice: answer.advice ?? '',
+      advice: answer.advice,
     });
   } finally {
     pending.set(pending.value - 1);

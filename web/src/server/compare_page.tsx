@@ -4,12 +4,10 @@ import { useApi, type Comparison, type Profile } from './api';
 import { CpuChart, rangeOf } from './cpu_chart';
 import { FilterBar } from './filter_bar';
 import { Answer, BarCell, Listing, NameCell, ViewerLink } from './parts';
-import { adjust, filterOf, Link, link, prefixed, usePlace } from './place';
+import { adjust, filterOf, isSet, Link, link, prefixed, usePlace, type Filter } from './place';
 import { formatTime } from './time';
 
-const isSet = (filter: Record<string, string[]>) => Object.values(filter).some(values => values.length);
-
-function useOnlyProfile({ id = [] }: Record<string, string[]>): Profile | undefined {
+function useOnlyProfile({ id = [] }: Filter): Profile | undefined {
   return useApi<Profile>(id.length === 1 ? `/profiles/${encodeURIComponent(id[0] ?? '')}` : undefined).answer;
 }
 

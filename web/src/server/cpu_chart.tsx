@@ -1,7 +1,7 @@
 import { plural } from '../widgets/format';
 import { useApi } from './api';
 import { Chart, type Line, type Range } from './chart';
-import { link } from './place';
+import { link, type Filter } from './place';
 import { parseMoment } from './time';
 
 interface Series {
@@ -16,13 +16,13 @@ interface Series {
   }[];
 }
 
-export const rangeOf = (filter: Record<string, string[]>): Range => ({
+export const rangeOf = (filter: Filter): Range => ({
   from: parseMoment(filter.from?.[0]),
   to: parseMoment(filter.to?.[0]),
 });
 
 interface CpuChartProps {
-  filter: Record<string, string[]>;
+  filter: Filter;
   marked?: Range;
   onRange: (from: number, to: number) => void;
 }

@@ -78,7 +78,7 @@ function Suggestions({ name }: { name: string }) {
   const list = useApi<{ profiles: Profile[] }>(link('/profiles', { ...filterOf(place), limit: 1 }));
   const newest = list.answer?.profiles[0];
   const report = useApi<Report>(newest && `/profiles/${newest.id}/data?format=json`);
-  if (!newest) return <Answer of={list}>{() => <Notice message="No profile matches" advice="" />}</Answer>;
+  if (!newest) return <Answer of={list}>{() => <Notice message="No profile matches" />}</Answer>;
   const functionTitle = `Function, in ${newest.service} at ${formatTime(newest.time_ms)}`;
   const share = (part: number, whole: number) => (
     <BarCell kind="user" text={formatShare(part, whole)} fraction={part / whole} />

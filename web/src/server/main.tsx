@@ -84,19 +84,13 @@ function App({ session }: { session?: Token }) {
       </header>
       <nav class="rail" aria-label="Pages">
         {allowed.map(each => {
-          const content = (
-            <>
+          const href = link(each.path, each.isFiltered && each !== page ? filterOf(place) : {});
+          const Anchor = session ? Link : 'a';
+          return (
+            <Anchor href={href} aria-current={session && each === page}>
               <Icon name={each.icon} />
               {each.title}
-            </>
-          );
-          const href = link(each.path, each.isFiltered && each !== page ? filterOf(place) : {});
-          return session ? (
-            <Link {...{ href }} current={each === page}>
-              {content}
-            </Link>
-          ) : (
-            <a {...{ href }}>{content}</a>
+            </Anchor>
           );
         })}
       </nav>

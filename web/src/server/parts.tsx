@@ -2,9 +2,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { toFailure, type Failure } from '../engine/protocol';
-import { Button, Notice } from '../widgets/controls';
+import { Button, CopyButton, Notice } from '../widgets/controls';
+import { capitalized } from '../widgets/format';
 import { Icon } from '../widgets/icon';
-import { attempt, copyText } from '../widgets/menu';
 import type { Fetched } from './api';
 import { formatAgo, formatTime } from './time';
 
@@ -69,7 +69,7 @@ export function Copyable({ text, what }: { text: string; what: string }) {
   return (
     <div class="copyable">
       <code>{text}</code>
-      <Button label={`Copy ${what}`} icon="copy" onClick={() => attempt(() => copyText(text, what))} />
+      <CopyButton {...{ text, what }} />
     </div>
   );
 }
@@ -106,7 +106,7 @@ export function Form({ action, onSubmit, children }: FormProps) {
       {children}
       {typeof state === 'object' && (
         <div role="alert">
-          <Trouble>{state.message.charAt(0).toUpperCase() + state.message.slice(1)}</Trouble>
+          <Trouble>{capitalized(state.message)}</Trouble>
         </div>
       )}
       <button class="button primary" disabled={state === 'busy'}>

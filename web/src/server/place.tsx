@@ -1,5 +1,5 @@
 /** The URL holds all that a page shows, so that any of it can be shared. */
-import type { ComponentChildren } from 'preact';
+import type { AnchorHTMLAttributes } from 'preact';
 import { Signal, useSignal } from '../state/signal';
 
 const place = new Signal(new URL(location.href));
@@ -26,33 +26,26 @@ export function link(path: string, changes: Changes, from?: URLSearchParams): st
 
 export const adjust = (changes: Changes): void => go(link(place.value.pathname, changes, place.value.searchParams));
 
+/** The parameters that choose profiles. */
+export type Filter = Record<string, string[]>;
+
 const filterNames = ['id', 'service', 'label', 'agent', 'schedule', 'from', 'to', 'flagged'];
 
-/** The parameters that choose profiles, without their `prefix`. */
-export const filterOf = ({ searchParams }: URL, prefix = ''): Record<string, string[]> =>
+/** Its names are without their `prefix`. */
+export const filterOf = ({ searchParams }: URL, prefix = ''): Filter =>
   Object.fromEntries(filterNames.map(name => [name, searchParams.getAll(prefix + name)]));
+
+export const isSet = (filter: Filter): boolean => Object.values(filter).some(values => values.length);
 
 export const prefixed = (prefix: string, changes: Changes): Changes =>
   Object.fromEntries(Object.entries(changes).map(([name, value]) => [prefix + name, value]));
 
-interface LinkProps {
-  href: string;
-  class?: string;
-  title?: string;
-  current?: boolean;
-  children: ComponentChildren;
-}
-
 /** Leads to another of these pages without loading it again. */
-export function Link({ href, current, children, ...rest }: LinkProps) {
+export function Link(props: AnchorHTMLAttributes<HTMLAnchorElement> & { href: string }) {
   const onClick = (event: MouseEvent) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    go(href);
+    go(props.href);
   };
-  return (
-    <a {...{ href, onClick }} aria-current={current} {...rest}>
-      {children}
-    </a>
-  );
+  return <a {...props} onClick={onClick} />;
 }

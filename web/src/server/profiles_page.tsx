@@ -6,7 +6,7 @@ import { change, isAdmin, useApi, type Profile } from './api';
 import { CpuChart } from './cpu_chart';
 import { FilterBar } from './filter_bar';
 import { Answer, Confirmed, Listing, ViewerLink } from './parts';
-import { adjust, filterOf, Link, link, usePlace } from './place';
+import { adjust, filterOf, isSet, Link, link, usePlace } from './place';
 import { formatTime } from './time';
 
 const titles = ['', 'Time', 'Service', 'Labels', '#Duration', '#Total', '#Cores', '#Samples', 'Against the one before'];
@@ -113,10 +113,9 @@ export function ProfilesPage() {
   const isChosen = ({ id }: Profile) => chosen.some(other => other.id === id);
   const toggle = (profile: Profile) =>
     setChosen(isChosen(profile) ? chosen.filter(({ id }) => id !== profile.id) : [...chosen, profile]);
-  const isFiltered = Object.values(filter).some(values => values.length);
   const onlyFlagged = !!filter.flagged?.length;
   useEffect(() => setChosen([]), [link('', filter)]);
-  if (list.answer && !list.answer.profiles.length && !isFiltered && !cursor)
+  if (list.answer && !list.answer.profiles.length && !isSet(filter) && !cursor)
     return (
       <Notice
         message="No profiles yet"
@@ -147,7 +146,7 @@ export function ProfilesPage() {
       <Answer of={list}>
         {({ profiles, next }) =>
           !profiles.length ? (
-            <Notice message="No profile matches" advice="" />
+            <Notice message="No profile matches" />
           ) : (
             <>
               <Listing {...{ titles }}>

@@ -1,9 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
 import { Signal, useSignal } from '../state/signal';
-import { Button } from '../widgets/controls';
+import { CopyButton } from '../widgets/controls';
 import { formatBytes } from '../widgets/format';
 import { Icon } from '../widgets/icon';
-import { attempt, copyText } from '../widgets/menu';
 import { change, settle, type Fetched, type Profile } from './api';
 import { Field, Trouble } from './parts';
 import { go, link } from './place';
@@ -63,9 +62,9 @@ function Result({ file, answer: stored, failure }: Upload) {
         <span class="spacer" />
         {!stored && !failure && <span class="quiet">Uploading…</span>}
         {stored && (
-          <Button label="Copy the link" icon="copy" onClick={() => attempt(() => copyText(stored.url, 'the link'))}>
+          <CopyButton text={stored.url} what="the link">
             Copy the link
-          </Button>
+          </CopyButton>
         )}
         {stored && (
           <a class="button primary" href={`/profiles/${stored.id}`}>

@@ -38,21 +38,23 @@ function save({ overview }: Viewer, ending: string, content: Blob): void {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
+const textTypes = { svg: 'image/svg+xml', md: 'text/markdown', folded: 'application/octet-stream' };
+
 export function exportRows(viewer: Viewer): MenuRow[][] {
   const { engine, state, tab, fullNames } = viewer;
   const options = [...state.filters, ...tab.options];
-  const saveText = async (ending: string, type: string, answer: Promise<{ text: string }>) =>
-    save(viewer, ending, new Blob([(await answer).text], { type }));
+  const saveText = async (ending: keyof typeof textTypes, answer: Promise<{ text: string }>) =>
+    save(viewer, ending, new Blob([(await answer).text], { type: textTypes[ending] }));
   const copyPicture = async () => {
     await navigator.clipboard.write([new ClipboardItem({ 'image/png': drawPicture(viewer) })]);
     announce('Copied the picture');
   };
   const noClipboard = isSecureContext ? undefined : 'Browsers allow this only on localhost, over HTTPS and from disk';
-  const saveComparison = (ending: string, type: string) => () =>
-    saveText(ending, type, engine.ask('diffExport', { ...selectionOf({ ...viewer, options }), svg: ending === 'svg' }));
+  const saveComparison = (ending: 'svg' | 'md') => () =>
+    saveText(ending, engine.ask('diffExport', { ...selectionOf({ ...viewer, options }), svg: ending === 'svg' }));
   const comparison = [
-    { label: 'Comparison as SVG', run: saveComparison('svg', 'image/svg+xml') },
-    { label: 'Comparison as Markdown', run: saveComparison('md', 'text/markdown') },
+    { label: 'Comparison as SVG', run: saveComparison('svg') },
+    { label: 'Comparison as Markdown', run: saveComparison('md') },
   ];
   return [
     ...(viewer.overview.isComparison ? [comparison] : []),
@@ -61,15 +63,11 @@ export function exportRows(viewer: Viewer): MenuRow[][] {
       { label: 'Copy PNG to Clipboard', run: copyPicture, unavailable: noClipboard },
       {
         label: 'Flame Graph as SVG',
-        run: () =>
-          saveText('svg', 'image/svg+xml', engine.ask('svg', { options, fullNames, icicle: isIcicle(viewer) })),
+        run: () => saveText('svg', engine.ask('svg', { options, fullNames, icicle: isIcicle(viewer) })),
       },
     ],
     [
-      {
-        label: 'Folded Stacks',
-        run: () => saveText('folded', 'application/octet-stream', engine.ask('folded', { options })),
-      },
+      { label: 'Folded Stacks', run: () => saveText('folded', engine.ask('folded', { options })) },
       { label: 'Whole Profile (.sear)', run: async () => save(viewer, 'sear', await engine.call('file')) },
     ],
   ];

@@ -1,7 +1,7 @@
 import type { Metric, Option } from '../engine/protocol';
-import { isWaitMetric, same, timeRange, withMetric, without, withoutIdle } from '../state/options';
+import { includes, isWaitMetric, same, timeRange, withMetric, withoutIdle } from '../state/options';
 import { useSignal } from '../state/signal';
-import { useViewer } from '../state/viewer';
+import { filtersFor, useViewer } from '../state/viewer';
 import { FindingsBadge } from '../views/findings';
 import { qualityFacts } from '../views/recording_facts';
 import { Button, Chip, Choices, Select } from '../widgets/controls';
@@ -31,11 +31,8 @@ function QualityBadge() {
 }
 
 function FilterChips() {
-  const {
-    store,
-    overview,
-    state: { filters },
-  } = useViewer();
+  const { store, overview, state } = useViewer();
+  const { filters } = state;
   const describe = (option: Option) => {
     const range = timeRange([option], overview.run.elapsed);
     return range ? `${formatMoment(range.from)} – ${formatMoment(range.to)}` : option.join(' ');
@@ -80,16 +77,13 @@ function inUsualOrder(metrics: Metric[]): Metric[] {
 }
 
 function MetricSwitch() {
-  const { store, overview, metric, state } = useViewer();
+  const viewer = useViewer();
+  const { store, overview, metric, state } = viewer;
   const { metrics, hasWaits } = overview;
   const waits = hasWaits && isWaitMetric(metric.name);
-  const busy = state.filters.some(option => same(option, withoutIdle));
+  const busy = includes(state.filters, withoutIdle);
   // Idle waits would bury the rest, so they start out hidden.
-  const choose = (name: string) => {
-    const timed = metrics.some(other => other.name === name && other.timed);
-    const filters = timed ? state.filters : without(state.filters, 'time');
-    store.setFilters(withMetric(filters, name, hasWaits && isWaitMetric(name) && (busy || !waits)));
-  };
+  const choose = (name: string) => store.setFilters(filtersFor(viewer, name, busy || !waits));
   const Switch = metrics.length > 4 || metrics.some(({ name }) => name.length > 16) ? Select : Choices;
   return (
     <>

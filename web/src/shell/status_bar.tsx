@@ -3,9 +3,8 @@ import { has } from '../state/options';
 import { useViewer } from '../state/viewer';
 import { isWallClock } from '../views/flame/settings';
 import { activeView } from '../views/registry';
-import { Button } from '../widgets/controls';
+import { CopyButton } from '../widgets/controls';
 import { formatShare, kindTitles, plural } from '../widgets/format';
-import { attempt, copyText } from '../widgets/menu';
 
 function Legend() {
   const viewer = useViewer();
@@ -50,9 +49,7 @@ export function StatusBar({ totals }: { totals: Answer<'totals'> | undefined }) 
       <code class="clip" title={command} aria-label="Equivalent command">
         {command}
       </code>
-      {command && (
-        <Button label="Copy the command" icon="copy" onClick={() => attempt(() => copyText(command, 'the command'))} />
-      )}
+      {command && <CopyButton text={command} />}
     </footer>
   );
 }

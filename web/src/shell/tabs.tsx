@@ -1,5 +1,5 @@
 /** The tabs that transforms open, and the active one's switches. */
-import { has, isTransform, transformTitles, withOption } from '../state/options';
+import { has, isTransform, transformTitles } from '../state/options';
 import type { Tab } from '../state/state';
 import { useViewer } from '../state/viewer';
 import { Button } from '../widgets/controls';
@@ -30,13 +30,7 @@ function Switches() {
     <div class="switches" role="group" aria-label="Show">
       {switches.map(({ label, option, hint }) => {
         const on = !has(tab.options, option);
-        return (
-          <Button
-            {...{ label, hint }}
-            pressed={on}
-            onClick={() => store.setOptions(withOption(tab.options, option, on))}
-          />
-        );
+        return <Button {...{ label, hint }} pressed={on} onClick={() => store.setSwitch(option, on)} />;
       })}
       <Button
         label="Full names"

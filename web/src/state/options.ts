@@ -22,6 +22,9 @@ export const has = (options: readonly Option[], name: string): boolean => valueO
 
 export const same = (a: Option, b: Option): boolean => a[0] === b[0] && a[1] === b[1];
 
+export const includes = (options: readonly Option[], option: Option): boolean =>
+  options.some(other => same(other, option));
+
 export function without(options: readonly Option[], ...names: string[]): Option[] {
   return options.filter(([name]) => !names.includes(name));
 }

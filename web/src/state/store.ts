@@ -1,5 +1,6 @@
 /** The state, kept in step with the browser's history. */
 import type { Option } from '../engine/protocol';
+import { withOption } from './options';
 import { Signal } from './signal';
 import { activeTab, stateFromFragment, stateToFragment, type Settings, type State, type Tab } from './state';
 
@@ -24,66 +25,63 @@ export class Store extends Signal<State> {
   }
 
   reset(): void {
-    this.change(this.initial, 'step');
+    this.change(this.initial);
   }
 
-  setFilters(filters: readonly Option[], change: Change = 'step'): void {
-    const { tabs } = this.withTab(tab => withSettings(tab, { zoom: '' }));
-    this.change({ ...this.value, tabs, filters }, change);
+  setFilters(filters: readonly Option[]): void {
+    this.go(filters, { zoom: '' });
   }
 
   /** Both `setFilters` and `configure`, as one step. */
   go(filters: readonly Option[], settings: Settings): void {
     const zoom: Settings = filters === this.value.filters ? {} : { zoom: '' };
-    const { tabs } = this.withTab(tab => withSettings(tab, { ...zoom, ...settings }));
-    this.change({ ...this.value, tabs, filters }, 'step');
+    this.change({ filters, tabs: this.tabsWith({ ...zoom, ...settings }) });
   }
 
-  /** Sets the active tab's switches and transforms. */
-  setOptions(options: readonly Option[]): void {
-    this.change(
-      this.withTab(tab => withSettings({ ...tab, options }, noPlace)),
-      'step',
-    );
+  /** Turns one of the active tab's switches on or off. */
+  setSwitch(name: string, on: boolean): void {
+    this.change({ tabs: this.tabsWith(noPlace, withOption(activeTab(this.value).options, name, on)) });
   }
 
   /** Changes some of the active tab's settings; '' restores the default. */
-  configure(settings: Settings, change: Change = 'step'): void {
-    this.change(
-      this.withTab(tab => withSettings(tab, settings)),
-      change,
-    );
+  configure(settings: Settings, change?: Change): void {
+    this.change({ tabs: this.tabsWith(settings) }, change);
   }
 
   /** Opens a tab that looks like the active one, with other options. */
   openTab(options: readonly Option[]): void {
     const { tabs } = this.value;
-    const tab = withSettings({ ...activeTab(this.value), options }, { ...noPlace, function: '', path: '' });
-    this.change({ ...this.value, tabs: [...tabs, tab], active: tabs.length }, 'step');
+    const tab = this.tabWith({ ...noPlace, function: '', path: '' }, options);
+    this.change({ tabs: [...tabs, tab], active: tabs.length });
   }
 
   showTab(index: number): void {
     const count = this.value.tabs.length;
-    this.change({ ...this.value, active: (index + count) % count }, 'step');
+    this.change({ active: (index + count) % count });
   }
 
   closeTab(index: number): void {
     if (index === 0) return;
-    const {
-      tabs: [first, ...others],
-      active,
-    } = this.value;
+    const { tabs, active } = this.value;
+    const [first, ...others] = tabs;
     others.splice(index - 1, 1);
-    this.change({ ...this.value, tabs: [first, ...others], active: active >= index ? active - 1 : active }, 'step');
+    this.change({ tabs: [first, ...others], active: active >= index ? active - 1 : active });
   }
 
-  private withTab(change: (tab: Tab) => Tab): State {
+  /** The active tab, with these changes. */
+  private tabWith(changes: Settings, options = activeTab(this.value).options): Tab {
+    const entries = Object.entries({ ...activeTab(this.value).settings, ...changes });
+    return { options, settings: Object.fromEntries(entries.filter(([, value]) => value)) };
+  }
+
+  private tabsWith(changes: Settings, options?: readonly Option[]): State['tabs'] {
     const tabs: [Tab, ...Tab[]] = [...this.value.tabs];
-    tabs[this.value.active] = change(activeTab(this.value));
-    return { ...this.value, tabs };
+    tabs[this.value.active] = this.tabWith(changes, options);
+    return tabs;
   }
 
-  private change(state: State, change: Change): void {
+  private change(changes: Partial<State>, change: Change = 'step'): void {
+    const state = { ...this.value, ...changes };
     if (stateToFragment(state) === stateToFragment(this.value)) return;
     if (change === 'step' && this.urlTimer !== undefined) this.writeUrl('replaceState');
     this.set(state);
@@ -104,9 +102,4 @@ export class Store extends Signal<State> {
       // A sandboxed frame may refuse. The window works without its history.
     }
   }
-}
-
-function withSettings(tab: Tab, changes: Settings): Tab {
-  const entries = Object.entries({ ...tab.settings, ...changes });
-  return { ...tab, settings: Object.fromEntries(entries.filter(([, value]) => value)) };
 }

@@ -5,7 +5,7 @@ import type { Engine } from '../engine/engine';
 import type { Setup } from '../engine/load';
 import type { Metric, Option, Overview, TreeName } from '../engine/protocol';
 import { formatValue } from '../widgets/format';
-import { has, valueOf, withMetric, without } from './options';
+import { has, isWaitMetric, valueOf, withMetric, without } from './options';
 import { activeTab, type State, type Tab } from './state';
 import type { Store } from './store';
 
@@ -32,9 +32,8 @@ export interface Viewer extends Session {
 }
 
 function findMetric({ metrics }: Overview, name: string | undefined): Metric {
-  const named = metrics.find(metric => metric.name === name);
   return (
-    named ??
+    metrics.find(metric => metric.name === name) ??
     metrics.find(metric => name === 'cpu' && metric.isCpuTime) ??
     metrics.find(metric => metric.isDefault) ??
     metrics[0]
@@ -63,9 +62,16 @@ export function deriveViewer(session: Session, state: State): Viewer {
 export const withFilters = (viewer: Viewer, filters: readonly Option[]): Viewer =>
   deriveViewer(viewer, { ...viewer.state, filters });
 
-/** With a metric of its own, and all of that metric's rows. */
-export const inMetric = (viewer: Viewer, metric: string): Viewer =>
-  withFilters(viewer, withMetric(viewer.state.filters, metric));
+/** The window's filters for another metric, without a time range if that has no times. `busy` hides idle waits. */
+export function filtersFor({ overview, state }: Viewer, metric: string, busy = true): Option[] {
+  const timed = overview.metrics.some(other => other.name === metric && other.timed);
+  const filters = timed ? state.filters : without(state.filters, 'time');
+  return withMetric(filters, metric, busy && overview.hasWaits && isWaitMetric(metric));
+}
+
+/** With a metric of its own, and unless `busy` all of that metric's rows. */
+export const inMetric = (viewer: Viewer, metric: string, busy = false): Viewer =>
+  withFilters(viewer, withMetric(viewer.state.filters, metric, busy));
 
 export const ViewerContext = createContext<Viewer>(undefined as never);
 

@@ -1,7 +1,7 @@
 /** How often the most frequent traced calls were made. A click narrows the views to one of them. */
 import type { Option } from '../engine/protocol';
 import { useAnswer, useData } from '../engine/use_answer';
-import { same, without, type Span } from '../state/options';
+import { includes, without, type Span } from '../state/options';
 import { useViewer } from '../state/viewer';
 import { formatBytes, formatCount, formatDuration, plural } from '../widgets/format';
 import { paintSteps } from './thread_painter';
@@ -32,7 +32,7 @@ function useTracks(): Track[] {
   const others = filters.filter(option => !isChoice(option));
   return (useWholeRun().calls ?? []).map(({ name, label, count }) => {
     const choice: Option = ['where', `${label}=${name}`];
-    const selected = filters.some(option => same(option, choice));
+    const selected = includes(filters, choice);
     // Only the metrics of calls have this label.
     const canChoose = selected || metric.name.startsWith('call');
     return {
@@ -44,7 +44,7 @@ function useTracks(): Track[] {
       height: 22,
       selected,
       included: selected || others.length === filters.length,
-      select: canChoose ? () => store.go(selected ? others : [...others, choice], {}) : undefined,
+      select: canChoose ? () => store.setFilters(selected ? others : [...others, choice]) : undefined,
     };
   });
 }

@@ -1,7 +1,7 @@
 /** The thread list: a track for all threads, for each process and for each thread, which shows its cost over time. */
 import type { Option, ProcessRow, ThreadRow } from '../engine/protocol';
 import { useData } from '../engine/use_answer';
-import { asGlob, same, withMetric, without } from '../state/options';
+import { asGlob, includes, same, withMetric, without } from '../state/options';
 import { useViewer, type Viewer } from '../state/viewer';
 import { usePainter, type ThreadTrack } from './thread_painter';
 import { showsStates } from './thread_states';
@@ -15,7 +15,7 @@ const processOption = (process: ProcessRow): Option => ['process', String(proces
 function choose({ store, state: { filters } }: Viewer, option: Option | undefined, extend: boolean): void {
   const rest = without(filters, 'thread', 'process');
   const kept = filters.filter(other => extend && option && other[0] === option[0] && !same(other, option));
-  const added = option && !(extend && filters.some(other => same(other, option))) ? [option] : [];
+  const added = option && !(extend && includes(filters, option)) ? [option] : [];
   store.setFilters([...rest, ...kept, ...added]);
 }
 
@@ -43,11 +43,8 @@ function useThreadList(viewer: Viewer) {
 
 function useTracks(): ThreadTrack[] {
   const viewer = useViewer();
-  const {
-    options,
-    state: { filters },
-    format,
-  } = viewer;
+  const { options, format } = viewer;
+  const { filters } = viewer.state;
   const everyThread = without(options, 'thread', 'process');
   const listed = useThreadList(viewer);
   const inRange = useThreads(everyThread);
@@ -70,8 +67,8 @@ function useTracks(): ThreadTrack[] {
     share: (totals.get(id) ?? 0) / (inRange.total || 1),
     isOneThread: id.startsWith('thread'),
     height: level ? 22 : 28,
-    selected: option ? filters.some(other => same(other, option)) : unfiltered,
-    included: unfiltered || included.has(id) || filters.some(other => option && same(other, option)),
+    selected: option ? includes(filters, option) : unfiltered,
+    included: unfiltered || included.has(id) || (!!option && includes(filters, option)),
     select: extend => choose(viewer, option, extend),
   });
   const tidUses = new Map<number, number>();

@@ -12,18 +12,13 @@ const grip = 5;
 
 /** `width` is that of the lanes, in pixels. Spans are in nanoseconds. */
 export function useTimeRange(width: number) {
-  const {
-    store,
-    state: { filters },
-    overview,
-    setting,
-  } = useViewer();
+  const { store, state, overview, setting } = useViewer();
   const duration = Math.max(overview.run.elapsed, 1);
   const zoom = spanFromText(setting('timeline'));
   const shown = { from: zoom.from * duration, to: zoom.to * duration };
   const pixel = (shown.to - shown.from) / Math.max(width, 1);
   const [draft, setDraft] = useState<Span>();
-  const range = draft ?? timeRange(filters, duration);
+  const range = draft ?? timeRange(state.filters, duration);
 
   /** Rounds to about a pixel, so that the command line is short. */
   function between(a: number, b: number): Span | undefined {

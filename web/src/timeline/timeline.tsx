@@ -4,10 +4,10 @@ import { useViewer } from '../state/viewer';
 import { Button } from '../widgets/controls';
 import { formatDuration } from '../widgets/format';
 import { handleKey } from '../widgets/keys';
-import { clamp, prepareCanvas, useSize, useTheme, type Point } from '../widgets/measure';
+import { clamp, prepareCanvas, useSize, useTheme } from '../widgets/measure';
 import { Ruler } from '../widgets/ruler';
 import { Splitter } from '../widgets/splitter';
-import { Tip } from '../widgets/tip';
+import { Tip, useHover } from '../widgets/tip';
 import { showsStates, StateLegend } from './thread_states';
 import { useTimeRange } from './time_range';
 import { trackSources, type Track, type TrackPainter } from './tracks';
@@ -39,10 +39,8 @@ function TrackRow({ row: { track, top }, width, paint }: { row: Row; width: numb
     () => void (canvas.current && paint?.(prepareCanvas(canvas.current, size), track, size, theme)),
     [paint, theme],
   );
-  const [pointer, setPointer] = useState<Point & { fraction: number }>();
-  const explanation = pointer && paint?.explain?.(track, pointer.fraction);
-  const onPointerMove = ({ clientX: x, clientY: y, offsetX, buttons }: PointerEvent) =>
-    setPointer(buttons ? undefined : { x, y, fraction: offsetX / width });
+  const [pointer, hoverHandlers] = useHover();
+  const explanation = pointer && paint?.explain?.(track, pointer.offsetX / width);
   return (
     <div
       class={`track level-${track.level}`}
@@ -57,7 +55,7 @@ function TrackRow({ row: { track, top }, width, paint }: { row: Row; width: numb
         <small>{track.detail}</small>
         <span class="number">{track.value}</span>
       </div>
-      <canvas ref={canvas} style={size} onPointerMove={onPointerMove} onPointerLeave={() => setPointer(undefined)} />
+      <canvas ref={canvas} style={size} {...hoverHandlers} />
       {explanation && <Tip at={pointer}>{explanation}</Tip>}
     </div>
   );

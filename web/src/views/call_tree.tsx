@@ -8,7 +8,7 @@ import { Icon } from '../widgets/icon';
 import { attempt } from '../widgets/menu';
 import { Table, useRowWindow } from '../widgets/table';
 import { frameKeys, openFrameMenu, unfoldRecursion, type FrameRef } from './frame_actions';
-import { toColumns, Twisty } from './table/cells';
+import { outlineAttributes, toColumns, Twisty } from './table/cells';
 
 type TreeRow = Drawn<CallRow>;
 
@@ -101,10 +101,7 @@ export function CallTree({ label, tree, calls, path, onSelect }: CallTreeProps) 
       columns={columns}
       page={page}
       selected={pending || path === undefined ? undefined : page?.selected}
-      rowAttributes={row => ({
-        'aria-level': row.depth + 1,
-        'aria-expanded': row.outline.hasChildren ? row.outline.open : undefined,
-      })}
+      rowAttributes={outlineAttributes}
       keys={row => ({
         ...frameKeys(viewer, frameOf(row)),
         ArrowRight: () => row.outline.hasChildren && calls.open(row.outline.path),

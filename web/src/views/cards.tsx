@@ -37,7 +37,7 @@ export function FrameButton({ viewer, frame, view, class: style = 'ranked', chil
       onClick={() => showFrame(viewer, frame, view)}
       onContextMenu={event => {
         event.preventDefault();
-        openFrameMenu(viewer, frame, { x: event.clientX, y: event.clientY });
+        openFrameMenu(viewer, frame, event);
       }}
       onKeyDown={event => {
         const at = below(event.currentTarget);

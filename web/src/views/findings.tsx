@@ -2,12 +2,10 @@
 import { useState } from 'preact/hooks';
 import type { Datum, Finding } from '../engine/protocol';
 import { useData } from '../engine/use_answer';
-import { isWaitMetric, withMetric, without } from '../state/options';
-import { useViewer, withFilters, type Viewer } from '../state/viewer';
-import { Button, Prose } from '../widgets/controls';
+import { filtersFor, useViewer, withFilters, type Viewer } from '../state/viewer';
+import { Button, CopyButton, Prose } from '../widgets/controls';
 import { plural } from '../widgets/format';
 import { Icon } from '../widgets/icon';
-import { attempt, copyText } from '../widgets/menu';
 import { FrameButton } from './cards';
 import { frameOf, showFrame } from './frame_actions';
 import { Location } from './table/cells';
@@ -20,21 +18,13 @@ function useFindings({ options }: Viewer, wanted = true): Datum<Finding>[] {
   return useData('findings', wanted ? options : undefined, { background: true })?.rows ?? [];
 }
 
-/** The window in the metric that the finding is about. */
-function viewerFor(viewer: Viewer, { metric: name }: Finding): Viewer {
-  const { overview, state, metric } = viewer;
-  if (name === metric.name) return viewer;
-  const timed = overview.metrics.some(other => other.name === name && other.timed);
-  const filters = timed ? state.filters : without(state.filters, 'time');
-  return withFilters(viewer, withMetric(filters, name, overview.hasWaits && isWaitMetric(name)));
-}
-
 const sentence = (text: string): string => text && `${text}. `;
 
 function FindingRow({ finding }: { finding: Datum<Finding> }) {
   const { kind, tag, headline, evidence, advice, next } = finding;
   const viewer = useViewer();
-  const about = viewerFor(viewer, finding);
+  const about =
+    finding.metric === viewer.metric.name ? viewer : withFilters(viewer, filtersFor(viewer, finding.metric));
   const frame = frameOf(finding);
   return (
     <li class="finding" data-kind={kind}>
@@ -61,14 +51,7 @@ function FindingRow({ finding }: { finding: Datum<Finding> }) {
           <code class="quiet clip" title={next}>
             {next}
           </code>
-          {next && (
-            <Button
-              label={`Copy ${next}`}
-              hint="Copy the command"
-              icon="copy"
-              onClick={() => attempt(() => copyText(next, 'the command'))}
-            />
-          )}
+          {next && <CopyButton text={next} label={`Copy ${next}`} hint="Copy the command" />}
         </div>
       </div>
     </li>

@@ -1,8 +1,6 @@
-import type { FunctionComponent } from 'preact';
 import type { FrameKind } from '../engine/protocol';
 import { useAnswer, useData } from '../engine/use_answer';
-import { withMetric } from '../state/options';
-import { inMetric, useViewer, withFilters } from '../state/viewer';
+import { inMetric, useViewer } from '../state/viewer';
 import { Prose } from '../widgets/controls';
 import { formatBytes, formatDuration, formatShare, kindTitles, plural } from '../widgets/format';
 import { Icon } from '../widgets/icon';
@@ -12,12 +10,8 @@ import { qualityFacts, runFacts, type Fact } from './recording_facts';
 import type { View } from './registry';
 
 function Figures() {
-  const {
-    overview: { run, metrics },
-    options,
-    metric,
-    format,
-  } = useViewer();
+  const { overview, options, metric, format } = useViewer();
+  const { run, metrics } = overview;
   const totals = useAnswer('totals', { options, words: [] }).answer;
   const cpu = run.user + run.system;
   const heapPeak = metrics.find(({ name }) => name === 'peak-bytes')?.total;
@@ -51,27 +45,11 @@ function Figures() {
   );
 }
 
-function OwnCode() {
-  return (
-    <Card title="In your code" detail="with library cost counted in its caller">
-      <Ranking viewer={useViewer()} table="own_code" />
-    </Card>
-  );
-}
-
-function Leaves() {
-  return (
-    <Card title="Hottest functions" detail="by their own cost">
-      <Ranking viewer={useViewer()} table="hottest" />
-    </Card>
-  );
-}
-
 /** Idle waits have a card of their own, so that they do not bury the rest. */
 function Waits() {
   const viewer = useViewer();
   const all = inMetric(viewer, 'wait');
-  const busy = withFilters(viewer, withMetric(viewer.state.filters, 'wait', true));
+  const busy = inMetric(viewer, 'wait', true);
   const options = viewer.overview.hasWaits ? all.options : undefined;
   const [classes, idle] = [useData('wait_classes', options), useData('idle', options, { count: 1 })];
   const parts = classes?.rows.map(({ state, name, wait }) => ({ kind: `state-${state}`, title: name, value: wait }));
@@ -139,21 +117,32 @@ function Recording() {
   );
 }
 
-/** In order. One with nothing to say renders nothing. */
-const sections: FunctionComponent[] = [Figures, Findings, OwnCode, Leaves, Waits, Modules, Recording];
+/** A section with nothing to say renders nothing. */
+function SummaryView() {
+  const viewer = useViewer();
+  return (
+    <div class="summary" tabIndex={-1}>
+      <div>
+        <Figures />
+        <Findings />
+        <Card title="In your code" detail="with library cost counted in its caller">
+          <Ranking viewer={viewer} table="own_code" />
+        </Card>
+        <Card title="Hottest functions" detail="by their own cost">
+          <Ranking viewer={viewer} table="hottest" />
+        </Card>
+        <Waits />
+        <Modules />
+        <Recording />
+      </div>
+    </div>
+  );
+}
 
 export const summaryView: View = {
   id: 'summary',
   title: 'Summary',
   icon: 'summary',
-  Component: () => (
-    <div class="summary" tabIndex={-1}>
-      <div>
-        {sections.map(Section => (
-          <Section />
-        ))}
-      </div>
-    </div>
-  ),
+  Component: SummaryView,
   command: ({ setup }) => ['report', ...setup.files, '--view', 'summary'],
 };

@@ -1,5 +1,4 @@
 import { useAnswer } from '../engine/use_answer';
-import { withOption } from '../state/options';
 import { useViewer } from '../state/viewer';
 import { Button, Choices } from '../widgets/controls';
 import { attempt } from '../widgets/menu';
@@ -9,7 +8,7 @@ import { selectFrame } from './frame_actions';
 import type { View } from './registry';
 
 function Toolbar({ onHotPath, onCollapse }: { onHotPath: () => void; onCollapse: () => void }) {
-  const { store, tab, tree } = useViewer();
+  const { store, tree } = useViewer();
   return (
     <div class="toolbar">
       <Choices
@@ -19,7 +18,7 @@ function Toolbar({ onHotPath, onCollapse }: { onHotPath: () => void; onCollapse:
           { value: 'top-down', label: 'Top-down' },
           { value: 'bottom-up', label: 'Bottom-up' },
         ]}
-        onChange={value => store.setOptions(withOption(tab.options, 'invert', value === 'bottom-up'))}
+        onChange={value => store.setSwitch('invert', value === 'bottom-up')}
       />
       <Button
         label="Expand hot path"

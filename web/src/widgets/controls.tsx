@@ -1,6 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import type { Failure } from '../engine/protocol';
+import { capitalized } from './format';
 import { Icon, type IconName } from './icon';
+import { attempt, copyText } from './menu';
 
 interface ButtonProps {
   /** Its name, which is shown unless there is an icon or other content. */
@@ -28,7 +30,17 @@ export function Button({ label, hint, icon, pressed, disabled, onClick, children
   );
 }
 
-export interface Choice {
+interface CopyButtonProps extends Partial<ButtonProps> {
+  text: string;
+  /** What the text is, as in "Copied the link". */
+  what?: string;
+}
+
+export function CopyButton({ text, what = 'the command', ...props }: CopyButtonProps) {
+  return <Button label={`Copy ${what}`} icon="copy" onClick={() => attempt(() => copyText(text, what))} {...props} />;
+}
+
+interface Choice {
   value: string;
   label: string;
   hint?: string;
@@ -87,17 +99,14 @@ export function Prose({ text }: { text: string }) {
   return <>{text.split('`').map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
 }
 
+type NoticeProps = Failure & { alert?: boolean; children?: ComponentChildren };
+
 /** Stands where a view would be. */
-export function Notice({
-  message,
-  advice,
-  alert,
-  children,
-}: Failure & { alert?: boolean; children?: ComponentChildren }) {
+export function Notice({ message, advice, alert, children }: NoticeProps) {
   return (
     <div class="notice" role={alert ? 'alert' : 'note'}>
       <Icon name={alert ? 'warning' : 'info'} />
-      <h2>{message.charAt(0).toUpperCase() + message.slice(1)}</h2>
+      <h2>{capitalized(message)}</h2>
       {advice && (
         <p>
           <Prose text={advice} />

@@ -27,13 +27,7 @@ export function formatDuration(nanoseconds: number): string {
 /** With no digit lost, as an option takes it. */
 export function formatExactDuration(nanoseconds: number): string {
   const whole = Math.round(nanoseconds);
-  const [size, unit] = (
-    [
-      [1e9, 's'],
-      [1e6, 'ms'],
-      [1e3, 'us'],
-    ] as const
-  ).find(([size]) => whole >= size) ?? [1, 'ns'];
+  const [unit, size] = Object.entries({ s: 1e9, ms: 1e6, us: 1e3 }).find(([, size]) => whole >= size) ?? ['ns', 1];
   return whole ? `${whole / size}${unit}` : '0s';
 }
 
@@ -58,6 +52,8 @@ export function formatShare(part: number, whole: number): string {
   if (part && Number(text) === 0) return '<0.1%';
   return text === '100.0' ? '>99.9%' : `${text}%`;
 }
+
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 

@@ -1,5 +1,7 @@
 export type KeyActions = Record<string, (() => void) | undefined>;
 
+export const menuKeys = (show: () => void): KeyActions => ({ '.': show, 'Shift+F10': show, ContextMenu: show });
+
 export const isTyping = (event: Event): boolean =>
   event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
 

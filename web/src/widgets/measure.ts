@@ -55,7 +55,10 @@ const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
 function readTheme(): Theme {
   const style = getComputedStyle(document.documentElement);
-  return { dark: darkScheme.matches, get: variable => style.getPropertyValue(`--${variable}`).trim() };
+  // Reading a variable is slow enough to matter over thousands of boxes.
+  const values: Record<string, string> = {};
+  const get = (variable: string) => (values[variable] ??= style.getPropertyValue(`--${variable}`).trim());
+  return { dark: darkScheme.matches, get };
 }
 
 export const theme = new Signal(readTheme());
@@ -64,7 +67,7 @@ darkScheme.addEventListener('change', () => theme.set(readTheme()));
 export const useTheme = (): Theme => useSignal(theme);
 
 /** Follows a press of the main button. `move` is called only once the pointer has left its place. */
-export function followDrag(press: PointerEvent, move: (moved: Point) => void, end: (dragged: boolean) => void): void {
+export function followDrag(press: PointerEvent, move: (moved: Point) => void, end?: (dragged: boolean) => void): void {
   if (press.button) return;
   const stop = new AbortController();
   let dragged = false;
@@ -75,7 +78,7 @@ export function followDrag(press: PointerEvent, move: (moved: Point) => void, en
   };
   const onEnd = () => {
     stop.abort();
-    end(dragged);
+    end?.(dragged);
   };
   addEventListener('pointermove', onMove, { signal: stop.signal });
   addEventListener('pointerup', onEnd, { signal: stop.signal });

@@ -41,34 +41,18 @@ export function attempt(action: () => void | Promise<void>): void {
 }
 
 function Item({ item, name }: { item: MenuItem; name: string }) {
-  const shared = { role: 'menuitem', 'aria-label': name, tabIndex: -1, title: item.unavailable } as const;
-  const content = (
-    <>
-      {item.label}
-      {item.shortcut && <kbd>{item.shortcut}</kbd>}
-    </>
-  );
-  if (item.unavailable)
-    return (
-      <span {...shared} aria-disabled="true">
-        {content}
-      </span>
-    );
   const onClick = () => {
     menu.set(undefined);
     if (item.run) attempt(item.run);
   };
   const onPointerMove = (event: { currentTarget: HTMLElement }) => event.currentTarget.focus();
-  if (item.href)
-    return (
-      <a {...shared} {...{ onClick, onPointerMove }} href={item.href}>
-        {content}
-      </a>
-    );
+  const Tag = item.unavailable ? 'span' : item.href ? 'a' : 'button';
+  const own = item.unavailable ? { 'aria-disabled': true } : { onClick, onPointerMove, href: item.href };
   return (
-    <button {...shared} {...{ onClick, onPointerMove }}>
-      {content}
-    </button>
+    <Tag role="menuitem" aria-label={name} tabIndex={-1} title={item.unavailable} {...own}>
+      {item.label}
+      {item.shortcut && <kbd>{item.shortcut}</kbd>}
+    </Tag>
   );
 }
 

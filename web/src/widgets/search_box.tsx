@@ -22,12 +22,12 @@ interface SearchBoxProps {
   label: string;
   /** The setting that holds the text. */
   name: string;
-  invalid: boolean;
+  invalid?: boolean;
   keys?: KeyActions;
   children?: ComponentChildren;
 }
 
-export function SearchBox({ label, name, invalid, keys, children }: SearchBoxProps) {
+export function SearchBox({ label, name, invalid = false, keys, children }: SearchBoxProps) {
   const { store, setting } = useViewer();
   const leave = () => {
     store.configure({ [name]: '' }, 'adjust');

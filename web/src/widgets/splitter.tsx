@@ -24,11 +24,7 @@ export function Splitter({ label, axis, onResize }: SplitterProps) {
       onPointerDown={event => {
         const start = sizeBefore(event.currentTarget);
         event.preventDefault();
-        followDrag(
-          event,
-          moved => onResize(start + moved[axis]),
-          () => undefined,
-        );
+        followDrag(event, moved => onResize(start + moved[axis]));
       }}
       onKeyDown={event => {
         const by = (step: number) => () => onResize(sizeBefore(event.currentTarget) + step);

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Icon } from './icon';
-import { handleKey, type KeyActions } from './keys';
+import { handleKey, menuKeys, type KeyActions } from './keys';
 import { clamp, useSize, type Point } from './measure';
 
 const rowHeight = 24;
@@ -41,13 +41,13 @@ export interface TableProps<Row> {
   /** Of all `count` rows, those from `first`. */
   page: { count: number; first: number; rows: Row[] } | undefined;
   /** An index, or -1; undefined while it is not known. */
-  selected: number | undefined;
+  selected?: number;
   sorted?: { key: string; ascending: boolean; onSort: (key: string) => void };
   rowAttributes?: (row: Row) => Record<`${'aria' | 'data'}-${string}`, unknown>;
   /** Keys for the selected row. */
   keys?: (row: Row) => KeyActions;
   onWindow?: (window: RowWindow) => void;
-  onSelect: (row: Row, index: number) => void;
+  onSelect?: (row: Row, index: number) => void;
   onActivate?: (row: Row) => void;
   onMenu?: (row: Row, at: Point) => void;
 }
@@ -117,7 +117,7 @@ export function Table<Row>(props: TableProps<Row>) {
     const index = clamp(wantedIndex, 0, count - 1);
     const row = rowAt(index);
     setCursor({ index, owed: !row });
-    if (row) onSelect(row, index);
+    if (row) onSelect?.(row, index);
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -135,7 +135,7 @@ export function Table<Row>(props: TableProps<Row>) {
       Home: by(-count),
       End: by(count),
       Enter: () => current && props.onActivate?.(current),
-      ...(onMenu && { '.': showMenu, 'Shift+F10': showMenu, ContextMenu: showMenu }),
+      ...(onMenu && menuKeys(showMenu)),
       ...(current && props.keys?.(current)),
     });
   }
@@ -146,7 +146,7 @@ export function Table<Row>(props: TableProps<Row>) {
     const onContextMenu = (event: MouseEvent) => {
       event.preventDefault();
       moveTo(index);
-      onMenu?.(row, { x: event.clientX, y: event.clientY });
+      onMenu?.(row, event);
     };
     return (
       <div

@@ -22,19 +22,11 @@ function Tooltip({ box: { name, total }, at }: { box: Box; at: Point }) {
     'of total': total.shares,
   };
   return (
-    <Tip at={at} title={name}>
+    <Tip at={at} title={name} figures={Object.entries(figures)}>
       <p>
         <i class="dot" data-change={total.kind} />
         {total.kind === 'noise' ? 'within noise' : total.kind}: {total.relative}
       </p>
-      <dl>
-        {Object.entries(figures).map(([title, figure]) => (
-          <div>
-            <dt>{title}</dt>
-            <dd>{figure}</dd>
-          </div>
-        ))}
-      </dl>
     </Tip>
   );
 }
@@ -99,7 +91,7 @@ export function DiffFlame() {
     boxes[Number((target as HTMLElement).closest<HTMLElement>('[data-index]')?.dataset.index)];
   const onPointerMove = (event: PointerEvent) => {
     const box = boxAt(event);
-    setHovered(box && { box, at: { x: event.clientX, y: event.clientY } });
+    setHovered(box && { box, at: event });
   };
   return (
     <div class="diff-flame" ref={scroller} role="img" aria-label="Differential flame graph">

@@ -44,7 +44,7 @@ const functionColumns: Column<Compared>[] = [
     width: 'minmax(0, 1fr)',
     class: 'frame',
     sort: 'name',
-    cell: row => <FrameName row={{ ...row, inlined: false }} />,
+    cell: row => <FrameName row={row} />,
   },
 ];
 
@@ -120,7 +120,6 @@ export function DiffLines() {
           page={{ count: rows.length, first: 0, rows }}
           selected={rows.findIndex(row => row.total && row.total.kind !== 'noise')}
           rowAttributes={row => ({ 'data-mark': row.mark })}
-          onSelect={() => undefined}
         />
       ) : (
         answer && <p class="absent quiet">The profiles have no source lines for this function.</p>

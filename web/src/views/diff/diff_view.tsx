@@ -2,9 +2,10 @@
 import { useState } from 'preact/hooks';
 import type { Answer } from '../../engine/protocol';
 import { useAnswer } from '../../engine/use_answer';
-import { has, withOption } from '../../state/options';
+import { has } from '../../state/options';
 import { useViewer } from '../../state/viewer';
 import { Button, Choices, Notice } from '../../widgets/controls';
+import { capitalized } from '../../widgets/format';
 import { attempt, copyText } from '../../widgets/menu';
 import { SearchBox } from '../../widgets/search_box';
 import { Splitter } from '../../widgets/splitter';
@@ -53,11 +54,7 @@ function Toolbar() {
         onChange={widths => store.configure({ widths })}
       />
       <div class="choices">
-        <Button
-          label="Inverted"
-          pressed={inverted}
-          onClick={() => store.setOptions(withOption(tab.options, 'invert', !inverted))}
-        />
+        <Button label="Inverted" pressed={inverted} onClick={() => store.setSwitch('invert', !inverted)} />
       </div>
       <Button
         label="1:1"
@@ -69,13 +66,13 @@ function Toolbar() {
         {changeKinds.map(kind => (
           <span>
             <i class="dot" data-change={kind} />
-            {kind.charAt(0).toUpperCase() + kind.slice(1)}
+            {capitalized(kind)}
           </span>
         ))}
       </div>
       <span class="spacer" />
       <Button label="Copy as Markdown" icon="copy" onClick={() => attempt(copy)} />
-      <SearchBox label="Filter functions" name="filter" invalid={false} />
+      <SearchBox label="Filter functions" name="filter" />
     </div>
   );
 }

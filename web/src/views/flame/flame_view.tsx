@@ -1,6 +1,6 @@
 import { useRef } from 'preact/hooks';
 import { useData } from '../../engine/use_answer';
-import { has, withMetric, withOption } from '../../state/options';
+import { has, withMetric } from '../../state/options';
 import { noPlace } from '../../state/store';
 import { useViewer } from '../../state/viewer';
 import { threadTitle } from '../../timeline/thread_tracks';
@@ -76,7 +76,7 @@ function Toolbar({ graph }: { graph: Graph }) {
             label="Inverted"
             hint="Start from the functions that were running, and stack their callers on them"
             pressed={inverted}
-            onClick={() => store.setOptions(withOption(tab.options, 'invert', !inverted))}
+            onClick={() => store.setSwitch('invert', !inverted)}
           />
         </div>
       )}

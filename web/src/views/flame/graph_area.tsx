@@ -3,7 +3,7 @@ import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Span } from '../../state/options';
 import { useViewer } from '../../state/viewer';
-import { handleKey } from '../../widgets/keys';
+import { handleKey, menuKeys } from '../../widgets/keys';
 import { followDrag, useTheme, type Point } from '../../widgets/measure';
 import { focusSearch } from '../../widgets/search_box';
 import { panned, wheeled, whole, zoomed } from '../../widgets/zoom';
@@ -14,8 +14,6 @@ import { edgesOf, rowHeight, rowTop } from './paint';
 import { inTimeOrder, isIcicle, zoomTo } from './settings';
 import { Tooltip } from './tooltip';
 import { frameOf, type Graph } from './use_graph';
-
-const pointOf = (event: MouseEvent): Point => ({ x: event.clientX, y: event.clientY });
 
 /** Zooms about the selected box, if there is one in view. */
 export function zoomedAtSelection({ boxes, selected, span }: Graph, factor: number): Span {
@@ -78,7 +76,6 @@ export function GraphArea({ graph, scroller }: { graph: Graph; scroller: RefObje
       graph.showRow({ depth: box.depth, room: 2 });
     };
     const [toChild, toParent] = [move(box => boxes?.widestChild(box)), move(box => box.parent)];
-    const menu = () => selected && showMenu(selected, pointOn(selected));
     handleKey(event, {
       ArrowUp: icicle ? toParent : toChild,
       ArrowDown: icicle ? toChild : toParent,
@@ -93,9 +90,7 @@ export function GraphArea({ graph, scroller }: { graph: Graph; scroller: RefObje
       Enter: () => selected && graph.focus(selected),
       Escape: () =>
         pointer === 'keyboard' ? setPointer(undefined) : viewer.store.configure({ search: '', scope: '' }),
-      '.': menu,
-      'Shift+F10': menu,
-      ContextMenu: menu,
+      ...menuKeys(() => selected && showMenu(selected, pointOn(selected))),
       ...(selected && frameKeys(viewer, frameOf(viewer, selected))),
     });
   }
@@ -112,7 +107,7 @@ export function GraphArea({ graph, scroller }: { graph: Graph; scroller: RefObje
   }
 
   const onBox = (action: (box: Box) => void) => (event: MouseEvent) => {
-    const box = boxAt(pointOf(event));
+    const box = boxAt(event);
     if (box && !dragged.current) action(box);
   };
   const hovered = pointer && pointer !== 'keyboard' ? boxAt(pointer) : undefined;
@@ -131,14 +126,14 @@ export function GraphArea({ graph, scroller }: { graph: Graph; scroller: RefObje
         data-drawn={boxes && ''}
         onScroll={event => graph.setOffset(Math.abs(event.currentTarget.scrollTop))}
         onWheel={event => steer(wheeled(span, event, event.currentTarget))}
-        onPointerMove={event => setPointer(event.buttons ? undefined : pointOf(event))}
+        onPointerMove={event => setPointer(event.buttons ? undefined : event)}
         onPointerLeave={() => setPointer(undefined)}
         onBlur={() => setPointer(undefined)}
         onClick={onBox(graph.select)}
         onDblClick={onBox(graph.focus)}
         onContextMenu={event => {
           event.preventDefault();
-          showMenu(boxAt(pointOf(event)), pointOf(event));
+          showMenu(boxAt(event), event);
         }}
         {...{ onKeyDown, onPointerDown }}
       >

@@ -79,10 +79,7 @@ function waitingStripes(context: CanvasRenderingContext2D): CanvasPattern | stri
 }
 
 function paintRow(context: CanvasRenderingContext2D, scene: Scene, row: Box[], top: number): void {
-  const {
-    theme,
-    boxes: { packed },
-  } = scene;
+  const { theme, boxes } = scene;
   const [muted, mutedText, text] = [theme.get('unmatched'), theme.get('quiet'), theme.get('on-frame')];
   const scale = context.getTransform().a;
   const snap = (x: number) => Math.round(x * scale) / scale;
@@ -91,7 +88,7 @@ function paintRow(context: CanvasRenderingContext2D, scene: Scene, row: Box[], t
     if (to <= from) continue;
     const left = snap(from);
     const width = Math.max(snap(to) - left - (to - from > 3 ? 1 : 0), box.matched ? 1.5 : 1 / scale);
-    const faded = packed.searching && !box.matched;
+    const faded = boxes.packed.searching && !box.matched;
     context.fillStyle = faded ? muted : fillOf(box, theme.dark);
     context.globalAlpha = box.sliver && !box.matched ? 0.5 : 1;
     if (width < 8) {

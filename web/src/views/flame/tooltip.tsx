@@ -17,43 +17,25 @@ export function Tooltip({ box, total, at }: { box: Box; total: number; at: Point
     box.step > 0 && box.kind !== 'synthetic' && kindTitles[box.kind],
     box.inlined && 'inlined',
   ];
-  const timed = inTimeOrder(viewer);
+  const { metric, format } = viewer;
   return (
-    <Tip at={at} title={frame?.name ?? box.name}>
+    <Tip
+      at={at}
+      title={frame?.name ?? box.name}
+      figures={[
+        inTimeOrder(viewer) ? ['duration', formatDuration(box.value)] : [metric.name, format(box.value)],
+        ['on the CPU', isWallClock(viewer) && format(box.value - box.part)],
+        ['waiting', isWallClock(viewer) && format(box.part)],
+        ['of parent', box.parent && formatShare(box.value, box.parent.value)],
+        ['of total', formatShare(box.value, total)],
+      ]}
+    >
       <p>
         <i class={`dot ${box.kind} ${box.inlined ? 'inlined' : ''}`} />
         {origin.filter(Boolean).join(' · ') || (box.step < 0 ? 'Thread' : 'Everything selected')}
       </p>
       {frame?.file && <p class="path">{formatLocation(frame.file, frame.line)}</p>}
       {box.mergedStacks > 0 && <p>{plural(box.mergedStacks, 'recursive stack')} merged</p>}
-      <dl>
-        <div>
-          <dt>{timed ? 'duration' : viewer.metric.name}</dt>
-          <dd>{(timed ? formatDuration : viewer.format)(box.value)}</dd>
-        </div>
-        {isWallClock(viewer) && (
-          <>
-            <div>
-              <dt>on the CPU</dt>
-              <dd>{viewer.format(box.value - box.part)}</dd>
-            </div>
-            <div>
-              <dt>waiting</dt>
-              <dd>{viewer.format(box.part)}</dd>
-            </div>
-          </>
-        )}
-        {box.parent && (
-          <div>
-            <dt>of parent</dt>
-            <dd>{formatShare(box.value, box.parent.value)}</dd>
-          </div>
-        )}
-        <div>
-          <dt>of total</dt>
-          <dd>{formatShare(box.value, total)}</dd>
-        </div>
-      </dl>
     </Tip>
   );
 }

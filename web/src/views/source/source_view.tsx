@@ -13,11 +13,8 @@ import { costliest, Listing, onSameLine, useListedRows, type ListedRow } from '.
 /** The costliest functions, the user's own first, and the selected one. Selects one if there is none. */
 function FunctionChoice() {
   const viewer = useViewer();
-  const {
-    options,
-    fullNames,
-    selected: { function: id },
-  } = viewer;
+  const { options, fullNames } = viewer;
+  const id = viewer.selected.function;
   const costliestRows = { sort: 'self', count: 40 };
   const rows = useData('functions', options, costliestRows)?.rows;
   const frame = useAnswer('frame', { options, function: id }).answer;
@@ -117,7 +114,7 @@ function SourceView() {
         />
       </div>
       {source?.rows.length === 0 ? (
-        <Notice message="This function has no samples in the selection" advice="" />
+        <Notice message="This function has no samples in the selection" />
       ) : (
         <div class="panes listings">
           {layout !== 'assembly' && (

@@ -65,6 +65,11 @@ export function CellView({ cell, kind = '', isName, width }: CellProps) {
 
 export const kindOf = (row: Drawn): string | undefined => row.cells.find(cell => cell.kind)?.kind;
 
+export const outlineAttributes = ({ outline }: Drawn) => ({
+  'aria-level': outline.depth + 1,
+  'aria-expanded': outline.hasChildren ? outline.open : undefined,
+});
+
 const indent = 14;
 /** As a multiple of a digit's. */
 const letterWidth = 1.15;

@@ -8,7 +8,7 @@ import { noPlace } from '../../state/store';
 import type { Viewer } from '../../state/viewer';
 import { Table, useRowWindow, type TableProps } from '../../widgets/table';
 import { frameKeys, frameOf, openFrameMenu, showFrame } from '../frame_actions';
-import { toColumns, Twisty } from './cells';
+import { outlineAttributes, toColumns, Twisty } from './cells';
 
 interface TableChoices extends Browsing {
   /** Its order is kept in the settings PREFIXsort and PREFIXreversed. Without it, the table keeps its order. */
@@ -86,19 +86,13 @@ export function ModelTable<Row>({ table, nameOf, ...props }: ModelTableProps<Row
     <Table
       role={opens ? 'treegrid' : 'grid'}
       {...{ columns, page }}
-      selected={undefined}
       sorted={table.sorted}
-      rowAttributes={({ outline }) =>
-        opens
-          ? { 'aria-level': outline.depth + 1, 'aria-expanded': outline.hasChildren ? outline.open : undefined }
-          : {}
-      }
+      rowAttributes={opens && outlineAttributes}
       keys={row => ({
         ...frameKeys(viewer, frameOf(row)),
         ...(opens && { ArrowRight: () => opens(row, true), ArrowLeft: () => opens(row, false) }),
       })}
       onWindow={table.onWindow}
-      onSelect={() => undefined}
       onActivate={row => (row.subject.function ? showFrame(viewer, frameOf(row), 'source') : narrowTo(viewer, row))}
       onMenu={(row, at) => row.subject.function && openFrameMenu(viewer, frameOf(row), at)}
       {...props}

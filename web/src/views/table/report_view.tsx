@@ -2,8 +2,7 @@
 import type { Block, ReportView } from '../../engine/protocol';
 import { useAnswer } from '../../engine/use_answer';
 import { inMetric, useViewer, type Viewer } from '../../state/viewer';
-import { Button, Prose } from '../../widgets/controls';
-import { attempt, copyText } from '../../widgets/menu';
+import { CopyButton, Prose } from '../../widgets/controls';
 import { SearchBox } from '../../widgets/search_box';
 import type { View } from '../registry';
 import { ModelTable, useTable } from './model_table';
@@ -59,9 +58,7 @@ function Words({ kind, label, text, remark, style, labelStyle, indent }: Block) 
           <Prose text={`${text} ${remark}`} />
         </span>
       )}
-      {isCommand && (
-        <Button label={`Copy ${text}`} icon="copy" onClick={() => attempt(() => copyText(text, 'the command'))} />
-      )}
+      {isCommand && <CopyButton text={text} label={`Copy ${text}`} />}
     </p>
   );
 }

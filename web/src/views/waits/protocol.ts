@@ -2,7 +2,6 @@
 import type { WaitClass } from '../../engine/protocol';
 
 export type ThreadState = WaitClass['state'];
-export const threadStates = ['running', 'runnable', 'lock', 'io', 'sleep', 'blocked', 'idle'] satisfies ThreadState[];
 
 export const stateTitles: Record<ThreadState, string> = {
   running: 'Running',
@@ -13,6 +12,8 @@ export const stateTitles: Record<ThreadState, string> = {
   blocked: 'Other wait',
   idle: 'Idle',
 };
+
+export const threadStates = Object.keys(stateTitles) as ThreadState[];
 
 declare module '../../engine/protocol' {
   interface Methods {

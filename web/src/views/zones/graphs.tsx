@@ -1,11 +1,11 @@
 /** One zone's lengths over the run, which for frames is the frame-time graph, and its histogram. */
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Instance, ZoneRow } from '../../engine/protocol';
 import { useAnswer } from '../../engine/use_answer';
 import { useViewer } from '../../state/viewer';
 import { formatDuration, formatMoment, plural } from '../../widgets/format';
 import { clamp, followDrag, prepareCanvas, useSize, useTheme, type Point } from '../../widgets/measure';
-import { Tip } from '../../widgets/tip';
+import { Tip, useHover } from '../../widgets/tip';
 import { zoneColor } from './colors';
 import { zoneTitle, type Navigation } from './navigation';
 import { frameZone } from './protocol';
@@ -14,6 +14,8 @@ interface GraphProps {
   zone: ZoneRow | undefined;
   navigation: Navigation;
 }
+
+const graphColor = ({ name }: ZoneRow): string => (name === frameZone ? 'library' : zoneColor(name));
 
 /** The slowest within a few pixels: spikes are what one aims at. */
 function instanceNear(instances: Instance[], time: number, pixel: number): Instance | undefined {
@@ -29,7 +31,7 @@ export function SeriesGraph({ zone, navigation }: GraphProps) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(area);
   const theme = useTheme();
-  const [pointer, setPointer] = useState<Point>();
+  const [pointer, hoverHandlers] = useHover();
   const question = zone && size.width ? { options, zone: zone.name, bins: Math.ceil(size.width / 2) } : undefined;
   const bins = useAnswer('zoneSeries', question, true).answer?.bins;
   const instances = bins?.flatMap(({ slowest }) => slowest ?? []) ?? [];
@@ -40,10 +42,7 @@ export function SeriesGraph({ zone, navigation }: GraphProps) {
     const context = canvas.current && prepareCanvas(canvas.current, size);
     if (!context || !zone) return;
     const heightOf = (length: number) => Math.max((length / (zone.max || 1)) * (size.height - 4), 1);
-    const [usual, slow] = [
-      theme.get(zone.name === frameZone ? 'library' : zoneColor(zone.name)),
-      theme.get('state-lock'),
-    ];
+    const [usual, slow] = [theme.get(graphColor(zone)), theme.get('state-lock')];
     for (const { start, duration } of instances) {
       context.fillStyle = duration > 1.5 * zone.p50 && duration >= zone.p99 ? slow : usual;
       const width = duration / pixel;
@@ -73,14 +72,7 @@ export function SeriesGraph({ zone, navigation }: GraphProps) {
         {zone && <small>p50 {formatDuration(zone.p50)}</small>}
         {zone && <small>max {formatDuration(zone.max)}</small>}
       </div>
-      <div
-        ref={area}
-        role="img"
-        aria-label={`${title} over the run`}
-        onPointerDown={onPointerDown}
-        onPointerMove={({ x, y, buttons }) => setPointer(buttons ? undefined : { x, y })}
-        onPointerLeave={() => setPointer(undefined)}
-      >
+      <div ref={area} role="img" aria-label={`${title} over the run`} onPointerDown={onPointerDown} {...hoverHandlers}>
         <canvas ref={canvas} style={{ ...size }} />
         {span.to - span.from < duration && (
           <i style={{ left: span.from / pixel, width: (span.to - span.from) / pixel }} />
@@ -108,7 +100,7 @@ export function Histogram({ zone, navigation }: GraphProps & { zone: ZoneRow }) 
   const hasRoom = placeOf(zone.p99) - placeOf(zone.p50) > 0.16;
   return (
     <figure class="histogram" aria-label={`Histogram of ${zoneTitle(zone.name)}`}>
-      <div class="bars" style={{ '--kind': `var(--${zone.name === frameZone ? 'library' : zoneColor(zone.name)})` }}>
+      <div class="bars" style={{ '--kind': `var(--${graphColor(zone)})` }}>
         {bins.map(({ from, to, count, slowest }) => {
           const label = `${plural(count, 'instance')} of ${formatDuration(from)} to ${formatDuration(to - 1)}`;
           return (

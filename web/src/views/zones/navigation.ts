@@ -65,7 +65,7 @@ export function useNavigation() {
 
 /** With the waits, where there are any: a slow zone is as often blocked as busy. */
 function showFlameGraph({ store, overview }: Viewer, filters: Viewer['options']): void {
-  store.go(overview.hasWaits ? withMetric(filters, 'wall', false) : filters, { view: 'flame' });
+  store.go(overview.hasWaits ? withMetric(filters, 'wall') : filters, { view: 'flame' });
 }
 
 export function explainZone(viewer: Viewer, zone: string, slowerThan?: string): void {

@@ -1,6 +1,6 @@
 /** Draws the timeline of zones. */
 import { formatDuration } from '../../widgets/format';
-import { clamp, type Theme } from '../../widgets/measure';
+import { clamp } from '../../widgets/measure';
 import { fitLabel } from '../flame/label';
 import { threadStates } from '../waits/protocol';
 import { zoneColor } from './colors';
@@ -10,17 +10,6 @@ import { boxesOf, stepsOf, type Box, type Row, type Scene } from './scene';
 
 type Context = CanvasRenderingContext2D;
 type RowOf<Kind> = Extract<Row, { kind: Kind }>;
-
-/** Reading a variable of the style sheet is slow enough to matter over thousands of boxes. */
-const remembered = new WeakMap<Theme, Theme>();
-
-function remembering(theme: Theme): Theme {
-  const values = new Map<string, string>();
-  const get = (variable: string) =>
-    values.get(variable) ?? values.set(variable, theme.get(variable)).get(variable) ?? '';
-  if (!remembered.has(theme)) remembered.set(theme, { ...theme, get });
-  return remembered.get(theme) ?? theme;
-}
 
 /** Canvases lose precision far outside their edges. */
 const xOf = ({ span, size }: Scene, time: number): number =>
@@ -114,8 +103,7 @@ function paintCounter(context: Context, scene: Scene, { counter, index, height }
   context.fill(line);
 }
 
-export function paint(context: Context, { theme, ...rest }: Scene): void {
-  const scene = { ...rest, theme: remembering(theme) };
+export function paint(context: Context, scene: Scene): void {
   context.font = `12px ${scene.theme.get('sans')}`;
   context.textBaseline = 'middle';
   for (const row of scene.rows) {

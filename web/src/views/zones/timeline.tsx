@@ -7,6 +7,7 @@ import { formatMoment } from '../../widgets/format';
 import { handleKey } from '../../widgets/keys';
 import { followDrag, prepareCanvas, useSize, useTheme, type Point } from '../../widgets/measure';
 import { Ruler } from '../../widgets/ruler';
+import { useHover } from '../../widgets/tip';
 import { panned, wheeled, zoomed } from '../../widgets/zoom';
 import type { Navigation } from './navigation';
 import { paint } from './paint';
@@ -85,7 +86,7 @@ export function ZoneTimeline({ tracks, navigation }: { tracks: ZoneTracks | unde
   const outer = useSize(scroller);
   const size = { width: Math.max(outer.width - labelWidth, 0), height: outer.height };
   const [scrollTop, setScrollTop] = useState(0);
-  const [pointer, setPointer] = useState<Point>();
+  const [pointer, hoverHandlers] = useHover();
   const rows = useMemo(() => (tracks ? layOut(tracks) : []), [tracks]);
   const scene = useScene(rows, scrollTop, size, navigation);
   const { span, instance } = navigation;
@@ -171,13 +172,7 @@ export function ZoneTimeline({ tracks, navigation }: { tracks: ZoneTracks | unde
           {scene.rows.map(row => (
             <Label key={row.top} row={row} />
           ))}
-          <canvas
-            ref={canvas}
-            style={size}
-            {...{ onPointerDown, onDblClick }}
-            onPointerMove={({ x, y, buttons }) => setPointer(buttons ? undefined : { x, y })}
-            onPointerLeave={() => setPointer(undefined)}
-          />
+          <canvas ref={canvas} style={size} {...{ onPointerDown, onDblClick }} {...hoverHandlers} />
         </div>
       </div>
       {pointer && hit && <HitTip at={pointer} hit={hit} />}

@@ -20,9 +20,13 @@ export function useInstance(key: InstanceKey | undefined): InstanceDetail | unde
 
 function InstanceTip({ at, name, instance }: { at: Point; name: string; instance: InstanceKey }) {
   const detail = useInstance(instance);
-  const figures = { duration: instance.duration, 'on the CPU': detail?.cpu, waiting: detail?.wait };
+  const times = { duration: instance.duration, 'on the CPU': detail?.cpu, waiting: detail?.wait };
   return (
-    <Tip at={at} title={name === frameZone ? 'Frame' : name}>
+    <Tip
+      at={at}
+      title={name === frameZone ? 'Frame' : name}
+      figures={Object.entries(times).map(([title, time]) => [title, time !== undefined && formatDuration(time)])}
+    >
       {detail?.text && <p class="zone-text">{detail.text}</p>}
       {detail?.file && <p class="path">{formatLocation(detail.file, detail.line)}</p>}
       <p>
@@ -30,17 +34,6 @@ function InstanceTip({ at, name, instance }: { at: Point; name: string; instance
         {detail && detail.endingThread !== detail.thread && `, ended on ${detail.endingThreadName}`}
         {detail?.unfinished && ', unfinished'}
       </p>
-      <dl>
-        {Object.entries(figures).map(
-          ([title, value]) =>
-            value !== undefined && (
-              <div>
-                <dt>{title}</dt>
-                <dd>{formatDuration(value)}</dd>
-              </div>
-            ),
-        )}
-      </dl>
     </Tip>
   );
 }

@@ -33,10 +33,9 @@ function Toolbar({ navigation }: { navigation: Navigation }) {
   return (
     <div class="toolbar">
       <div class="group" role="group" aria-label="Zoom">
-        {' '}
         <Button label="Zoom out" hint="Zoom out (−)" icon="minus" onClick={zoom(2)} />
         <Button label="Zoom in" hint="Zoom in (+, or Ctrl and the wheel)" icon="plus" onClick={zoom(0.5)} />
-      </div>{' '}
+      </div>
       {navigation.isLive ? (
         <Button
           label="Follow"
