@@ -46,7 +46,7 @@ stack_id profile_intern_stack(struct profile *profile, stack_id parent, location
 labels_id profile_intern_label(struct profile *profile, struct label label);
 labels_id profile_intern_text_label(struct profile *profile, labels_id rest, struct slice key, struct slice value);
 
-/* By pid, tid, name and labels. For sources whose threads never change. */
+/* By pid, tid, names and labels. For sources whose threads never change. */
 thread_id profile_intern_thread(struct profile *profile, struct thread thread);
 
 /* Always a new thread, which profile_update_thread() may rename or end. */

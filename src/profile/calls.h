@@ -16,6 +16,5 @@
 #define LABEL_CALL "call"   /* text: a function or tracepoint */
 #define LABEL_ERROR "error" /* text: such as "ENOENT" */
 
-/* A label of this key and a digit, on sums alone, is a number: where the argument's bin starts; -1 if it is negative.
- */
+/* With a digit, the key of a number on sums alone: where that argument's bin starts, or -1 if it is negative. */
 #define LABEL_ARGUMENT_PREFIX "arg"

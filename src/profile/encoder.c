@@ -4,7 +4,6 @@
 enum { STRINGS_CHUNK_SIZE = 4 << 20, MIN_COMPRESSED_SIZE = 48 };
 
 struct written_metric {
-    const struct metric *metric;
     uint32_t flags;
     uint64_t rows;
 };
@@ -243,7 +242,7 @@ static void write_metric(struct profile_encoder *encoder, const struct metric *m
 {
     bool is_new = id == encoder->metrics.count;
     if (is_new)
-        vector_push(&encoder->metrics, {metric, metric->flags, metric->dropped_rows});
+        vector_push(&encoder->metrics, {metric->flags, metric->dropped_rows});
     struct written_metric *written = &encoder->metrics.items[id];
     if (is_new || written->flags != metric->flags) {
         struct metric_definition row = {id, metric->name, metric->unit, metric->scale, metric->flags};

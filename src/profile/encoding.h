@@ -28,7 +28,7 @@ void profile_encoder_destroy(struct profile_encoder *encoder);
 /* Appends to `out` all that was added or changed since the last call; the first call starts with the file's header. */
 void profile_encoder_write(struct profile_encoder *encoder, struct profile *profile, struct buffer *out);
 
-/* Forgets the rows, spans, counter values and markers, which must be written, so that a long recording stays small. */
+/* Forgets the rows, spans, call sums, counter values and markers, once written, so that a recording stays small. */
 void profile_encoder_drop_written(struct profile_encoder *encoder, struct profile *profile);
 
 /* Has the run and its quality written again, even if they do not change. */

@@ -13,18 +13,12 @@ static void name_remaining_locations(struct profile *profile)
     }
 }
 
-static bool location_is_unnamed(const struct profile *profile, location_id location)
-{
-    function_id function = profile->symbols.items[profile->locations.items[location].symbol].function;
-    return profile->functions.items[function].flags & FUNCTION_UNNAMED;
-}
-
 static uint64_t count_unnamed(const struct profile *profile, const struct metric *metric)
 {
     AUTO_FREE bool *unnamed_locations = memory_new_array(bool, profile->locations.count);
     bool any = false;
     for (location_id id = 1; id < profile->locations.count; id++)
-        any |= unnamed_locations[id] = location_is_unnamed(profile, id);
+        any |= unnamed_locations[id] = profile_function_is_unnamed(profile, profile_location_function(profile, id));
     if (!any)
         return 0;
     AUTO_FREE bool *unnamed_stacks = memory_new_array(bool, profile->stacks.count);

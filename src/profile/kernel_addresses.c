@@ -8,8 +8,7 @@
 #define MAX_TEXT_SIZE (UINT64_C(128) << 20)
 #define PAGE_OFFSET_MASK UINT64_C(0xfff)
 
-/* x86-64 puts modules and BPF programs at a nearly fixed place, so their distance from the kernel would tell its base.
- */
+/* x86-64 puts modules and BPF programs at a nearly fixed place, so their offsets would tell the kernel's base. */
 #define X86_MODULES_START UINT64_C(0xffffffffc0000000)
 
 /* From here on lie the fixed vsyscall page, and marks such as -1. */
@@ -48,7 +47,7 @@ static void find_in_locations(const struct profile *profile, use_vector *uses)
 {
     for (location_id id = 1; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
-        function_id function = profile->symbols.items[location->symbol].function;
+        function_id function = profile_location_function(profile, id);
         if (is_kernels(profile, location->module, location->address))
             vector_push(uses, {profile->functions.items[function].module ?: location->module, location->address, id});
     }

@@ -1,7 +1,6 @@
 /* A profile holds the kernel's addresses only as offsets, since one real address tells where the kernel was loaded. */
 #pragma once
 
-#include "base/error.h"
 #include "profile/profile.h"
 
 /* From `base`, in the text of the kernel proper. 0 for an address outside that text, or if `base` is 0. */

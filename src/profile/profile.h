@@ -5,10 +5,8 @@
  * CLOCK_MONOTONIC nanoseconds; an import keeps its own clock. Not thread-safe. */
 #pragma once
 
-#include "base/string_table.h"
 #include "profile/activity.h"
 #include "profile/code.h"
-#include "profile/ids.h"
 #include "profile/metric.h"
 #include "profile/run.h"
 
@@ -134,6 +132,17 @@ static inline const char *profile_text(const struct profile *profile, string_id 
 static inline struct slice profile_slice(const struct profile *profile, string_id id)
 {
     return string_table_get(&profile->strings, id);
+}
+
+/* The innermost at a location. */
+static inline function_id profile_location_function(const struct profile *profile, location_id location)
+{
+    return profile->symbols.items[profile->locations.items[location].symbol].function;
+}
+
+static inline bool profile_function_is_unnamed(const struct profile *profile, function_id function)
+{
+    return profile->functions.items[function].flags & FUNCTION_UNNAMED;
 }
 
 /* The metric of this name, or NULL. "cpu" also finds imported CPU time. */

@@ -21,6 +21,12 @@ static inline int64_t span_end_ns(const struct span *span)
     return span->start_ns + span->duration_ns;
 }
 
+/* Whether it reaches into [from_ns, to_ns). */
+static inline bool span_is_in_range(const struct span *span, int64_t from_ns, int64_t to_ns)
+{
+    return span->start_ns < to_ns && (span_end_ns(span) > from_ns || span->start_ns >= from_ns);
+}
+
 static inline string_id span_name(const struct profile *profile, const struct span *span)
 {
     return profile->span_kinds.items[span->kind].name;

@@ -117,25 +117,20 @@ static void visit(struct span_sweep *sweep, const struct span *span, uint16_t de
     group_row(sweep, stack)->samples++;
 }
 
-static inline bool is_in_range(const struct zone_row_maker *maker, const struct span *span)
-{
-    return span->start_ns < maker->to_ns && (span_end_ns(span) > maker->from_ns || span->start_ns >= maker->from_ns);
-}
-
 void zone_rows_add(const struct zone_row_maker *maker, struct metric *metric)
 {
     const struct profile *profile = maker->profile;
     const struct span_nesting *nesting = maker->nesting;
     size_t count = 0;
     vector_for_each (span, &profile->spans)
-        count += is_in_range(maker, span);
+        count += span_is_in_range(span, maker->from_ns, maker->to_ns);
     struct span_sweep sweep = {maker, metric};
     sweep.pieces_per_group = count <= MAX_EXACT_SPANS ? 1 : MIN_JOINED_PIECES * (count / MAX_EXACT_SPANS);
 
     for (; sweep.thread < profile->threads.count; sweep.thread++) {
         sweep.now_ns = INT64_MAX;
         for (size_t at = nesting->thread_starts[sweep.thread]; at < nesting->thread_starts[sweep.thread + 1]; at++)
-            if (is_in_range(maker, &profile->spans.items[nesting->order[at]]))
+            if (span_is_in_range(&profile->spans.items[nesting->order[at]], maker->from_ns, maker->to_ns))
                 visit(&sweep, &profile->spans.items[nesting->order[at]], nesting->depths[at]);
         close_down_to(&sweep, 0);
         flush_group(&sweep);

@@ -295,12 +295,12 @@ static void check_tree(const struct query *query, enum call_tree_kind kind, cons
 static void add_rows(const struct query *query, thread_id id, struct lines *lines)
 {
     CLEANUP(vector_deinit) frame_vector frames = {0};
-    CLEANUP(row_reader_destroy_at) struct row_reader *reader = row_reader_create_for_thread(query, id);
+    CLEANUP(vector_deinit) row_order order = query_order_thread(query, id);
     int64_t time_ns = 0;
-    for (struct query_row row; row_reader_next(reader, &row); time_ns = row.time_ns) {
-        assert_true(row.time_ns >= time_ns);
+    for (struct row_cursor row = {0}; query_next_ordered(query, &order, &row); time_ns = query_row_time(query, &row)) {
+        assert_true(query_row_time(query, &row) >= time_ns);
         struct list stack = {0};
-        query_stack_frames(query, row.stack, &frames);
+        query_stack_frames(query, query_row_stack(query, &row), &frames);
         vector_for_each (frame, &frames)
             stack.names[stack.count++] = query_function_name(query, frame->function);
         const char *thread = profile_text(query->profile, query->profile->threads.items[row.thread].name);

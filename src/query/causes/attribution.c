@@ -18,7 +18,7 @@ static struct role *find_roles(const struct query *query)
     for (function_id id = 0; id < query->functions->count; id++) {
         const struct function *function = &query->profile->functions.items[id];
         enum cause cause = cause_of_function(query, id);
-        bool is_own = !cause && frame_kind_is_own(query_function_kind(query, id));
+        bool is_own = !cause && query_function_is_own(query, id);
         roles[id] = (struct role){
             .cause = (uint8_t)cause,
             .is_own = is_own,

@@ -45,8 +45,8 @@ static void list_suspects(struct cause_search *search)
     const struct comparison *comparison = search->comparison;
     for (uint32_t id = 0; id < comparison->functions.count; id++) {
         const struct diff_function *function = &comparison->functions.items[id];
-        double size = change_size(&function->total);
-        bool only_self = change_size(&function->self) >= size * 0.99 && function->self.significant;
+        double size = diff_size(&function->total);
+        bool only_self = diff_size(&function->self) >= size * 0.99 && function->self.significant;
         bool internal = is_internal(comparison, id), of_system = frame_kind_is_system(function->kind);
         bool passes_on = comparison->costs->tallies[id].branching < size / 1000;
         struct diff_cause cause = {id, DIFF_NO_FUNCTION, DIFF_NO_FUNCTION, true, function->self};

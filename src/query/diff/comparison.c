@@ -28,8 +28,7 @@ void diff_runs_deinit(struct diff_runs *runs)
 /* Any two programs share their start-up code, so that counts only by its own cost. */
 static bool is_start_up(const struct diff_function *function)
 {
-    return function->kind == FRAME_KIND_LIBRARY || function->kind == FRAME_KIND_SYNTHETIC ||
-           function->kind == FRAME_KIND_KERNEL || strcmp(function->name, "main") == 0;
+    return !frame_kind_is_own(function->kind) || strcmp(function->name, "main") == 0;
 }
 
 static struct error *check_related(const struct comparison *comparison)
@@ -220,7 +219,7 @@ void comparison_order(const struct comparison *comparison, enum diff_order order
     CLEANUP(vector_deinit) VECTOR(struct ranked_function) list = {0};
     for (uint32_t index = 0; index < comparison->functions.count; index++) {
         const struct diff_function *function = &comparison->functions.items[index];
-        if (!change_size(&function->total) && !change_size(&function->self))
+        if (!diff_size(&function->total) && !diff_size(&function->self))
             continue;
         struct ranked_function ranked = rank(function, order);
         for (size_t i = 0; order == DIFF_BY_RANK && i < comparison->causes.count; i++)

@@ -6,7 +6,7 @@
  *     CLEANUP(comparison_destroy_at) struct comparison *comparison = NULL;
  *     TRY(comparison_create(&runs, &selection, &comparison));
  *
- * Then see diff/tree.h (call paths and flame graphs), diff/lines.h and diff/words.h . */
+ * Then see diff/tree.h (call paths and flame graphs), diff/lines.h and diff/words.h. */
 #pragma once
 
 #include "query/select/query.h"
@@ -45,10 +45,15 @@ static inline double diff_relative(const struct diff_change *change)
     return change->delta ? change->delta / __builtin_fabs(change->value[DIFF_BASE]) : 0;
 }
 
+static inline double diff_size(const struct diff_change *change)
+{
+    return MAX(__builtin_fabs(change->value[DIFF_BASE]), __builtin_fabs(change->value[DIFF_NEW]));
+}
+
 /* How deep a colour the change deserves, from a third to 1. Doubling and halving get the deepest. */
 static inline double diff_strength(const struct diff_change *change)
 {
-    double larger = MAX(__builtin_fabs(change->value[DIFF_BASE]), __builtin_fabs(change->value[DIFF_NEW]));
+    double larger = diff_size(change);
     return (1 + 2 * __builtin_sqrt(larger ? MIN(2 * __builtin_fabs(change->delta) / larger, 1) : 0)) / 3;
 }
 

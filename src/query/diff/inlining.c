@@ -42,7 +42,7 @@ static bool is_lone(const struct detour_search *search, uint32_t id)
 static bool is_head(const struct detour_search *search, uint32_t id)
 {
     return is_lone(search, id) && search->comparison->functions.items[id].total.p < DIFF_DETAIL_LEVEL &&
-           change_size(&search->comparison->functions.items[id].total) >=
+           diff_size(&search->comparison->functions.items[id].total) >=
                search->comparison->costs->extent * DIFF_LEAST_SHARE / 2;
 }
 

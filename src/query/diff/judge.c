@@ -94,8 +94,7 @@ static struct estimate estimate_change(const struct comparison *comparison, cons
                                  base->mean};
 
     struct estimate estimate = estimate_from_spread(base, new);
-    /* The spread within a side does not show how far the machine drifted before the other began: allow as much again.
-     */
+    /* A side's spread does not show how far the machine drifted before the other began: allow as much again. */
     if (comparison->sequential && treatment != STEADIED)
         estimate.variance *= 1 + 2 / (1 / base->count + 1 / new->count);
     /* A timer's total is good to a sample or so, whatever becomes of its parts. */
@@ -126,7 +125,7 @@ static struct diff_change make_change(const struct comparison *comparison, const
         change.measured[side] /= (double)comparison->sides[side].run_count;
         change.value[side] /= (double)comparison->sides[side].run_count;
     }
-    if (fabs(estimate.delta) < change_size(&change) * 1e-12) /* left by rounding */
+    if (fabs(estimate.delta) < diff_size(&change) * 1e-12) /* left by rounding */
         estimate.delta = 0;
     /* The mean of steadied runs is not quite the mean that is shown. A cost that is gone should lose just that. */
     double to_shown = estimate.base > 0 && change.value[DIFF_BASE] > 0 ? change.value[DIFF_BASE] / estimate.base : 1;

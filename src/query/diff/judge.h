@@ -28,11 +28,6 @@ static inline bool is_internal(const struct comparison *comparison, uint32_t fun
     return comparison->costs->tallies[function].internal > (totals[DIFF_BASE] + totals[DIFF_NEW]) / 4;
 }
 
-static inline double change_size(const struct diff_change *change)
-{
-    return MAX(__builtin_fabs(change->value[DIFF_BASE]), __builtin_fabs(change->value[DIFF_NEW]));
-}
-
 /* Sets the changes of the total and of the functions. */
 void diff_judge_all(struct comparison *comparison);
 

@@ -49,8 +49,7 @@ static void add_run(const struct comparison *comparison, uint32_t index, uint32_
 static int compare_entries(const void *left, const void *right)
 {
     const struct run_line *a = left, *b = right;
-    int by_file = strcmp(a->file, b->file);
-    return !a->line || !b->line ? COMPARE(!a->line, !b->line) : by_file ? by_file : COMPARE(a->line, b->line);
+    return !a->line || !b->line ? COMPARE(!a->line, !b->line) : strcmp(a->file, b->file) ?: COMPARE(a->line, b->line);
 }
 
 static void merge_runs(entry_vector *entries, line_vector *lines)

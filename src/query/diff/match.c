@@ -1,6 +1,5 @@
 /* Which functions of different runs are the same one. The name decides, and the module, the signature or the file only
  * where it has to: they change between builds and formats. */
-#include "base/string_table.h"
 #include "base/u64_map.h"
 #include "query/diff/steps.h"
 

@@ -4,6 +4,8 @@
 
 #include "profile/heap.h"
 
+static const char *const side_names[DIFF_SIDES] = {"base", "new"};
+
 static const struct query_engine *first_engine(const diff_run_vector *runs, enum diff_side side)
 {
     return runs->items[side == DIFF_BASE ? 0 : (size_t)runs->items->side_count].engine;
@@ -24,7 +26,7 @@ static struct error *refuse_metrics(const diff_run_vector *runs)
         CLEANUP(buffer_deinit) struct buffer list = {0};
         vector_for_each (metric, &first_engine(runs, side)->metrics)
             buffer_printf(&list, "%s%s (%s)", list.size ? ", " : "", metric->name, metric->unit);
-        error_advise(error, "The %s side has %s.", side == DIFF_BASE ? "base" : "new", buffer_string(&list));
+        error_advise(error, "The %s side has %s.", side_names[side], buffer_string(&list));
     }
     return error;
 }
@@ -100,7 +102,7 @@ struct error *diff_select(const diff_run_vector *runs, const struct selection *s
     AUTO_FREE size_t *misses = memory_new_array(size_t, selection->transforms.count + 1);
     vector_for_each (run, runs)
         TRY(error_wrap(select_run(run, &shared, misses, runs->count), "cannot compare the %s side",
-                       run->side == DIFF_BASE ? "base" : "new"));
+                       side_names[run->side]));
     return NULL;
 }
 
@@ -128,20 +130,11 @@ static uint64_t common_period(const struct metric *metric)
 
 static double find_quantum(const struct query *query)
 {
-    const struct metric *metric = query_engine_find_metric(query->engine, query->selection.metric)->parts[0];
+    const struct metric *metric = query_whole_metric(query)->parts[0];
     if (!metric || is_exact(query->profile, metric))
         return 0;
     double mean = (double)metric->magnitude / (double)metric->total_samples;
     return metric->magnitude == metric->total_samples ? fmax(mean, (double)common_period(metric)) : mean;
-}
-
-/* Of the selected part. */
-static double run_duration_ns(const struct query *query)
-{
-    const struct selection *selection = &query->selection;
-    double length = (double)query->profile->run.end_ns - (double)query->profile->run.start_ns;
-    double from = selection->has_from ? (double)selection->from_ns : 0;
-    return fmax((selection->has_to ? fmin((double)selection->to_ns, length) : length) - from, 0);
 }
 
 static void describe_sides(struct comparison *comparison)
@@ -156,9 +149,9 @@ static void describe_sides(struct comparison *comparison)
             side->metric = run->query->metric;
             side->title = profile_text(profile, profile->run.command ? profile->run.command : profile->run.title);
         }
-        side->samples += (double)run->query->samples / (double)side->run_count;
-        side->duration_ns += run_duration_ns(run->query) / (double)side->run_count;
-        side->rate_hz += profile->quality.rate_hz / (double)side->run_count;
+        side->samples += (double)run->query->samples / run->side_count;
+        side->duration_ns += (double)query_duration_ns(run->query) / run->side_count;
+        side->rate_hz += profile->quality.rate_hz / run->side_count;
         run->quantum = find_quantum(run->query);
         comparison->exact &= !run->quantum;
         comparison->timed &= (run->query->metric->flags & METRIC_TIMED) != 0;
@@ -180,8 +173,7 @@ static bool are_sequential(const struct comparison *comparison)
 
 static bool same_metric(const struct query_metric *a, const struct query_metric *b)
 {
-    bool both_cpu = (a->flags & METRIC_CPU_TIME || strcmp(a->name, "cpu") == 0) &&
-                    (b->flags & METRIC_CPU_TIME || strcmp(b->name, "cpu") == 0);
+    bool both_cpu = query_metric_is_cpu(a) && query_metric_is_cpu(b);
     return strcmp(a->unit, b->unit) == 0 && (both_cpu || strcmp(a->name, b->name) == 0);
 }
 
@@ -200,7 +192,7 @@ static enum diff_scaling choose_scaling(const struct comparison *comparison)
         const struct profile *profile = run->query->profile;
         if (!same_metric(metric, run->query->metric))
             return DIFF_AS_SHARES;
-        all_last &= run_duration_ns(run->query) > 0;
+        all_last &= query_duration_ns(run->query) > 0;
         any_cut |= profile->run.ending == RUN_DETACHED || (profile->quality.unfinished && !profile->run.origin);
         all_have_rates &= profile->quality.rate_hz > 0;
         rates_differ |= profile->quality.rate_hz != first->profile->quality.rate_hz;
@@ -216,7 +208,7 @@ static double find_scale(const struct comparison *comparison, const struct query
     double scale = pow(10, (double)comparison->runs.items->query->metric->scale - query->metric->scale);
     switch (comparison->scaling) {
     case DIFF_PER_DURATION:
-        return scale * base->duration_ns / run_duration_ns(query);
+        return scale * base->duration_ns / (double)query_duration_ns(query);
     case DIFF_PER_RATE:
         return scale * base->rate_hz / query->profile->quality.rate_hz;
     case DIFF_AS_SHARES:
@@ -235,7 +227,7 @@ struct error *diff_normalize(struct comparison *comparison)
     vector_for_each (run, &comparison->runs) {
         if (!run->query->metric->part_count)
             return error_create(ERROR_FAILED, "there is nothing to compare: a profile of the %s side is empty",
-                                run->side == DIFF_BASE ? "base" : "new");
+                                side_names[run->side]);
         totals[run->side] += (double)run->query->total / run->side_count;
     }
     if (!totals[DIFF_BASE] && !totals[DIFF_NEW] && !comparison->exact)

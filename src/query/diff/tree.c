@@ -51,8 +51,7 @@ void diff_tree_destroy_at(struct diff_tree **held)
 static int compare_members(const void *left, const void *right)
 {
     const struct run_call *a = left, *b = right;
-    int by_name = a->function == b->function ? 0 : strcmp(a->name, b->name);
-    return by_name ? by_name : COMPARE(a->function, b->function);
+    return a->function == b->function ? 0 : strcmp(a->name, b->name) ?: COMPARE(a->function, b->function);
 }
 
 static void gather_children(const struct diff_tree *tree, const struct diff_node *parent, member_vector *children)
@@ -163,12 +162,12 @@ void diff_tree_lone_calls(struct diff_tree *tree, u32_vector *nodes)
         const struct diff_node *node = diff_tree_expand(tree, vector_pop(nodes));
         for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++) {
             const struct diff_change *total = &tree->nodes.items[child].total;
-            if (change_size(total) <= tree->comparison->costs->extent * LEAST_LONE_SHARE)
+            if (diff_size(total) <= tree->comparison->costs->extent * LEAST_LONE_SHARE)
                 continue;
             if (total->value[DIFF_BASE] && total->value[DIFF_NEW])
                 vector_push(nodes, child);
             else
-                vector_push(&found, {total->significant, change_size(total), child});
+                vector_push(&found, {total->significant, diff_size(total), child});
         }
     }
     vector_sort(&found, compare_lone_calls);

@@ -60,8 +60,7 @@ static stack_id add_call(struct extraction *draft, stack_id caller, location_id 
                                 profile_intern_location(draft->to, location->module, location->address, symbol));
 }
 
-/* Whether frame `at` is inlined in the one before it, so that they share a location. An inner link has the higher id.
- */
+/* Whether frame `at` is inlined in the one before it, and shares its location. An inner link has the higher id. */
 static bool continues_location(const frame_vector *frames, size_t at, bool is_inverted)
 {
     const struct query_frame *frame = frames->items + at;
@@ -151,7 +150,7 @@ static stack_id *reshape_stacks(struct extraction *draft, const struct query *qu
     CLEANUP(vector_deinit) frame_vector frames = {0};
     CLEANUP(vector_deinit) frame_vector previous = {0};
     CLEANUP(vector_deinit) u32_vector prefixes = {0};
-    for (query_stack_id id = 1; id < trie->count; id++) {
+    for (uint32_t id = 1; id < trie->count; id++) {
         if (weight_is_zero(stack_trie_self(trie, id)))
             continue;
         query_stack_frames(query, id, &frames);
@@ -180,11 +179,12 @@ static struct error *copy_metric(struct extraction *draft, const struct metric *
                               profile_slice(draft->from, source->unit), source->flags & ~METRIC_DERIVED);
     TRY(metric_raise_scale(metric, source->scale));
     AUTO_FREE stack_id *stacks = reshape_stacks(draft, query);
-    CLEANUP(row_reader_destroy_at) struct row_reader *reader = row_reader_create(query);
-    for (struct query_row row; row_reader_next(reader, &row);)
-        TRY(metric_append(metric,
-                          (struct row){row.time_ns, use_thread(draft, selection.merge_threads ? 0 : row.thread),
-                                       stacks[row.stack], row.value, row.samples, copy_labels(draft, row.labels)}));
+    for (struct row_cursor row = {0}; query_next_row(query, &row);)
+        TRY(metric_append(metric, (struct row){query_row_time(query, &row),
+                                               use_thread(draft, selection.merge_threads ? 0 : row.thread),
+                                               stacks[query_row_stack(query, &row)], row.value,
+                                               metric_row_samples(row.metric, row.index),
+                                               copy_labels(draft, metric_row_labels(row.metric, row.index))}));
     return NULL;
 }
 
@@ -348,7 +348,7 @@ static void free_unnamed_locations(struct profile *profile)
 {
     vector_for_each (location, &profile->locations) {
         function_id function = profile->symbols.items[location->symbol].function;
-        if (location->address && (profile->functions.items[function].flags & FUNCTION_UNNAMED))
+        if (location->address && profile_function_is_unnamed(profile, function))
             location->born_named = false;
     }
 }

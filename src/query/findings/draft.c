@@ -23,8 +23,8 @@ bool finding_is_long(const struct finding_context *context, int64_t wait_ns, dou
 struct draft draft_for_cpu(const struct finding_context *context, enum finding_kind kind, int64_t value,
                            struct code_site site)
 {
-    const struct query_metric *metric = query_engine_find_metric(context->cpu->engine, context->cpu->selection.metric);
-    return (struct draft){context, {kind, site, metric, value, (double)value / context->whole}};
+    return (struct draft){context,
+                          {kind, site, query_whole_metric(context->cpu), value, (double)value / context->whole}};
 }
 
 struct draft draft_for_share(const struct finding_context *context, enum finding_kind kind, int64_t value,
@@ -74,14 +74,13 @@ struct formatted draft_share(const struct draft *draft, int64_t value)
 void draft_say_share(const struct draft *draft, struct buffer *out, int64_t value)
 {
     const struct query_metric *metric = draft->context->cpu->metric;
-    bool is_cpu = strcmp(metric->name, "cpu") == 0 || (metric->flags & METRIC_CPU_TIME);
-    buffer_printf(out, "%s of %s", draft_share(draft, value).text, is_cpu ? "CPU" : metric->name);
+    buffer_printf(out, "%s of %s", draft_share(draft, value).text, query_metric_is_cpu(metric) ? "CPU" : metric->name);
 }
 
 void draft_say_work(const struct draft *draft, struct buffer *out, int64_t value)
 {
     const struct query_metric *metric = draft->context->cpu->metric;
-    if (strcmp(metric->unit, UNIT_NANOSECONDS) == 0) {
+    if (query_metric_is_time(metric)) {
         buffer_printf(out, "works %s", format_metric(metric, value).text);
     } else {
         buffer_append_string(out, "has ");

@@ -46,24 +46,16 @@ static const struct query_metric *find_cpu_metric(const struct query *query)
     const struct query_metric *metric = query_engine_find_metric(query->engine, "cpu");
     if (!metric && name_is_among(slice_from_string(query->metric->name),
                                  "samples cycles* cpu* instructions* Ir time weight ticks"))
-        metric = query_engine_find_metric(query->engine, query->selection.metric);
+        metric = query_whole_metric(query);
     /* Shares of a difference between profiles mean nothing. */
     return metric && metric->part_count && metric->parts[0]->magnitude == (uint64_t)metric->total ? metric : NULL;
-}
-
-static int64_t selected_time(const struct query *query)
-{
-    const struct selection *selection = &query->selection;
-    int64_t end = query->profile->run.end_ns - query->profile->run.start_ns;
-    if (selection->has_to)
-        end = MIN(end, selection->to_ns);
-    return selection->zone ? 0 : MAX(end - (selection->has_from ? selection->from_ns : 0), 0);
 }
 
 void query_findings(const struct query *query, struct file_names files, struct findings *findings)
 {
     *findings = (struct findings){0};
-    struct finding_context context = {query, query->profile, files, findings, .elapsed_ns = selected_time(query)};
+    struct finding_context context = {query, query->profile, files, findings};
+    context.elapsed_ns = query->selection.zone ? 0 : query_duration_ns(query);
     const struct query_metric *metric = find_cpu_metric(query);
     const struct selection *selection = &query->selection;
     bool serves = metric && query_has_metric(query, metric->name) && !must_show_library(selection) &&

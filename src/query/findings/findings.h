@@ -7,7 +7,6 @@
  * Findings follow the query's selection, but not its metric: each rule reads the metric that it needs. */
 #pragma once
 
-#include "base/arena.h"
 #include "query/causes/causes.h"
 #include "query/select/command_line.h"
 

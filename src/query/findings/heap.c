@@ -21,13 +21,6 @@ static int64_t selected_total(const struct finding_context *context, const char 
     return query ? query->total : 0;
 }
 
-static struct draft draft_for_heap(const struct finding_context *context, enum finding_kind kind,
-                                   const struct query *query, struct top_site top, double stake)
-{
-    const struct query_metric *metric = query_engine_find_metric(query->engine, query->selection.metric);
-    return (struct draft){context, {kind, top.site, metric, top.value, stake}};
-}
-
 /* Whether the heap ends well above the most that it held in the first half of the run. */
 static bool keeps_growing(const struct profile *profile)
 {
@@ -53,7 +46,7 @@ void find_leaks(const struct finding_context *context)
     double share = (double)top.value / (double)MAX(selected_total(context, METRIC_PEAK_BYTES), MAX(live->total, 1));
     if (!top.site.function || top.value < LEAST_LEAK_BYTES || share < LEAST_LEAK_SHARE)
         return;
-    struct draft draft = draft_for_heap(context, FINDING_LEAK, live, top, LEAK_STAKE * share);
+    struct draft draft = {context, {FINDING_LEAK, top.site, query_whole_metric(live), top.value, LEAK_STAKE * share}};
     draft_say_known_site(&draft, &draft.text, top.site, "%s from ", format_bytes(top.value).text);
     buffer_append_string(&draft.text, has_exited ? " was never freed" : " is still held, and the heap keeps growing");
     if (top.function_count > 1)
@@ -62,9 +55,10 @@ void find_leaks(const struct finding_context *context)
     draft_submit(&draft, "Free it or give it an owner; if it is a cache, bound it. Data that lasts until exit is fine");
 }
 
-static void say_allocations(const struct finding_context *context, const struct query *count, struct top_site top,
-                            const struct draft *draft, struct buffer *out)
+static void say_allocations(struct draft *draft, const struct query *count, struct top_site top)
 {
+    const struct finding_context *context = draft->context;
+    struct buffer *out = &draft->text;
     int64_t temporaries = selected_total(context, METRIC_TEMPORARY_COUNT);
     buffer_printf(out, "%s allocations of %s on average", format_count((uint64_t)count->total).text,
                   format_bytes(selected_total(context, METRIC_ALLOC_BYTES) / count->total).text);
@@ -89,15 +83,15 @@ void find_many_allocations(const struct finding_context *context)
         return;
     struct finding *timed = allocation_finding(context);
     double cost_ns = (double)count->total * ALLOCATION_NS;
-    bool is_large = context->cpu && strcmp(context->cpu->metric->unit, UNIT_NANOSECONDS) == 0 && context->whole > 0 &&
-                    count->total >= LEAST_ALLOCATIONS && cost_ns >= LEAST_CPU_SHARE * (double)context->cpu->total;
+    bool is_large = context->cpu && query_metric_is_time(context->cpu->metric) && count->total >= LEAST_ALLOCATIONS &&
+                    cost_ns >= LEAST_CPU_SHARE * (double)context->cpu->total;
     if (!timed && !is_large)
         return;
 
     struct top_site top = query_top_site(count);
-    struct draft draft =
-        draft_for_heap(context, FINDING_ALLOCATION, count, top, timed ? 0 : MIN(cost_ns / context->whole, 1));
-    say_allocations(context, count, top, &draft, &draft.text);
+    double stake = MIN(cost_ns / context->whole, 1);
+    struct draft draft = {context, {FINDING_ALLOCATION, top.site, query_whole_metric(count), top.value, stake}};
+    say_allocations(&draft, count, top);
     draft_next_annotate(&draft);
     if (timed) {
         timed->evidence = arena_copy(&context->findings->text, buffer_slice(&draft.text));

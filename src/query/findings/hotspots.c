@@ -35,7 +35,7 @@ static void report_called(const struct finding_context *context, function_id fun
     struct draft draft = draft_for_share(context, FINDING_HOTSPOT, sum.weight.value, sum.top.site, " is in ");
     draft_say_call(&draft, &draft.text, function);
     const char *module = query_function_module(context->query, function);
-    if (module[0] && !(context->profile->functions.items[function].flags & FUNCTION_UNNAMED))
+    if (module[0] && !profile_function_is_unnamed(context->profile, function))
         buffer_printf(&draft.text, " (%s)", module);
     draft_say_top_site(&draft, &draft.text, sum.weight.value, sum.top);
     draft_next_report(&draft, "--view callers", function);

@@ -51,15 +51,15 @@ static void find_counted_faults(const struct finding_context *context)
 {
     const struct query *cpu = context->cpu;
     CLEANUP(query_destroy_at) struct query *faults = finding_query(context, "page-faults");
-    if (!faults || !cpu || cpu->total <= 0 || strcmp(cpu->metric->unit, UNIT_NANOSECONDS) != 0 ||
-        faults->metric->scale || (double)faults->total * FAULT_NS < LEAST_SHARE / 3 * (double)cpu->total)
+    if (!faults || !cpu || cpu->total <= 0 || !query_metric_is_time(cpu->metric) || faults->metric->scale ||
+        (double)faults->total * FAULT_NS < LEAST_SHARE / 3 * (double)cpu->total)
         return;
     int64_t cost_ns = MIN(context->attribution.by_cause[CAUSE_UNSAMPLED].value, context->profile->run.system_ns);
     if ((double)cost_ns < LEAST_SHARE * (double)cpu->total || cost_ns < 20 * NS_PER_MS)
         return;
     struct top_site top = query_top_site(faults);
     struct draft draft = draft_for_cpu(context, FINDING_PAGE_FAULT, cost_ns, top.site);
-    draft.finding.metric = query_engine_find_metric(faults->engine, "page-faults");
+    draft.finding.metric = query_whole_metric(faults);
     draft.finding.value = faults->total;
     buffer_printf(&draft.text, "%s page faults", format_metric(faults->metric, faults->total).text);
     draft_say_known_site(&draft, &draft.text, top.site, "; %s are under ",

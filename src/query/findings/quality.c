@@ -35,12 +35,11 @@ static void next_rerun(struct draft *draft, const char *words)
 static void check_sample_count(const struct finding_context *context)
 {
     const struct query *cpu = context->cpu;
-    bool is_time = strcmp(cpu->metric->unit, UNIT_NANOSECONDS) == 0;
     bool counts_samples = context->profile->quality.engine || strcmp(cpu->metric->name, "samples") == 0 ||
                           (cpu->metric->flags & METRIC_TIMED);
     if (!counts_samples || cpu->samples >= ENOUGH_SAMPLES || !cpu->total || cpu->metric->scale ||
         (!cpu->samples && !context->profile->quality.engine) ||
-        (is_time && context->elapsed_ns > NS_PER_SECOND / 4 &&
+        (query_metric_is_time(cpu->metric) && context->elapsed_ns > NS_PER_SECOND / 4 &&
          (double)cpu->total + (double)context->waits.active_ns[WAIT_PREEMPTED] <
              LEAST_BUSY * (double)context->elapsed_ns))
         return;

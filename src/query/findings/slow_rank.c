@@ -1,7 +1,6 @@
 /* An MPI rank that the others wait for. They spin while they wait, so time in MPI is not counted as work. */
 #include "query/findings/rule.h"
 #include "query/ranks/ranks.h"
-#include "query/select/rows.h"
 
 /* The busiest rank's work, over the mean. */
 #define LEAST_RATIO 1.2

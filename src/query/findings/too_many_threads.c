@@ -3,7 +3,6 @@
 #include "query/findings/rule.h"
 #include "query/numeric/buckets.h"
 #include "query/ranks/ranks.h"
-#include "query/select/rows.h"
 
 /* Threads that run or are ready to, over cores, for a stretch of time to count as crowded. */
 #define LEAST_CROWDING 1.5
@@ -29,11 +28,10 @@ struct demand {
 
 static void spread(const struct demand *demand, const struct query *query, double *stretches)
 {
-    CLEANUP(row_reader_destroy_at) struct row_reader *reader = row_reader_create(query);
-    for (struct query_row row; row_reader_next(reader, &row);) {
-        double start = ((double)row.time_ns - (double)demand->from_ns) / demand->stretch_ns;
+    for (struct row_cursor row = {0}; query_next_row(query, &row);) {
+        double start = ((double)query_row_time(query, &row) - (double)demand->from_ns) / demand->stretch_ns;
         double end = start + (double)row.value / demand->stretch_ns;
-        if (row.interval)
+        if (row.metric->flags & METRIC_INTERVALS)
             buckets_spread(stretches, STRETCHES, 1, start, end, 1);
         else if (start < STRETCHES && end >= 0)
             stretches[(int)MAX(start, 0)] += end - start;
@@ -42,18 +40,16 @@ static void spread(const struct demand *demand, const struct query *query, doubl
 
 static bool measure_demand(const struct finding_context *context, struct demand *demand)
 {
-    const struct selection *selected = &context->cpu->selection;
     CLEANUP(selection_deinit) struct selection selection;
-    selection_copy(&selection, selected);
+    selection_copy(&selection, &context->cpu->selection);
     error_destroy(selection_set(&selection, "metric", METRIC_NAME_WAIT));
     error_destroy(selection_set(&selection, "where", LABEL_WAIT "=preempted"));
     CLEANUP(query_destroy_at) struct query *ready = NULL;
     error_destroy(query_create(context->cpu->engine, &selection, &ready));
     if (!ready || !(ready->metric->flags & context->cpu->metric->flags & METRIC_TIMED))
         return false;
-    *demand =
-        (struct demand){saturating_add(context->profile->run.start_ns, selected->has_from ? selected->from_ns : 0),
-                        (double)context->elapsed_ns / STRETCHES};
+    *demand = (struct demand){MAX(context->profile->run.start_ns, context->cpu->rows.from_ns),
+                              (double)context->elapsed_ns / STRETCHES};
     spread(demand, context->cpu, demand->running);
     spread(demand, ready, demand->ready);
     return true;

@@ -1,7 +1,6 @@
 /* Threads that share a job unevenly. A team is the threads of one process and pool that run one job together: the
  * function that they were started on, or one OpenMP region. */
 #include "query/findings/rule.h"
-#include "query/select/rows.h"
 #include "query/timeline/threads.h"
 
 /* The busiest thread's work, over the team's mean. */
@@ -189,7 +188,7 @@ static bool is_busy(const struct finding_context *context, thread_id thread)
 {
     double time = (double)MIN(lifetime(context->profile, thread), context->elapsed_ns);
     if (!context->wait)
-        return strcmp(context->cpu->metric->unit, UNIT_NANOSECONDS) != 0 ||
+        return !query_metric_is_time(context->cpu->metric) ||
                (double)query_thread_weights(context->cpu)[thread].value >= LEAST_BUSY_WITHOUT_WAITS * time;
     AUTO_FREE int64_t *totals = memory_new_array(int64_t, context->profile->threads.count * THREAD_STATE_COUNT);
     query_thread_state_totals(context->query, totals);

@@ -1,8 +1,7 @@
 #include "query/names/function_table.h"
 
-#include "base/hash.h"
-#include "base/u64_map.h"
 #include "query/names/short_name.h"
+#include "query/numeric/arrays.h"
 
 void function_table_init(struct function_table *table, const struct profile *profile)
 {
@@ -54,11 +53,6 @@ const char *function_table_name(struct function_table *table, function_id id, en
         table->short_names[id] = same ? full.data : arena_copy(&table->text, buffer_slice(&text));
     }
     return table->short_names[id];
-}
-
-static string_id module_name(const struct profile *profile, function_id function)
-{
-    return profile->modules.items[profile->functions.items[function].module].name;
 }
 
 static uint64_t hash_name(struct slice name)
@@ -132,10 +126,8 @@ static void find_templates(struct function_table *table)
         if (!table->in_use[id] || !slice_find(name, "<>"))
             continue;
         function_id head = find_head(table, NAME_SHORT, name, hash_name(name));
-        struct u64_entry *first = u64_map_insert(&firsts, pack_ids(head, module_name(profile, id)));
-        if (!first->value)
-            first->value = id;
-        table->templates[id] = (function_id)first->value;
+        table->templates[id] = first_with_key(
+            &firsts, pack_ids(head, profile->modules.items[profile->functions.items[id].module].name), id);
     }
 }
 

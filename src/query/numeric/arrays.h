@@ -38,6 +38,13 @@
         }                                                                                                              \
     } while (0)
 
+/* The first `id` that was offered for this key. Ids are not 0. */
+static inline uint32_t first_with_key(struct u64_map *firsts, uint64_t key, uint32_t id)
+{
+    struct u64_entry *first = u64_map_insert(firsts, key);
+    return (uint32_t)(first->value = first->value ?: id);
+}
+
 /* Points at the item that `key` stands for. For a new key, the last argument is evaluated and pushed first; it must not
  * add to `indexes`, the u64_map that holds each key's index plus 1. */
 #define vector_intern(vector, indexes, key, ...)                                                                       \

@@ -13,6 +13,16 @@ struct query_metric {
     size_t part_count;
 };
 
+static inline bool query_metric_is_time(const struct query_metric *metric)
+{
+    return strcmp(metric->unit, UNIT_NANOSECONDS) == 0;
+}
+
+static inline bool query_metric_is_cpu(const struct query_metric *metric)
+{
+    return (metric->flags & METRIC_CPU_TIME) || strcmp(metric->name, "cpu") == 0;
+}
+
 /* Whether its rows were made from the profile's spans. An import may have a stored metric of the same name. */
 static inline bool query_metric_is_zone(const struct query_metric *metric)
 {

@@ -1,7 +1,6 @@
 #include "query/select/query.h"
 
 #include "query/names/candidates.h"
-#include "query/select/span_index.h"
 #include "query/select/threaded_trie.h"
 #include "query/select/transforms.h"
 

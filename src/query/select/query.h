@@ -5,7 +5,7 @@
  *     TRY(query_create(engine, &selection, &query));
  *
  * Then see trees/ (tables of functions and lines, call trees) and the other folders beside this one, and rows.h for
- * exporters. A query never changes the profile, and several can live at once.
+ * single rows. A query never changes the profile, and several can live at once.
  *
  * Making one has two steps. The filters choose rows, which are summed over the trie of all the profile's stacks: that
  * costs by the row, and the engine keeps the result. Then the transforms mark that trie's nodes, and what they leave is
@@ -48,11 +48,22 @@ struct query *query_for_metric(const struct query *query, const char *metric);
 /* `query` itself if it is of that metric. Else as query_for_metric(), which it also puts in `*made` to be destroyed. */
 const struct query *query_on_metric(const struct query *query, const char *metric, struct query **made);
 
-/* With --zone a query's metric is a copy of the engine's, so their addresses do not tell. */
+/* The engine's, of which `metric` may be a copy with only the rows that the selected spans leave. */
+static inline const struct query_metric *query_whole_metric(const struct query *query)
+{
+    return query_engine_find_metric(query->engine, query->selection.metric);
+}
+
 static inline bool query_has_metric(const struct query *query, const char *name)
 {
-    return query_engine_find_metric(query->engine, query->selection.metric) ==
-           query_engine_find_metric(query->engine, name);
+    return query_whole_metric(query) == query_engine_find_metric(query->engine, name);
+}
+
+/* The length of the run, or of what --time leaves of it. */
+static inline int64_t query_duration_ns(const struct query *query)
+{
+    const struct run *run = &query->profile->run;
+    return MAX(saturating_subtract(MIN(run->end_ns, query->rows.to_ns), MAX(run->start_ns, query->rows.from_ns)), 0);
 }
 
 static inline bool query_keeps_thread(const struct query *query, thread_id thread)
@@ -92,6 +103,11 @@ const char *query_function_module(const struct query *query, function_id functio
 static inline enum frame_kind query_function_kind(const struct query *query, function_id function)
 {
     return query->functions->kinds[function];
+}
+
+static inline bool query_function_is_own(const struct query *query, function_id function)
+{
+    return frame_kind_is_own(query_function_kind(query, function));
 }
 
 /* The id under which this query's results list a function of the profile. */

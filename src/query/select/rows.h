@@ -1,4 +1,4 @@
-/* The selected rows one by one: through a cursor for views, and with their reshaped stacks for exporters. */
+/* The selected rows one by one, and their reshaped stacks. */
 #pragma once
 
 #include "query/select/query.h"
@@ -37,35 +37,29 @@ static inline bool query_next_row(const struct query *query, struct row_cursor *
     return false;
 }
 
-/* A node of query_shaped_trie(). Equal ids are equal stacks, so a writer can cache by id;
- * stacks that look alike may still have different ids. */
-typedef uint32_t query_stack_id;
+/* On the profile's clock, and cut to --time; 0 without METRIC_TIMED. */
+static inline int64_t query_row_time(const struct query *query, const struct row_cursor *row)
+{
+    return query->metric->flags & METRIC_TIMED ? MAX(row->metric->times_ns[row->index], query->rows.from_ns) : 0;
+}
 
-struct query_row {
-    int64_t time_ns; /* on the profile's clock; 0 without METRIC_TIMED */
-    int64_t value;   /* an interval is cut to --time */
-    uint64_t samples;
-    thread_id thread; /* its own, even with --merge-threads: that is the writer's to honour */
-    query_stack_id stack;
-    labels_id labels;
-    bool interval; /* it lasts from its time for its value */
-};
+/* The row's node of query_shaped_trie(). Stacks that look alike may still have different nodes. */
+static inline uint32_t query_row_stack(const struct query *query, const struct row_cursor *row)
+{
+    return query->selection.collapse_recursion ? query_shaped_trie(query)->places[row->node] : row->node;
+}
 
-struct row_reader;
+/* Rows, selected or not, numbered through all the parts of the metric. The caller frees the vector. */
+typedef VECTOR(size_t) row_order;
 
-/* All rows, as stored. */
-struct row_reader *row_reader_create(const struct query *query);
+/* One thread's, by time where there are times. */
+row_order query_order_thread(const struct query *query, thread_id thread);
 
-/* One thread's rows, by time where there are times. */
-struct row_reader *row_reader_create_for_thread(const struct query *query, thread_id thread);
+/* All, in the order of `groups[thread]`, each of which is below the number of threads. */
+row_order query_order_groups(const struct query *query, const uint32_t *groups);
 
-/* In the order of `groups[thread]`, each of which is below the number of threads. */
-struct row_reader *row_reader_create_grouped(const struct query *query, const uint32_t *groups);
-
-void row_reader_destroy_at(struct row_reader **reader);
-
-/* False after the last row. */
-bool row_reader_next(struct row_reader *reader, struct query_row *row);
+/* As query_next_row(), in that order. */
+bool query_next_ordered(const struct query *query, const row_order *order, struct row_cursor *row);
 
 /* Fields that are unknown are 0. */
 struct query_frame {
@@ -93,5 +87,6 @@ static inline struct query_frame query_describe_frame(const struct query *query,
     };
 }
 
-/* Replaces the content of `frames` with the stack, root first, or leaf first with --invert. It may be empty. */
-void query_stack_frames(const struct query *query, query_stack_id stack, frame_vector *frames);
+/* Replaces the content of `frames` with the stack of a node of query_shaped_trie(): root first, or leaf first with
+ * --invert. It may be empty. */
+void query_stack_frames(const struct query *query, uint32_t stack, frame_vector *frames);

@@ -53,8 +53,7 @@ static struct error *find_named_kinds(struct span_filter *filter, const struct p
 /* By thread, time and labels alone. */
 static inline bool passes(const struct row_filter *conditions, const struct span *span)
 {
-    return span->start_ns < conditions->to_ns &&
-           (span_end_ns(span) > conditions->from_ns || span->start_ns >= conditions->from_ns) &&
+    return span_is_in_range(span, conditions->from_ns, conditions->to_ns) &&
            row_filter_admits(conditions, span->thread, span->labels);
 }
 
@@ -233,7 +232,7 @@ void span_filter_make_zone_rows(const struct span_filter *filter, const struct s
     struct remaker remaker = {filter};
     for (size_t row = 0; row < all->row_count; row++) {
         struct stack stack = profile->stacks.items[all->stacks[row]];
-        function_id function = profile->symbols.items[profile->locations.items[stack.location].symbol].function;
+        function_id function = profile_location_function(profile, stack.location);
         u64_map_insert(&remaker.stacks, pack_ids(stack.parent, profile->functions.items[function].name))->value =
             all->stacks[row];
     }

@@ -13,10 +13,7 @@ void span_index_init(struct span_index *index, const struct profile *profile)
     CLEANUP(u64_map_deinit) struct u64_map firsts = {0};
     for (span_kind_id id = 1; id < profile->span_kinds.count; id++) {
         const struct span_kind *kind = &profile->span_kinds.items[id];
-        struct u64_entry *first = u64_map_insert(&firsts, pack_ids(kind->category, kind->name));
-        if (!first->value)
-            first->value = id;
-        index->zone_of_kind[id] = (span_kind_id)first->value;
+        index->zone_of_kind[id] = first_with_key(&firsts, pack_ids(kind->category, kind->name), id);
     }
 }
 

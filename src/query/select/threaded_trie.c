@@ -2,7 +2,7 @@
  * follows the rows and the result, and never the threads times the nodes. */
 #include "query/select/threaded_trie.h"
 
-#include "base/u64_map.h"
+#include "query/numeric/arrays.h"
 #include "query/select/rows.h"
 
 struct trie_builder {
@@ -57,10 +57,7 @@ static uint32_t *find_namesakes(const struct profile *profile)
     CLEANUP(u64_map_deinit) struct u64_map firsts = {0};
     for (thread_id id = 1; id < profile->threads.count; id++) {
         string_id name = profile->threads.items[id].name;
-        struct u64_entry *first = u64_map_insert(&firsts, name);
-        if (name && !first->value)
-            first->value = id;
-        namesakes[id] = (uint32_t)first->value;
+        namesakes[id] = name ? first_with_key(&firsts, name, id) : 0;
     }
     return namesakes;
 }
@@ -89,16 +86,15 @@ void threaded_trie_init(struct stack_trie *trie, const struct query *query)
     AUTO_FREE uint32_t *namesakes = find_namesakes(query->profile);
     add_node(&builder, 0, 0, 0);
 
-    struct row_reader *reader = row_reader_create_grouped(query, namesakes);
-    struct query_row row;
-    for (thread_id named = 0; row_reader_next(reader, &row);) {
+    CLEANUP(vector_deinit) row_order order = query_order_groups(query, namesakes);
+    struct row_cursor row = {0};
+    for (thread_id named = 0; query_next_ordered(query, &order, &row);) {
         if (namesakes[row.thread] != named) {
             named = namesakes[row.thread];
             builder.first = builder.top = add_node(&builder, 0, query->frames->count + named, 0);
         }
-        uint32_t copy = copy_stack(&builder, row.stack);
-        weight_add(&builder.weights.items[copy], (struct weight){row.value, row.samples});
+        uint32_t copy = copy_stack(&builder, query_row_stack(query, &row));
+        weight_add(&builder.weights.items[copy], (struct weight){row.value, metric_row_samples(row.metric, row.index)});
     }
-    row_reader_destroy_at(&reader);
     arrange(&builder, trie);
 }

@@ -46,7 +46,7 @@ void query_timeline(const struct query *query, int64_t from_ns, int64_t to_ns, s
 /* Rows in order, none overlapping the next. */
 struct chart_row {
     int64_t start, end;
-    query_stack_id stack;
+    uint32_t stack;
 };
 
 struct chart {
@@ -54,8 +54,7 @@ struct chart {
     VECTOR(struct chart_row) rows;
 };
 
-/* A sample lasts for its value, and until the next if that comes about on time. One that measures no time always does.
- */
+/* A sample lasts for its value, or until the next if that is about on time. One that is no time lasts until then. */
 static void close_row(struct chart_row *row, int64_t next_start, bool exact, bool measures_time)
 {
     int64_t slack = exact ? 0 : saturating_subtract(row->end, row->start) / 2;
@@ -68,18 +67,22 @@ struct chart *chart_create(const struct query *query, thread_id thread)
     struct chart *chart = memory_new(struct chart);
     chart->query = query;
     const bool timed = query->metric->flags & METRIC_TIMED;
-    const bool measures_time = strcmp(query->metric->unit, UNIT_NANOSECONDS) == 0 && !query->metric->scale;
-    CLEANUP(row_reader_destroy_at) struct row_reader *reader = row_reader_create_for_thread(query, thread);
+    const bool measures_time = query_metric_is_time(query->metric) && !query->metric->scale;
+    CLEANUP(vector_deinit) row_order order = query_order_thread(query, thread);
     bool exact = false;
-    for (struct query_row row; row_reader_next(reader, &row); exact = row.interval) {
+    for (struct row_cursor row = {0}; query_next_ordered(query, &order, &row);) {
         struct chart_row *last = chart->rows.count ? vector_last(&chart->rows) : NULL;
-        int64_t start = timed ? saturating_subtract(row.time_ns, query->profile->run.start_ns) : last ? last->end : 0;
+        int64_t start = saturating_subtract(query_row_time(query, &row), query->profile->run.start_ns);
+        if (!timed)
+            start = last ? last->end : 0;
         int64_t length = MAX(row.value, 0);
         if (timed && last)
             close_row(last, start, exact, measures_time);
         if (timed && !measures_time)
             length = last ? MAX(saturating_subtract(last->end, last->start), 1) : 1;
-        vector_push(&chart->rows, (struct chart_row){start, saturating_add(start, length), row.stack});
+        vector_push(&chart->rows,
+                    (struct chart_row){start, saturating_add(start, length), query_row_stack(query, &row)});
+        exact = row.metric->flags & METRIC_INTERVALS;
     }
     return chart;
 }

@@ -1,4 +1,5 @@
 /* How often a call was made, over time. */
+#include "query/numeric/buckets.h"
 #include "query/traced/calls.h"
 
 struct buckets {
@@ -9,11 +10,9 @@ struct buckets {
 
 static void spread(const struct buckets *buckets, int64_t start_ns, int64_t duration_ns, int64_t calls)
 {
-    double start = ((double)start_ns - buckets->from_ns) / buckets->width_ns,
-           length = (double)MAX(duration_ns, 1) / buckets->width_ns;
-    double end = MIN(start + length, (double)buckets->count);
-    for (size_t at = start > 0 && start < end ? (size_t)start : 0; start < end && (double)at < end; at++)
-        buckets->counts[at] += (double)calls * (MIN((double)at + 1, end) - MAX((double)at, start)) / length;
+    double start = ((double)start_ns - buckets->from_ns) / buckets->width_ns;
+    double length = (double)MAX(duration_ns, 1) / buckets->width_ns;
+    buckets_spread(buckets->counts, buckets->count, 1, start, start + length, (double)calls / length);
 }
 
 /* Returns how many calls the rows stand for. */

@@ -1,6 +1,5 @@
 /* Who made the traced calls. */
 #include "query/numeric/arrays.h"
-#include "query/select/rows.h"
 #include "query/traced/calls.h"
 
 struct site_finder {

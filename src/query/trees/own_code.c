@@ -9,7 +9,7 @@ static uint32_t *find_entries(const struct query *query)
     const struct stack_trie *trie = &query->trie;
     AUTO_FREE bool *own = memory_new_array(bool, query->frames->count);
     for (uint32_t frame = 0; frame < query->frames->count; frame++)
-        own[frame] = frame_kind_is_own(query_function_kind(query, query->trie.keys[frame]));
+        own[frame] = query_function_is_own(query, query->trie.keys[frame]);
     uint32_t *entries = memory_new_array(uint32_t, trie->count);
     for (uint32_t node = 1; node < trie->count; node++) {
         uint32_t parent = trie->parents[node];
@@ -31,7 +31,7 @@ static struct own_charge charge_of(const struct query *query, const uint32_t *en
     uint32_t entry = entries[node];
     function_id function = query->trie.keys[trie->frames[entry ? entry : node]];
     int64_t value = stack_trie_self(trie, node).value;
-    if (frame_kind_is_own(query->functions->kinds[function]))
+    if (query_function_is_own(query, function))
         return (struct own_charge){trie->frames[node], 0, value};
     return (struct own_charge){entry ? trie->frames[trie->parents[entry]] : 0, function, value};
 }
@@ -136,8 +136,7 @@ static function_id find_named_caller(const struct query *query, uint32_t node)
     const struct stack_trie *trie = &query->trie;
     while ((node = trie->parents[node])) {
         function_id caller = stack_trie_function(trie, node);
-        if (frame_kind_is_own(query_function_kind(query, caller)) &&
-            !(query->profile->functions.items[caller].flags & FUNCTION_UNNAMED))
+        if (query_function_is_own(query, caller) && !profile_function_is_unnamed(query->profile, caller))
             return caller;
     }
     return 0;

@@ -17,7 +17,7 @@ struct lock_ranking {
     VECTOR(struct lock_sums) sums;
     struct u64_map lock_by_key, stack_by_key; /* indexes, plus 1 */
     struct u64_map stack_hashes;
-    struct u64_map pool_sums, thread_rows, state_sums, best_states;
+    struct u64_map pool_sums, thread_rows, state_sums;
     frame_vector frames;
 };
 
@@ -27,8 +27,7 @@ static void ranking_deinit(struct lock_ranking *ranking)
     vector_deinit(&ranking->sums);
     vector_deinit(&ranking->frames);
     struct u64_map *maps[] = {&ranking->lock_by_key, &ranking->stack_by_key, &ranking->stack_hashes,
-                              &ranking->pool_sums,   &ranking->thread_rows,  &ranking->state_sums,
-                              &ranking->best_states};
+                              &ranking->pool_sums,   &ranking->thread_rows,  &ranking->state_sums};
     for (size_t i = 0; i < ARRAY_COUNT(maps); i++)
         u64_map_deinit(maps[i]);
 }
@@ -56,9 +55,8 @@ static void add_stack(struct lock_ranking *ranking, lock_stacks *stacks, uint64_
     if (!state)
         return;
     uint64_t state_ns = u64_map_insert(&ranking->state_sums, hash_combine(key, state))->value += (uint64_t)row->wait_ns;
-    struct u64_entry *best = u64_map_insert(&ranking->best_states, key);
-    if (state_ns >= best->value) {
-        best->value = state_ns;
+    if (state_ns >= sum->state_ns) {
+        sum->state_ns = state_ns;
         sum->state = state;
     }
 }

@@ -7,9 +7,10 @@
 struct lock_stack {
     stack_id stack;
     struct wait_place place;
-    int64_t wait_ns; /* for a holder: how long others waited while it was here */
-    uint64_t count;  /* of waits that began meanwhile */
-    string_id state; /* for a holder, its usual one: "running", or the class of its own wait; else 0 */
+    int64_t wait_ns;   /* for a holder: how long others waited while it was here */
+    uint64_t count;    /* of waits that began meanwhile */
+    string_id state;   /* for a holder, its usual one: "running", or the class of its own wait; else 0 */
+    uint64_t state_ns; /* the part of `wait_ns` in that state */
 };
 
 typedef VECTOR(struct lock_stack) lock_stacks;

@@ -7,7 +7,7 @@ struct wait_so_far {
 bool query_has_waits(const struct query *query)
 {
     const struct query_metric *metric = query_engine_find_metric(query->engine, METRIC_NAME_WAIT);
-    return metric && metric->part_count && strcmp(metric->unit, UNIT_NANOSECONDS) == 0 && !metric->scale;
+    return metric && metric->part_count && query_metric_is_time(metric) && !metric->scale;
 }
 
 void wait_rows_init(struct wait_rows *rows, const struct query *query)
@@ -56,7 +56,7 @@ bool wait_rows_next(struct wait_rows *rows, struct wait_interval *row)
         const struct metric *metric = rows->cursor.metric;
         size_t at = rows->cursor.index;
         row->wait_ns = rows->cursor.value;
-        row->time_ns = metric->times_ns ? MAX(metric->times_ns[at], query->rows.from_ns) : 0;
+        row->time_ns = query_row_time(query, &rows->cursor);
         row->count = metric_row_samples(metric, at);
         row->thread = metric->threads[at];
         row->stack = metric->stacks[at];

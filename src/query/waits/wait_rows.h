@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/u64_map.h"
-#include "query/select/rows.h"
 #include "query/timeline/threads.h"
 #include "query/waits/waits.h"
 

@@ -2,11 +2,6 @@
 #include "query/numeric/arrays.h"
 #include "query/waits/waits.h"
 
-static bool is_own(const struct query *query, function_id function)
-{
-    return frame_kind_is_own(query_function_kind(query, function));
-}
-
 /* Leaf first. */
 static void expand(const struct query *query, stack_id stack, frame_vector *frames)
 {
@@ -24,7 +19,7 @@ static void hide_library(const struct query *query, frame_vector *frames)
 {
     size_t kept = 0;
     vector_for_each (frame, frames)
-        if (is_own(query, frame->function))
+        if (query_function_is_own(query, frame->function))
             frames->items[kept++] = *frame;
     frames->count = kept ? kept : frames->count;
 }
@@ -43,12 +38,12 @@ struct wait_place query_wait_place(const struct query *query, stack_id stack)
     expand(query, stack, &frames);
     struct wait_place place = {0};
     vector_for_each (frame, &frames) {
-        if (!is_own(query, frame->function))
+        if (!query_function_is_own(query, frame->function))
             continue;
         if (!place.function)
             place = (struct wait_place){frame->function, frame->file, frame->line,
                                         frame > frames.items ? frame[-1].function : 0};
-        if (!(query->profile->functions.items[frame->function].flags & FUNCTION_UNNAMED))
+        if (!profile_function_is_unnamed(query->profile, frame->function))
             return (struct wait_place){frame->function, frame->file, frame->line, place.callee};
     }
     if (place.function)

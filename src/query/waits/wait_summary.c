@@ -75,12 +75,8 @@ void query_wait_summary(const struct query *query, struct wait_summary *summary)
         else
             add_to_site(&summing, &row, place, &summary->names);
     }
-    vector_for_each (sums, &summing.sites) {
-        if (sums->site.facts.is_idle)
-            vector_push(&summary->idle, sums->site);
-        else
-            vector_push(&summary->active, sums->site);
-    }
+    vector_for_each (sums, &summing.sites)
+        vector_push(sums->site.facts.is_idle ? &summary->idle : &summary->active, sums->site);
     vector_sort(&summary->active, compare_sites);
     vector_sort(&summary->idle, compare_sites);
 }

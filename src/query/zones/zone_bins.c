@@ -1,7 +1,6 @@
 /* One zone's instances, by length and over time. */
 #include <math.h>
 
-#include "query/select/span_index.h"
 #include "query/zones/zones.h"
 
 void query_zone_instances(const struct query *query, span_kind_id zone, u32_vector *instances)

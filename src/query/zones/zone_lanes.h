@@ -1,8 +1,7 @@
-/* Spans, marks and counters, laid out for a timeline. Drawing takes time in proportion to the pixels, however many
+/* Spans and marks, laid out for a timeline. Drawing takes time in proportion to the pixels, however many
  * spans there are. Times count from the start of the run. What is returned lasts as long as the engine. */
 #pragma once
 
-#include "query/select/span_index.h"
 #include "query/zones/zones.h"
 
 /* Those of every thread, selected or not: by thread, by kind, and then from the outermost. */

@@ -2,7 +2,6 @@
 #include "profile/wait.h"
 #include "query/numeric/arrays.h"
 #include "query/numeric/percentile.h"
-#include "query/select/span_index.h"
 #include "query/zones/zones.h"
 
 span_kind_id query_zone_of(const struct query *query, span_kind_id kind)
@@ -33,8 +32,9 @@ struct zone_splitter {
     const struct profile *profile;
     enum zone_split basis;
 
-    /* By thread. Sums of short waits may overlap the others, so they are apart. */
-    struct time_tally *single, *summed;
+    /* Two for each thread: single rows, and then sums of short waits, which may overlap those. */
+    struct time_tally *tallies;
+    size_t count;
 };
 
 static int compare_rows(const void *left, const void *right)
@@ -74,30 +74,25 @@ static void zone_splitter_init(struct zone_splitter *splitter, const struct prof
     if (!metric)
         return;
     splitter->basis = counts_waits ? ZONE_SPLIT_MEASURED : ZONE_SPLIT_ESTIMATED;
-    splitter->single = memory_new_array(struct time_tally, profile->threads.count);
-    splitter->summed = memory_new_array(struct time_tally, profile->threads.count);
+    splitter->count = 2 * profile->threads.count;
+    splitter->tallies = memory_new_array(struct time_tally, splitter->count);
     for (size_t index = 0; index < metric->row_count; index++) {
         struct row row = metric_row(metric, index);
         if (row.value <= 0 || (only_thread && row.thread != only_thread))
             continue;
         int64_t length_ns = metric->flags & METRIC_INTERVALS ? MIN(row.value, PROFILE_MAX_TIME_NS) : 0;
-        struct time_tally *tally = &(row.samples > 1 ? splitter->summed : splitter->single)[row.thread];
+        struct time_tally *tally = &splitter->tallies[2 * (size_t)row.thread + (row.samples > 1)];
         vector_push(&tally->rows, (struct tally_row){row.time_ns, row.time_ns + length_ns, 0, row.value});
     }
-    for (thread_id thread = 0; thread < profile->threads.count; thread++) {
-        sum_up(&splitter->single[thread]);
-        sum_up(&splitter->summed[thread]);
-    }
+    for (size_t i = 0; i < splitter->count; i++)
+        sum_up(&splitter->tallies[i]);
 }
 
 static void zone_splitter_deinit(struct zone_splitter *splitter)
 {
-    for (thread_id thread = 0; splitter->single && thread < splitter->profile->threads.count; thread++) {
-        vector_deinit(&splitter->single[thread].rows);
-        vector_deinit(&splitter->summed[thread].rows);
-    }
-    memory_free(splitter->single);
-    memory_free(splitter->summed);
+    for (size_t i = 0; i < splitter->count; i++)
+        vector_deinit(&splitter->tallies[i].rows);
+    memory_free(splitter->tallies);
 }
 
 /* How many rows start before `time_ns`. */
@@ -122,9 +117,9 @@ static inline int64_t sum_until(struct time_tally *tally, int64_t time_ns)
 /* The wait or CPU time in a span. Samples make it more than the span's length at times, so sum it first. */
 static int64_t zone_splitter_measure(struct zone_splitter *splitter, const struct span *span)
 {
-    if (!splitter->single)
+    if (!splitter->tallies)
         return 0;
-    struct time_tally *single = &splitter->single[span->thread], *summed = &splitter->summed[span->thread];
+    struct time_tally *single = &splitter->tallies[2 * (size_t)span->thread], *summed = single + 1;
     int64_t end_ns = span_end_ns(span);
     int64_t until_end_ns = sum_until(single, end_ns) + sum_until(summed, end_ns);
     return until_end_ns - sum_until(single, span->start_ns) - sum_until(summed, span->start_ns);

@@ -5,7 +5,6 @@
  * the start of the run. See query/zones/zone_lanes.h for timelines. */
 #pragma once
 
-#include "profile/zone.h"
 #include "query/select/query.h"
 
 /* A zone's id is the first of the profile's span kinds that belongs to it. */

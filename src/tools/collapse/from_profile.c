@@ -63,9 +63,8 @@ struct error *collapse_profile(struct collapse *collapse, const struct profile *
     TRY(query_create(engine, &(struct selection){.metric = (char *)collapse->options->event}, &query));
 
     CLEANUP(u64_map_deinit) struct u64_map sums = {0};
-    CLEANUP(row_reader_destroy_at) struct row_reader *rows = row_reader_create(query);
-    for (struct query_row row; row_reader_next(rows, &row);)
-        u64_map_insert(&sums, pack_ids(row.thread, row.stack))->value += (uint64_t)row.value;
+    for (struct row_cursor row = {0}; query_next_row(query, &row);)
+        u64_map_insert(&sums, pack_ids(row.thread, row.node))->value += (uint64_t)row.value;
 
     CLEANUP(u64_map_deinit) struct u64_map names = {0};
     CLEANUP(buffer_deinit) struct buffer thread = {0};
@@ -76,7 +75,7 @@ struct error *collapse_profile(struct collapse *collapse, const struct profile *
         thread.size = 0;
         append_thread(&thread, collapse->options, profile, &profile->threads.items[sum->key >> 32]);
         uint32_t node = thread.size ? name_tree_child_named(&collapse->counts->tree, 0, buffer_slice(&thread)) : 0;
-        query_stack_frames(query, (query_stack_id)sum->key, &frames);
+        query_stack_frames(query, (uint32_t)sum->key, &frames);
         node = follow_frames(collapse, query, &frames, &names, node);
         TRY(stack_counts_add(collapse->counts, node,
                              (struct decimal){(int64_t)sum->value, -(int32_t)query->metric->scale}));
