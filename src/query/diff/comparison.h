@@ -132,7 +132,7 @@ struct comparison {
  * are errors that say so. */
 struct error *comparison_create(const struct diff_runs *runs, const struct selection *selection,
                                 struct comparison **comparison) MUST_CHECK;
-void comparison_destroy_at(struct comparison **comparison);
+void comparison_destroy_at(struct comparison **held);
 
 /* Whether the total grew by more than `fraction`; with repeats, also by more than their spread explains. */
 bool comparison_grew_past(const struct comparison *comparison, double fraction);

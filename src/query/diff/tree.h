@@ -29,7 +29,7 @@ struct diff_tree {
 
 /* `kind` is CALL_TREE_SELECTED, CALL_TREE_TOP_DOWN or CALL_TREE_BOTTOM_UP. */
 struct diff_tree *diff_tree_create(const struct comparison *comparison, enum call_tree_kind kind);
-void diff_tree_destroy_at(struct diff_tree **tree);
+void diff_tree_destroy_at(struct diff_tree **held);
 
 /* Gives the node its children, if it lacks them, and returns it. This moves `nodes`: keep ids, not pointers. */
 const struct diff_node *diff_tree_expand(struct diff_tree *tree, uint32_t id);
