@@ -29,7 +29,7 @@ struct cpu_accounting_options {
 
 struct cpu_accounting;
 
-/* An engine's calls. Opening, which adds the metric, comes before any other. Unopened, it follows no thread. */
+/* An engine's calls. This one, which adds the metric, comes first: until then no thread is followed. */
 void cpu_accounting_open(struct cpu_accounting *accounting, const struct cpu_accounting_options *options);
 
 /* A thread that exists already, whose time counts from now. */
@@ -44,7 +44,7 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
 /* After an exec, a process's one thread is another thread of the profile. */
 void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread);
 
-/* A thread has ended, having been on a CPU for `cpu_ns` since its birth or adoption; negative if that is unknown.
+/* A thread has ended, having been on a CPU for `cpu_ns` since its birth or the attach; negative if that is unknown.
  * Unlike the thread's clock, this may include time that a hypervisor took, which is left out where it can be.
  * It may also lack a part of each context switch, during which the thread's events are stopped. */
 void cpu_accounting_end_thread(struct cpu_accounting *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns);

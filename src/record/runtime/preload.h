@@ -1,4 +1,4 @@
-/* Has a command load the runtime library. */
+/* Has a command load one of the runtime libraries. */
 #pragma once
 
 #include "record/core/source.h"

@@ -1,4 +1,4 @@
-/* Hands the heap library's records to the accounting, in order of time across channels. Nothing in them is trusted. */
+/* Reads the heap library's records in order of time across channels, for accounting.h. Nothing in them is trusted. */
 #pragma once
 
 #include "process/tracker.h"

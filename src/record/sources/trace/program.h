@@ -15,8 +15,10 @@ struct trace_program {
     bool has_multi_links; /* one link holds many uprobes */
 };
 
-/* Checks the privilege. Whether or not these fail, call trace_program_deinit(). */
+/* Checks the privilege. */
 struct error *trace_program_check(void) MUST_CHECK;
+
+/* Whether or not it fails, call trace_program_deinit(). */
 struct error *trace_program_load(struct trace_program *program, const struct probe_set *probes,
                                  const struct recording *recording) MUST_CHECK;
 void trace_program_deinit(struct trace_program *program);

@@ -1,4 +1,4 @@
-/* A wait's events come in this order: a snapshot opens it and gives it a place, checks of its mutex give it holders,
+/* A wait's events come in this order: a snapshot opens it and gives it a stack, checks of its mutex give it holders,
  * and its end closes it. An open wait is written in slices: now and then, so that a hung program's file shows it, and
  * whenever its holder changes. A wait that ends unopened has only a length, as have the sums of short ones. Such time
  * goes to the stacks of the waits that were seen (struct weighted_wait).
@@ -15,7 +15,7 @@
 #include "profile/builder.h"
 #include "record/sources/waits/row_queue.h"
 
-/* Open waits are written this often, or less so that all together give no more than one row in SLICE_COST_NS. */
+/* Open waits are written this often, or less often, so that all together give at most one row in SLICE_COST_NS. */
 #define SLICE_INTERVAL_NS (200 * NS_PER_MS)
 #define SLICE_COST_NS (2 * NS_PER_MS)
 
@@ -134,8 +134,8 @@ static void write_preempted(struct wait_accounting *waits, stack_id parent, stru
     row_queue_add(&waits->rows, &wait);
 }
 
-/* How much waiting a wait stands for, if a snapshot has seen it: its length over its chance of being seen. One that
- * was barely longer than the snapshot must not outweigh the rest. */
+/* How much waiting a wait stands for, if a snapshot caught it: its length over its chance of being caught. One that
+ * lasted barely longer than taking the snapshot must not outweigh the rest. */
 static int64_t snapshot_weight(struct snapshot_odds odds, int64_t length_ns)
 {
     const double least_visible_share = 0.25;
@@ -289,7 +289,7 @@ static struct holding find_holding(struct wait_accounting *waits, const struct w
     holding.state = event->holder.state;
     holding.is_deadlocked = event->holder.is_deadlocked;
 
-    /* The first holder to be seen has been that since the wait began, unless the lock has changed hands. */
+    /* The first holder that is seen has held the lock since the wait began, unless it has changed hands. */
     const struct wait_account *holder = account_of(waits, at.tid);
     int64_t held_since_ns = !account->holder_seen_ns        ? account->start_ns
                             : account->holder_tid == at.tid ? account->holder_since_ns
@@ -329,7 +329,7 @@ static void weigh_sampled(struct wait_account *account)
     account->sampled.row.value = 0;
 }
 
-/* BPF had all the registers, so its stack is the better one. But a snapshot saw the file while it was still open. */
+/* BPF had all the registers, so its stack is the better one. But a snapshot names the file while it is still open. */
 static void adopt_sampled(struct wait_account *account, struct row row)
 {
     struct pending_wait *wait = &account->current;

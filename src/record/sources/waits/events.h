@@ -1,4 +1,4 @@
-/* What the monitor (monitor.h) tells the accounting (accounting.h) about waits. */
+/* The events about waits that monitor.h sends, and accounting.h takes. */
 #pragma once
 
 #include "process/events.h"
@@ -33,7 +33,7 @@ struct wait_sum {
     uint64_t count;
 };
 
-/* A wait is seen if a tick begins in it, and leaves time for the snapshot. */
+/* A wait is caught if one of the monitor's ticks begins in it, and it lasts until the snapshot has been taken. */
 struct snapshot_odds {
     int64_t interval_ns; /* between this thread's chances of a snapshot */
     int64_t duration_ns; /* from the start of the tick to the end of the snapshot */
@@ -41,7 +41,7 @@ struct snapshot_odds {
 
 enum wait_event_type {
     WAIT_EVENT_SNAPSHOT,  /* a wait goes on, and this is where. The stack follows, and then the file's path */
-    WAIT_EVENT_UNSEEN,    /* a wait goes on, and gave no snapshot */
+    WAIT_EVENT_UNSEEN,    /* a wait goes on, and no snapshot of it could be taken */
     WAIT_EVENT_HOLDER,    /* who holds the lock of the wait that goes on */
     WAIT_EVENT_END,       /* of a wait that was reported, or was long */
     WAIT_EVENT_PREEMPTED, /* a long wait for a CPU has ended */

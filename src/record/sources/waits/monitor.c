@@ -17,7 +17,7 @@
 
 /* Each tick costs a busy target some microseconds. So they are quick only while short waits take up a share of one
  * thread's time, and slow once there have been none for a while. Where BPF gives each wait its stack as it ends,
- * snapshots are then needed only for mutexes and for waits that go on. */
+ * snapshots are needed only for mutexes and for waits that go on. */
 #define QUICK_TICK_NS NS_PER_MS
 #define USUAL_TICK_NS (4 * NS_PER_MS)
 #define SLOW_TICK_NS (10 * NS_PER_MS)
@@ -26,7 +26,7 @@
 #define CALM_NS (250 * NS_PER_MS)
 enum { QUICK_TICK_PERCENT = 5 };
 
-/* A snapshot stands for the time since the last tick. After a stall, one wait would take the stacks of hundreds. */
+/* A snapshot stands for the time since the last tick. After a stall, its stack would stand for hundreds of waits. */
 #define LONGEST_TICK_NS (20 * NS_PER_MS)
 
 struct wait_monitor {

@@ -1,9 +1,9 @@
-/* Keeps track of which threads are blocked, and takes snapshots of them while they are. It has a thread of its own,
+/* Keeps track of which threads are blocked, and takes a snapshot of each while it is. It has a thread of its own,
  * since a wait is soon over, and sends what it finds through the collector as events (events.h).
  *
- * No engine reports a wait whole. Its length and its place are found apart, and accounting.c joins them:
+ * No engine reports a wait whole. Its length and its stack are found apart, and accounting.c joins them:
  *
- *             length                                     place
+ *             length                                     stack
  *     perf    exact: from a switch out to the next in    a snapshot, if a tick falls in the wait (stack_sampler.h)
  *     bpf     the same, split at the wake-up             that, or BPF's copy of the stack as a sampled wait ends
  *     timer   estimated (schedstat_poller.h)             a snapshot, if a poll finds the thread blocked
@@ -23,8 +23,9 @@ void wait_monitor_destroy(struct wait_monitor *monitor);
 /* Of the perf event whose records the monitor reads. */
 struct perf_event_attr wait_monitor_switch_attributes(void);
 
-/* Before the start, or else it polls. `rings` has those records, and outlasts the monitor. `threads` exist already,
- * whatever they are doing. With `samples_short_waits`, it takes more snapshots while there are many short waits. */
+/* Call it before the start; without it the monitor polls. `rings` has those records, and outlasts the monitor.
+ * `threads` exist already, whatever they are doing. With `samples_short_waits`, it takes more snapshots while there are
+ * many short waits. */
 void wait_monitor_read_rings(struct wait_monitor *monitor, const struct perf_rings *rings,
                              const struct task_moment *threads, size_t count, bool samples_short_waits);
 

@@ -2,7 +2,7 @@
 
 #include "record/sources/waits/calls.h"
 
-/* The waiters are checked at each tick, or less often so that a check of one comes no more often than this. */
+/* The waiters are checked at each tick, or less often, so that there is at most one check in this time. */
 #define CHECK_COST_NS (200 * NS_PER_US)
 
 /* A mutex may be unlocked by a thread that does not own it, so a cycle has to last. */
@@ -32,7 +32,7 @@ void mutex_owners_note_wait(struct mutex_owners *owners, struct sched_thread *th
     thread->is_listed_as_waiter = true;
 }
 
-/* The holder, if it has been blocked since before it was found to be that, and so cannot have let go. */
+/* The holder, if it has been blocked since before the mutex was read, and so cannot have let go. */
 static struct sched_thread *find_stuck_holder(const struct sched_table *table, const struct sched_thread *waiter)
 {
     const struct awaited_mutex *mutex = &waiter->mutex;
@@ -47,7 +47,7 @@ static bool was_known_at(const struct sched_table *table, const struct sched_thr
     return table->switches.rings || thread->polled_ns >= time_ns;
 }
 
-/* Whether the wait that the holder was in at the check has been reported to the accounting. */
+/* Whether an event has told of the wait that the holder was in at the check. */
 static bool is_holder_reported(const struct sched_table *table, const struct sched_thread *waiter,
                                const struct sched_thread *holder)
 {

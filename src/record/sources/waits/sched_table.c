@@ -7,20 +7,19 @@
 /* Shorter waits are summed, unless a snapshot has caught them. The limit grows with the interval of the sums. */
 #define LONG_WAIT_NS NS_PER_MS
 
-/* Sums are sent this often, or less so that all threads together send no more than one in SUM_COST_NS. */
+/* Sums are sent this often, or less often, so that all threads together send at most one in SUM_COST_NS. */
 #define SUMS_INTERVAL_NS (10 * LONG_WAIT_NS)
 #define SUM_COST_NS (200 * NS_PER_US)
 
-/* A snapshot takes about the first. The usual rate sees all waits longer than the second, and any rate the third. */
-#define SHORTEST_VISIBLE_NS (25 * NS_PER_US)
-#define USUALLY_SEEN_NS (5 * NS_PER_MS)
-#define SURELY_SEEN_NS (15 * NS_PER_MS)
+#define SHORTEST_VISIBLE_NS (25 * NS_PER_US) /* about as long as a snapshot takes */
+#define USUALLY_SEEN_NS (5 * NS_PER_MS)      /* the monitor's usual rate catches every longer wait */
+#define SURELY_SEEN_NS (15 * NS_PER_MS)      /* and so does its slow rate */
 
-/* Short waits are sent one by one at up to one in the first, after a burst that is worth the second. */
+/* A token bucket for the short waits that are sent one by one: 50,000 a second, after a burst of as many. */
 #define SHORT_WAIT_COST_NS (20 * NS_PER_US)
 #define SHORT_WAIT_BURST_NS NS_PER_SECOND
 
-/* Of the queue of events. */
+/* Bytes in the queue of events. */
 enum { CROWDED_SIZE = 16 << 20, FULL_SIZE = 64 << 20 };
 
 void sched_table_init(struct sched_table *table, bool paused)

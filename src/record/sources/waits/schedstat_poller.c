@@ -2,7 +2,7 @@
  * polls was spent blocked, so the totals are right, while the waits in them are a guess:
  *
  * - A thread is blocked if /proc says so and its counters are the same before and after. Until its count of runs
- *   changes, it is in that same wait, and needs no other snapshot.
+ *   changes, it is in that same wait, and needs no new snapshot.
  * - A wait comes before each run, and perhaps one goes on. They get equal parts of the blocked time. The first part
  *   ends the wait that the last poll saw, the last begins the one that this poll sees, and the rest are summed.
  * - The counters of a thread that is not blocked lag behind, which looks like blocked time. So the rest is carried over

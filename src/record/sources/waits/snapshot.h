@@ -1,6 +1,6 @@
 /* A blocked thread's system call and stack, read through /proc and process_vm_readv. That sends no signal and stops
- * nothing, so the thread cannot tell. It may wake at any moment: what was read counts only if it is known not to have.
- */
+ * nothing, so the thread cannot tell. It may wake at any moment, so a snapshot counts only if the thread is known to
+ * have stayed blocked. */
 #pragma once
 
 #include "base/buffer.h"

@@ -6,7 +6,7 @@
 #define SNAPSHOT_COST_NS (500 * NS_PER_US)
 #define BUDGET_NS NS_PER_SECOND
 
-/* A wait that gives no snapshot is reported from this age on, so that it is written while it lasts. */
+/* A wait of which no snapshot can be taken is reported from this age on, so that it is written while it lasts. */
 #define UNSEEN_AGE_NS (20 * NS_PER_MS)
 
 struct sampling_tick {
