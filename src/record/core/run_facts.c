@@ -95,16 +95,19 @@ struct error *run_facts_describe(const struct recording *recording)
     return add_labels(profile, &recording->options->labels);
 }
 
-static void read_usages(struct run_facts *facts, const struct target *target)
+/* Returns their sum. A process that is gone keeps its last reading. */
+static struct process_usage read_usages(struct run_facts *facts, const struct target *target)
 {
+    struct process_usage sum = {0};
     vector_resize(&facts->usages, target->pids.count);
     for (size_t i = 0; i < target->pids.count; i++) {
         struct task_status status;
-        if (procfs_task_status(target->pids.items[i], 0, &status)) {
-            facts->usages.items[i].user_ns = status.user_ns;
-            facts->usages.items[i].system_ns = status.system_ns;
-        }
+        if (procfs_task_status(target->pids.items[i], 0, &status))
+            facts->usages.items[i] = (struct process_usage){status.user_ns, status.system_ns};
+        sum.user_ns += facts->usages.items[i].user_ns;
+        sum.system_ns += facts->usages.items[i].system_ns;
     }
+    return sum;
 }
 
 /* A command's CPUs are first read once a wrapper such as taskset has had time to act. */
@@ -120,11 +123,7 @@ static void read_allowance(struct run_facts *facts, const struct recording *reco
 
 void run_facts_start(struct run_facts *facts, const struct recording *recording)
 {
-    read_usages(facts, &recording->target);
-    vector_for_each (usage, &facts->usages) {
-        usage->first_user_ns = usage->user_ns;
-        usage->first_system_ns = usage->system_ns;
-    }
+    facts->first = read_usages(facts, &recording->target);
     struct run *run = &recording->profile->run;
     run->start_ns = run->end_ns = clock_now_ns();
     run->start_unix_ns = clock_read_ns(CLOCK_REALTIME);
@@ -136,12 +135,9 @@ void run_facts_update(struct run_facts *facts, const struct recording *recording
     struct run *run = &recording->profile->run;
     run->end_ns = time_ns;
     read_allowance(facts, recording, time_ns);
-    read_usages(facts, &recording->target);
-    run->user_ns = run->system_ns = 0;
-    vector_for_each (usage, &facts->usages) {
-        run->user_ns += usage->user_ns - usage->first_user_ns;
-        run->system_ns += usage->system_ns - usage->first_system_ns;
-    }
+    struct process_usage now = read_usages(facts, &recording->target);
+    run->user_ns = now.user_ns - facts->first.user_ns;
+    run->system_ns = now.system_ns - facts->first.system_ns;
     vector_for_each (pid, &recording->target.pids) {
         uint64_t kibibytes;
         if (procfs_status_number(*pid, "VmHWM", &kibibytes))

@@ -5,12 +5,13 @@
 #include "record/core/source.h"
 
 struct process_usage {
-    int64_t first_user_ns, first_system_ns, user_ns, system_ns;
+    int64_t user_ns, system_ns;
 };
 
 /* All zeros is a start. */
 struct run_facts {
     VECTOR(struct process_usage) usages; /* for each of the target's pids */
+    struct process_usage first;          /* their sum at the start */
     struct cpu_allowance allowance;
     int64_t allowance_due_ns;
     bool has_sampled, has_paused;

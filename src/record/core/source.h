@@ -18,16 +18,16 @@ struct recording {
     struct profile *profile;
     struct tracker *tracker;
     struct collector *collector;
-    struct cpu_accounting *accounting; /* record/core/cpu_accounting.h: the engine opens it */
+    struct cpu_accounting *accounting; /* the engine calls cpu_accounting_open() */
     struct sink sink;
     bool paused;
 };
 
-/* In the order of their calls, all but one on the recording thread. Any but `create` and `destroy` may be NULL. */
+/* The functions are in the order of their calls, and all but `before_fork` run on the recording thread. Any may
+ * be NULL but `create`, `destroy` and, except in an engine, `is_wanted`. */
 struct source_type {
-    const char *name;
-
     /* For an engine. */
+    const char *name;
     const char *advantage; /* what it has over those below it, to complete "it would add ..." */
     bool uses_bpf;         /* so other sources may too */
     bool takes_no_samples; /* it runs when no samples are wanted, and cannot be named */

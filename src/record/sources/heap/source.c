@@ -1,5 +1,4 @@
 /* --heap: the allocations of a launched command, through a preloaded library. */
-#include "base/clock.h"
 #include "profile/builder.h"
 #include "record/sources/heap/records.h"
 #include "runtime/heap/layout.h"
@@ -123,7 +122,6 @@ static void finish(void *state)
 }
 
 const struct source_type heap_source = {
-    .name = "heap",
     .rank = 10,
     .is_wanted = is_wanted,
     .create = create,

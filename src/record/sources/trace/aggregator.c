@@ -88,9 +88,8 @@ static labels_id labels_of(struct call_aggregator *aggregator, const struct call
                            LABEL_TEXT, file.name);
     if (!key->error)
         return labels;
-    AUTO_FREE char *number = error_number_name(key->error) ? NULL : string_printf("E%u", key->error);
     return add_label(profile, labels, LABEL_ERROR, LABEL_TEXT,
-                     profile_intern_string(profile, number ? number : error_number_name(key->error)));
+                     profile_intern_string(profile, error_number_name(key->error).text));
 }
 
 void call_aggregator_add_stack(struct call_aggregator *aggregator, const struct ring_sample *origin,
@@ -112,7 +111,7 @@ void call_aggregator_add_stack(struct call_aggregator *aggregator, const struct 
 void call_aggregator_add_span(struct call_aggregator *aggregator, const struct call_event *call)
 {
     struct call_sum_key key = {call->file, .probe = call->probe};
-    if (call->probe < PROBE_FIRST_OTHER && call->result < 0 && call->result > -4096)
+    if (call->probe < PROBE_FIRST_OTHER && call->result < 0 && call->result >= -MAX_ERRNO)
         key.error = (uint16_t)-call->result;
     labels_id labels = labels_of(aggregator, &key);
     if (call->flags & SUM_UNFINISHED)

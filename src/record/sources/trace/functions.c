@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "binary/names/demangle.h"
-#include "binary/symbols/symbolizer.h"
 #include "query/names/candidates.h"
 #include "query/names/short_name.h"
 

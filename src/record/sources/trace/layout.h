@@ -25,6 +25,7 @@ enum {
     SUM_LIMIT_WITH_FILES = SUM_CAPACITY / 2,
     SUM_LIMIT_WITH_THREADS = SUM_CAPACITY * 3 / 4,
     NEGATIVE_BIN = 65,
+    MAX_ERRNO = 4095,
 };
 
 enum probe_flags {
@@ -103,7 +104,7 @@ struct call_sum_value {
     __u64 count, total_ns, max_ns, bytes;
 };
 
-/* The `detail` of a sample in the ring, whose `period` is the number of calls that it stands for. */
+/* The `details` of a sample in the ring, whose `period` is the number of calls that it stands for. */
 struct stack_detail {
     struct call_sum_key key;
     __u64 duration_ns, bytes;

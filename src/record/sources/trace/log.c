@@ -12,8 +12,6 @@
 /* Memory whose call was lost is never asked for. */
 enum { MAX_WAITING_CAPTURES = 1 << 16, FLUSH_BYTES = 1 << 16, SHOWN_REGISTERS = 3 };
 
-enum { MAX_ERRNO = 4095 };
-
 /* The memory that was read for a call: each piece is a `struct captured_piece`, and then its bytes. */
 struct captured_piece {
     uint32_t argument, size;
@@ -30,7 +28,6 @@ static void drop_captures(struct call_log *log)
     u64_map_for_each (entry, &log->captures)
         drop_capture(entry->pointer);
     u64_map_deinit(&log->captures);
-    log->captures = (struct u64_map){0};
 }
 
 void call_log_deinit(struct call_log *log)
@@ -184,23 +181,18 @@ static void append_argument(struct buffer *out, char letter, const struct call_e
 
 static void append_result(struct buffer *out, const struct call_event *call)
 {
-    if (call->flags & SUM_UNFINISHED) {
+    if (call->flags & SUM_UNFINISHED)
         buffer_append_char(out, '?');
-    } else if (call->result < 0 && call->result >= -MAX_ERRNO) {
-        const char *name = error_number_name((unsigned)-call->result);
-        if (name)
-            buffer_printf(out, "-1 %s", name);
-        else
-            buffer_printf(out, "-1 E%lld", -call->result);
-    } else {
+    else if (call->result < 0 && call->result >= -MAX_ERRNO)
+        buffer_printf(out, "-1 %s", error_number_name((unsigned)-call->result).text);
+    else
         buffer_printf(out, syscall_returns_address(call->probe) ? "%#llx" : "%lld", call->result);
-    }
 }
 
 /* Appends `3</etc/passwd>, "root:x"..., 4096) = 1024`. `file` is the name of the call's file, or empty. */
 static void append_syscall(struct buffer *out, const struct call_event *call, struct slice captured, struct slice file)
 {
-    const char *signature = syscall_signature(call->probe) ? syscall_signature(call->probe) : "xxxxxx";
+    const char *signature = syscall_signature(call->probe) ?: "xxxxxx";
     for (unsigned i = 0; signature[i]; i++) {
         /* A mode means something only to a call that may create the file. */
         if (i && signature[i - 1] == 'O' && !(call->arguments[i - 1] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))))

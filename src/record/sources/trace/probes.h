@@ -1,7 +1,6 @@
 /* What a recording traces: the options, resolved and checked before anything is loaded. */
 #pragma once
 
-#include "record/core/trace_options.h"
 #include "record/sources/trace/functions.h"
 #include "record/sources/trace/tracepoints.h"
 

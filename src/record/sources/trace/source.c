@@ -283,7 +283,6 @@ static void finish(void *state)
 }
 
 const struct source_type trace_source = {
-    .name = "trace",
     .rank = 40,
     .is_wanted = is_wanted,
     .before_engine = before_engine,

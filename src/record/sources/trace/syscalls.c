@@ -1,6 +1,7 @@
 #include "record/sources/trace/syscalls.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "query/names/candidates.h"
@@ -254,12 +255,18 @@ struct error *syscall_select(struct slice pattern, bool *wanted)
                                      "They are:", "The nearest are:");
 }
 
-const char *error_number_name(unsigned number)
+struct formatted error_number_name(unsigned number)
 {
     /* A call that a signal interrupts returns these, which the program never sees. */
     enum { FIRST_RESTART = 512 };
     static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", NULL,
                                            "ERESTART_RESTARTBLOCK"};
-    return number - FIRST_RESTART < ARRAY_COUNT(restarts) ? restarts[number - FIRST_RESTART]
-                                                          : strerrorname_np((int)number);
+    const char *name = number - FIRST_RESTART < ARRAY_COUNT(restarts) ? restarts[number - FIRST_RESTART]
+                                                                      : strerrorname_np((int)number);
+    struct formatted result;
+    if (name)
+        snprintf(result.text, sizeof result.text, "%s", name);
+    else
+        snprintf(result.text, sizeof result.text, "E%u", number);
+    return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/number_format.h"
 #include "base/slice.h"
 #include "record/sources/trace/layout.h"
 
@@ -27,5 +28,5 @@ bool syscall_returns_address(unsigned number);
 /* Sets `wanted[number]` for a name, a glob such as "*stat*", or "all". */
 struct error *syscall_select(struct slice pattern, bool *wanted) MUST_CHECK;
 
-/* "ENOENT"; NULL for a number that has no name. */
-const char *error_number_name(unsigned number);
+/* "ENOENT"; "E600" for a number that has no name. */
+struct formatted error_number_name(unsigned number);

@@ -157,7 +157,6 @@ static void finish(void *state)
 }
 
 const struct source_type waits_source = {
-    .name = "waits",
     .rank = 30,
     .is_wanted = is_wanted,
     .before_engine = before_engine,

@@ -160,7 +160,6 @@ static void finish(void *state)
 }
 
 const struct source_type zones_source = {
-    .name = "zones",
     .rank = 20,
     .is_wanted = is_wanted,
     .is_optional = true,

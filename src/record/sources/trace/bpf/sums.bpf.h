@@ -4,7 +4,6 @@
 #include "record/sources/trace/bpf/log.bpf.h"
 
 enum {
-    MAX_ERRNO = 4095,
     STEP_BITS = 3,
 
     /* Per CPU, over this period and the last: up to the first load every call gets its stack, and past it about as many
