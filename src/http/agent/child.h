@@ -2,7 +2,6 @@
  * agent. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
 
 /* Start with CHILD_NONE. */

@@ -1,7 +1,6 @@
 #include "http/agent/processes.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>

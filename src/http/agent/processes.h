@@ -1,4 +1,4 @@
-/* Finding a schedule's processes in /proc. */
+/* Finding a schedule's processes in /proc. It does without linux/procfs, which sear-http does not link. */
 #pragma once
 
 #include "base/error.h"

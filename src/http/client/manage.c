@@ -30,9 +30,9 @@ static void add_time(struct table *table, const struct json_value *object, const
     table_add(table, STYLE_PLAIN, ago(json_member_integer(object, key, 0)).text);
 }
 
-static void write_table(const struct table *table, struct buffer *out)
+static void add_count(struct table *table, const struct json_value *object, const char *key)
 {
-    table_write(table, 0, console_has_color(STDOUT_FILENO), out);
+    table_add(table, STYLE_PLAIN, format_count((uint64_t)json_member_integer(object, key, 0)).text);
 }
 
 /* Errors are long, so they go below the table. */
@@ -48,18 +48,17 @@ static void append_error(struct buffer *out, const char *name, const struct json
 }
 
 /* This and the two after it take the answer to their GET. */
-static void list_tokens(const struct json_value *answer, struct buffer *out)
+static void list_tokens(const struct json_value *answer, struct table *table, UNUSED struct buffer *errors)
 {
     static const struct table_column columns[] = {{"NAME"}, {"ROLE"}, {"CREATED"}, {"REVOKED"}};
-    CLEANUP(table_deinit) struct table table = {columns, ARRAY_COUNT(columns)};
+    *table = (struct table){columns, ARRAY_COUNT(columns)};
     json_for_each (token, json_member(answer, "tokens")) {
         int64_t revoked_ms = json_member_integer(token, "revoked_ms", 0);
-        add_member(&table, token, "name");
-        add_member(&table, token, "role");
-        add_time(&table, token, "created_ms");
-        table_add(&table, STYLE_PLAIN, revoked_ms ? ago(revoked_ms).text : "");
+        add_member(table, token, "name");
+        add_member(table, token, "role");
+        add_time(table, token, "created_ms");
+        table_add(table, STYLE_PLAIN, revoked_ms ? ago(revoked_ms).text : "");
     }
-    write_table(&table, out);
 }
 
 static void add_host(struct table *table, const struct json_value *agent, const struct json_value *host)
@@ -69,52 +68,46 @@ static void add_host(struct table *table, const struct json_value *agent, const 
     table_add(table, STYLE_PLAIN, is_revoked ? "revoked" : is_online ? "online" : host->type ? "away" : "new");
     add_member(table, host, "host");
     add_time(table, host, "seen_ms");
-    table_add(table, STYLE_PLAIN, format_count((uint64_t)json_member_integer(host, "spooled", 0)).text);
-    table_add(table, STYLE_PLAIN, format_count((uint64_t)json_member_integer(host, "dropped", 0)).text);
+    add_count(table, host, "spooled");
+    add_count(table, host, "dropped");
     add_member(table, host, "version");
 }
 
-static void list_agents(const struct json_value *answer, struct buffer *out)
+static void list_agents(const struct json_value *answer, struct table *table, struct buffer *errors)
 {
     static const struct table_column columns[] = {{"NAME"},          {"STATE"},         {"HOST"},   {"LAST SEEN"},
                                                   {"SPOOLED", true}, {"DROPPED", true}, {"VERSION"}};
-    CLEANUP(table_deinit) struct table table = {columns, ARRAY_COUNT(columns)};
-    CLEANUP(buffer_deinit) struct buffer errors = {0};
+    *table = (struct table){columns, ARRAY_COUNT(columns)};
     json_for_each (agent, json_member(answer, "agents")) {
         const struct json_value *hosts = json_member(agent, "hosts");
         for (size_t i = 0; i < MAX(json_length(hosts), 1); i++) {
-            add_host(&table, agent, json_item(hosts, i));
-            append_error(&errors, json_member_string(agent, "name"), json_item(hosts, i));
+            add_host(table, agent, json_item(hosts, i));
+            append_error(errors, json_member_string(agent, "name"), json_item(hosts, i));
         }
         json_for_each (run, json_member(agent, "errors"))
-            append_error(&errors, json_member_string(run, "schedule"), run);
+            append_error(errors, json_member_string(run, "schedule"), run);
     }
-    write_table(&table, out);
-    buffer_append_slice(out, buffer_slice(&errors));
 }
 
-static void list_schedules(const struct json_value *answer, struct buffer *out)
+static void list_schedules(const struct json_value *answer, struct table *table, struct buffer *errors)
 {
     static const struct table_column columns[] = {{"NAME"},      {"AGENT"},    {"TARGET"},  {"EVERY", true},
                                                   {"FOR", true}, {"HZ", true}, {"LAST RUN"}};
-    CLEANUP(table_deinit) struct table table = {columns, ARRAY_COUNT(columns)};
-    CLEANUP(buffer_deinit) struct buffer errors = {0};
+    *table = (struct table){columns, ARRAY_COUNT(columns)};
     json_for_each (schedule, json_member(answer, "schedules")) {
         const struct json_value *last = json_item(json_member(schedule, "runs"), 0);
         AUTO_FREE char *kind = string_printf("%s ", json_member_string(schedule, "target_kind"));
-        add_member(&table, schedule, "name");
-        add_member(&table, schedule, "agent");
-        table_add_cell(&table, (struct table_cell){json_member_string(schedule, "target"), .prefix = kind});
-        table_add(&table, STYLE_PLAIN, period_format(json_member_integer(schedule, "every_ms", 0)).text);
-        table_add(&table, STYLE_PLAIN, period_format(json_member_integer(schedule, "for_ms", 0)).text);
-        table_add(&table, STYLE_PLAIN, format_count((uint64_t)json_member_integer(schedule, "rate_hz", 0)).text);
-        table_add_cell(&table, (struct table_cell){ago(json_member_integer(last, "time_ms", 0)).text,
-                                                   .suffix = json_member_text(last, "error").size ? ", failed" : NULL});
+        add_member(table, schedule, "name");
+        add_member(table, schedule, "agent");
+        table_add_cell(table, (struct table_cell){json_member_string(schedule, "target"), .prefix = kind});
+        table_add(table, STYLE_PLAIN, period_format(json_member_integer(schedule, "every_ms", 0)).text);
+        table_add(table, STYLE_PLAIN, period_format(json_member_integer(schedule, "for_ms", 0)).text);
+        add_count(table, schedule, "rate_hz");
+        table_add_cell(table, (struct table_cell){ago(json_member_integer(last, "time_ms", 0)).text,
+                                                  .suffix = json_member_text(last, "error").size ? ", failed" : NULL});
         json_for_each (run, json_member(schedule, "runs"))
-            append_error(&errors, json_member_string(schedule, "name"), run);
+            append_error(errors, json_member_string(schedule, "name"), run);
     }
-    write_table(&table, out);
-    buffer_append_slice(out, buffer_slice(&errors));
 }
 
 struct collection {
@@ -122,7 +115,7 @@ struct collection {
     const char *removal;                                                 /* the action's name */
     const char *actions;                                                 /* for a message */
     struct error *(*write_new)(const void *settings, struct json *body); /* all but the name; or NULL */
-    void (*write_list)(const struct json_value *answer, struct buffer *out);
+    void (*list)(const struct json_value *answer, struct table *table, struct buffer *errors);
 };
 
 static struct error *create(struct api *api, const struct collection *collection, struct slice body, struct buffer *out)
@@ -180,7 +173,11 @@ static struct error *manage(const struct collection *collection, const char *con
         TRY(create(&api, collection, buffer_slice(&body), &out));
     } else if (strcmp(operands[0], "list") == 0) {
         TRY(api_send(&api, (struct api_call){"GET", collection->path}));
-        collection->write_list(&api.answer.root, &out);
+        CLEANUP(table_deinit) struct table table = {0};
+        CLEANUP(buffer_deinit) struct buffer errors = {0};
+        collection->list(&api.answer.root, &table, &errors);
+        table_write(&table, 0, console_has_color(STDOUT_FILENO), &out);
+        buffer_append_slice(&out, buffer_slice(&errors));
     } else {
         TRY(remove_named(&api, collection, operands[1]));
     }

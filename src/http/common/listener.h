@@ -1,7 +1,6 @@
 /* A listening socket, and the names by which it may be asked for. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
 
 struct listener {

@@ -1,6 +1,5 @@
 #include "http/server/serve.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/stat.h>

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "console/console.h"
 #include "console/web_browser.h"
 #include "http/viewer/page_server.h"

@@ -26,8 +26,12 @@ static void set_cookie(struct api_request *request, const char *value, int secon
                                         is_secure(request->server) ? "; Secure" : ""));
 }
 
-static struct error *refuse_token(struct api_request *request)
+/* Fails unless `secret` is a token's. */
+static struct error *find_token(struct api_request *request, const char *secret)
 {
+    TRY(tokens_find(request->server->store.catalog, secret, &request->found_tokens));
+    if (request->found_tokens.count)
+        return NULL;
     struct rate_limit *limit = &request->server->failures_by_address;
     if (!rate_limit_allows(limit, request->exchange->peer))
         return http_error(429, "this address has passed the limit of %" PRId64 " wrong tokens a second",
@@ -37,15 +41,12 @@ static struct error *refuse_token(struct api_request *request)
 
 static struct error *authenticate(struct api_request *request)
 {
-    struct database *catalog = request->server->store.catalog;
     const char *header = exchange_header(request->exchange, "Authorization");
     const char *cookie = exchange_cookie(request->exchange, cookie_name(request->server));
     if (header && strncasecmp(header, "Bearer ", 7) == 0) {
-        TRY(tokens_find(catalog, header + 7 + strspn(header + 7, " "), &request->found_tokens));
-        if (!request->found_tokens.count)
-            return refuse_token(request);
+        TRY(find_token(request, header + 7 + strspn(header + 7, " ")));
     } else if (cookie) {
-        TRY(tokens_find_by_session(catalog, cookie, &request->found_tokens));
+        TRY(tokens_find_by_session(request->server->store.catalog, cookie, &request->found_tokens));
         request->session = cookie;
     }
     if (!request->found_tokens.count)
@@ -89,10 +90,7 @@ struct error *handle_sign_in(struct api_request *request)
         return http_error(415, "the Content-Type must be application/json");
     const struct json_value *body;
     TRY(request_json(request, "token", &body));
-    struct database *catalog = request->server->store.catalog;
-    TRY(tokens_find(catalog, json_member_string(body, "token"), &request->found_tokens));
-    if (!request->found_tokens.count)
-        return refuse_token(request);
+    TRY(find_token(request, json_member_string(body, "token")));
     const struct token *token = request->found_tokens.items;
     if (role_from_name(token->role) == ROLE_AGENT)
         return http_error(403, "an agent's token cannot sign in");
@@ -101,7 +99,7 @@ struct error *handle_sign_in(struct api_request *request)
                           request->server->failures_by_address.per_second);
 
     struct secret session = secret_create();
-    TRY(sessions_add(catalog, token, &session, SESSION_SECONDS * INT64_C(1000)));
+    TRY(sessions_add(request->server->store.catalog, token, &session, SESSION_SECONDS * INT64_C(1000)));
     set_cookie(request, session.text, SESSION_SECONDS);
     record_write_json(exchange_begin_json(request->exchange, 200), &token_type, token);
     return exchange_end_json(request->exchange);

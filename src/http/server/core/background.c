@@ -1,6 +1,5 @@
 #include "http/server/core/background.h"
 
-#include <errno.h>
 #include <semaphore.h>
 
 #include "base/thread.h"

@@ -2,7 +2,6 @@
 #include "console/console.h"
 #include "http/common/http_client.h"
 #include "http/common/json_text.h"
-#include "http/common/names.h"
 #include "http/server/core/background.h"
 #include "http/server/store/profiles.h"
 #include "http/server/tasks/compare.h"

@@ -10,13 +10,11 @@ enum {
     ATTEMPT_LIMIT = 8,
 };
 
-static struct error *write_sum(void)
+static struct error *write_sum(struct buffer *out)
 {
     struct profile *profile;
-    struct buffer out = {0};
     TRY(feed_merge(&profile));
-    sear_file_encode(profile, &out);
-    task_output(buffer_slice(&out));
+    sear_file_encode(profile, out);
     return NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "http/server/sql/database.h"
 
-#include <errno.h>
 #include <pthread.h>
 
 #include "base/buffer.h"

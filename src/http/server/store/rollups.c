@@ -35,55 +35,45 @@ struct error *rollups_outdate(struct sql *sql, const char *service, int64_t time
     return NULL;
 }
 
-struct covering {
-    struct database *catalog;
-    size_t limit;
-    range_part_list *parts;
-};
-
-static struct error *cover_with_originals(struct covering *covering, struct service_range range)
+static struct error *cover_with_originals(struct database *catalog, struct service_range range, size_t limit,
+                                          range_part_list *parts)
 {
     static const struct record_field fields[] = {RECORD_FIELD(struct range_part, blob_key),
                                                  RECORD_FIELD(struct range_part, profiles)};
     static const struct record_type type = RECORD_TYPE("", struct range_part, fields);
-    return record_fetch(covering->catalog, &type,
+    return record_fetch(catalog, &type,
                         "(SELECT blob_key, 1 AS profiles, time_ms, id FROM profiles"
                         " WHERE service = $1 AND time_ms >= $2 AND time_ms < $3) AS originals"
                         " ORDER BY time_ms DESC, id DESC LIMIT $4",
                         SQL_VALUES(SQL_TEXT(range.service), SQL_INTEGER(range.from_ms), SQL_INTEGER(range.to_ms),
-                                   SQL_INTEGER((int64_t)(covering->limit - covering->parts->count) + 1)),
-                        covering->parts);
+                                   SQL_INTEGER((int64_t)(limit - parts->count) + 1)),
+                        parts);
 }
 
 /* Takes the current roll-ups of one span, and fills the gaps between them from the next finer. No two parts overlap in
  * time, so it needs no snapshot of the catalog. */
-static struct error *cover(struct covering *covering, struct service_range range, int64_t span_ms)
+struct error *rollups_cover(struct database *catalog, struct service_range range, int64_t span_ms, size_t limit,
+                            range_part_list *parts)
 {
-    if (range.from_ms >= range.to_ms || covering->parts->count > covering->limit)
+    if (range.from_ms >= range.to_ms || parts->count > limit)
         return NULL;
     if (!span_ms)
-        return cover_with_originals(covering, range);
+        return cover_with_originals(catalog, range, limit, parts);
     int64_t finer_ms = span_ms == DAY_MS ? HOUR_MS : 0;
     CLEANUP(record_list_deinit) rollup_list current = {0};
-    TRY(record_fetch(covering->catalog, &rollup_type,
+    TRY(record_fetch(catalog, &rollup_type,
                      "WHERE service = $1 AND span_ms = $2 AND start_ms >= $3 AND start_ms <= $4"
                      " AND built_stamp = stamp ORDER BY start_ms DESC",
                      SQL_VALUES(SQL_TEXT(range.service), SQL_INTEGER(span_ms), SQL_INTEGER(range.from_ms),
                                 SQL_INTEGER(range.to_ms - span_ms)),
                      &current));
     vector_for_each (rollup, &current) {
-        TRY(cover(covering, (struct service_range){range.service, rollup->start_ms + span_ms, range.to_ms}, finer_ms));
-        vector_push(covering->parts,
-                    {arena_copy(&covering->parts->text, slice_from_string(rollup->blob_key)), rollup->profiles});
+        struct service_range later = {range.service, rollup->start_ms + span_ms, range.to_ms};
+        TRY(rollups_cover(catalog, later, finer_ms, limit, parts));
+        vector_push(parts, {arena_copy(&parts->text, slice_from_string(rollup->blob_key)), rollup->profiles});
         range.to_ms = rollup->start_ms;
     }
-    return cover(covering, range, finer_ms);
-}
-
-struct error *rollups_cover(struct database *catalog, struct service_range range, int64_t span_ms, size_t limit,
-                            range_part_list *parts)
-{
-    return cover(&(struct covering){catalog, limit, parts}, range, span_ms);
+    return rollups_cover(catalog, range, finer_ms, limit, parts);
 }
 
 struct error *rollups_find(struct database *catalog, const struct job *job, rollup_list *found)

@@ -97,12 +97,12 @@ void compare_write_failure(const struct error *error, bool significant, struct b
 }
 
 /* Takes the plan, the metric and the page's title, and then a feed for each run. */
-static struct error *compare_runs(void)
+static struct error *compare_runs(struct buffer *out)
 {
-    struct buffer header = {0}, metric = {0}, title = {0}, out = {0};
+    struct buffer header = {0};
     task_input(&header);
-    task_input(&metric);
-    task_input(&title);
+    struct selection selection = {.metric = task_input_text()};
+    const char *title = task_input_text();
     const struct plan *plan = (const struct plan *)header.data;
     struct diff_runs runs = {0};
     struct page_run page_runs[DIFF_SIDES * RUN_LIMIT];
@@ -116,17 +116,15 @@ static struct error *compare_runs(void)
         }
     }
 
-    struct selection selection = {.metric = metric.size ? buffer_take_string(&metric) : NULL};
     struct comparison *comparison;
     TRY(comparison_create(&runs, &selection, &comparison));
-    if (profile && title.size) {
-        profile->run.title = profile_intern(profile, buffer_slice(&title));
+    if (profile && title) {
+        profile->run.title = profile_intern_string(profile, title);
         html_export(profile,
-                    &(struct html_page_options){&selection, .home = "/", .runs = page_runs, .run_count = count}, &out);
+                    &(struct html_page_options){&selection, .home = "/", .runs = page_runs, .run_count = count}, out);
     } else {
-        write_comparison(&(struct json){.out = &out}, comparison, plan->least_fraction);
+        write_comparison(&(struct json){.out = out}, comparison, plan->least_fraction);
     }
-    task_output(buffer_slice(&out));
     return NULL;
 }
 

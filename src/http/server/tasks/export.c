@@ -21,28 +21,23 @@ static struct error *run_exporter(const struct exporter *exporter, struct profil
 }
 
 /* Takes the format, title and metric, and then the profiles. */
-static struct error *write_merged(void)
+static struct error *write_merged(struct buffer *out)
 {
-    struct buffer format = {0}, title = {0}, metric = {0}, out = {0};
-    task_input(&format);
-    task_input(&title);
-    task_input(&metric);
+    const char *format = task_input_text();
+    const char *title = task_input_text();
+    struct selection selection = {.metric = task_input_text()};
     struct profile *profile;
     TRY(feed_merge(&profile));
-    if (title.size)
-        profile->run.title = profile_intern(profile, buffer_slice(&title));
-
-    struct selection selection = {.metric = metric.size ? buffer_take_string(&metric) : NULL};
-    const struct exporter *exporter = exporter_find(buffer_string(&format));
-    if (slice_is(buffer_slice(&format), EXPORT_VIEWER)) {
-        html_export(profile, &(struct html_page_options){&selection, no_files, .home = "/"}, &out);
-    } else {
-        struct query *query;
-        TRY(query_create(query_engine_create(profile), &selection, &query));
-        TRY(exporter ? run_exporter(exporter, profile, query, &out) : report_write_json(query, &REPORT_DEFAULTS, &out));
+    if (title)
+        profile->run.title = profile_intern_string(profile, title);
+    if (strcmp(format, EXPORT_VIEWER) == 0) {
+        html_export(profile, &(struct html_page_options){&selection, no_files, .home = "/"}, out);
+        return NULL;
     }
-    task_output(buffer_slice(&out));
-    return NULL;
+    const struct exporter *exporter = exporter_find(format);
+    struct query *query;
+    TRY(query_create(query_engine_create(profile), &selection, &query));
+    return exporter ? run_exporter(exporter, profile, query, out) : report_write_json(query, &REPORT_DEFAULTS, out);
 }
 
 struct error *export_blobs(const struct sandbox *sandbox, struct store *store, const string_vector *keys,

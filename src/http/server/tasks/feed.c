@@ -70,10 +70,11 @@ static struct error *blob_reader_next(struct blob_reader *reader, struct slice *
 struct error *feed_blobs(struct sandbox_task *task, struct store *store, const string_vector *keys)
 {
     CLEANUP(blob_reader_deinit) struct blob_reader reader = {store->blobs, keys};
-    vector_for_each (key, keys) {
+    while (reader.taken < keys->count) {
+        const char *key = keys->items[reader.taken];
         struct slice blob;
         struct error *error = blob_reader_next(&reader, &blob);
-        if (error && (error->system_code != ENOENT || store_refers_to_blob(store, *key)))
+        if (error && (error->system_code != ENOENT || store_refers_to_blob(store, key)))
             return error;
         error_destroy(error);
         if (blob.size && !task_send(task, blob))

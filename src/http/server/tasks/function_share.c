@@ -47,15 +47,12 @@ static void write_point(struct share_task *task, struct profile *profile, struct
 }
 
 /* Takes the pattern and the metric, and then for each point its heading and a feed of one profile. */
-static struct error *measure_shares(void)
+static struct error *measure_shares(struct buffer *out)
 {
-    struct buffer pattern = {0}, metric = {0}, heading = {0}, out = {0};
-    task_input(&pattern);
-    task_input(&metric);
-    struct share_task task = {
-        buffer_string(&pattern), {.metric = metric.size ? buffer_take_string(&metric) : NULL}, {.out = &out}};
+    const char *pattern = task_input_text();
+    struct share_task task = {pattern, {.metric = task_input_text()}, {out}};
     json_begin_array(&task.json, NULL);
-    while (task_input(&heading)) {
+    for (struct buffer heading = {0}; task_input(&heading);) {
         struct profile *profile;
         TRY(feed_next(&profile));
         while (profile) {
@@ -67,7 +64,6 @@ static struct error *measure_shares(void)
     if (!task.was_found && task.first_miss)
         return task.first_miss;
     json_end_array(&task.json);
-    task_output(buffer_slice(&out));
     return NULL;
 }
 

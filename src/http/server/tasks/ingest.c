@@ -61,29 +61,25 @@ static void write_facts(struct json *json, const struct profile *profile, const 
 
 /* Takes the name, the format, whether to keep source, and the file. Gives the facts, and the file as .sear unless it
  * can be stored as it is. */
-static struct error *read_upload(void)
+static struct error *read_upload(struct buffer *out)
 {
-    struct buffer name = {0}, format = {0}, keeps_source = {0}, upload = {0}, out = {0};
-    task_input(&name);
-    task_input(&format);
-    task_input(&keeps_source);
+    const char *name = task_input_text();
+    struct load_options options = {.format = task_input_text()};
+    bool keeps_source = task_input_text();
+    struct buffer upload = {0}, facts = {0};
     task_input(&upload);
-    struct input *input = input_from_memory(buffer_string(&name), buffer_slice(&upload));
-    struct load_options options = {.format = format.size ? buffer_string(&format) : NULL};
     struct load_warnings warnings = {0};
     struct profile *profile;
-    TRY(profile_load_input(input, &options, &warnings, &profile));
+    TRY(profile_load_input(input_from_memory(name, buffer_slice(&upload)), &options, &warnings, &profile));
 
-    write_facts(&(struct json){.out = &out}, profile, &warnings);
-    task_output(buffer_slice(&out));
-    out.size = 0;
-    bool loses_source = !keeps_source.size && profile->sources.count;
-    if (!keeps_source.size)
+    write_facts(&(struct json){.out = &facts}, profile, &warnings);
+    task_output(buffer_slice(&facts));
+    bool loses_source = !keeps_source && profile->sources.count;
+    if (!keeps_source)
         TRY(profile_remove_source(&profile));
-    if (format.size || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished || loses_source ||
-        warnings.had_kernel_addresses)
-        sear_file_encode(profile, &out);
-    task_output(buffer_slice(&out));
+    if (options.format || !profile_encoding_detect(buffer_slice(&upload)) || profile->quality.unfinished ||
+        loses_source || warnings.had_kernel_addresses)
+        sear_file_encode(profile, out);
     return NULL;
 }
 

@@ -90,6 +90,13 @@ bool task_input(struct buffer *message)
     return true;
 }
 
+char *task_input_text(void)
+{
+    struct buffer message = {0};
+    task_input(&message);
+    return message.size ? buffer_take_string(&message) : NULL;
+}
+
 static void out_of_memory(UNUSED size_t size)
 {
     write_frame((struct frame_header){FRAME_OUT_OF_MEMORY}, SLICE(""));
@@ -173,11 +180,14 @@ __attribute__((noreturn)) static void run_task(task_main *run, int64_t time_ns)
 {
     struct itimerval timer = {.it_value = {time_ns / NS_PER_SECOND, time_ns % NS_PER_SECOND / NS_PER_US}};
     setitimer(ITIMER_REAL, &timer, NULL);
-    struct error *error = run();
+    struct buffer answer = {0};
+    struct error *error = run(&answer);
     if (error) {
         struct buffer text = {0};
         buffer_printf(&text, "%s%c%s", error->message, 0, error->advice ?: "");
         write_frame((struct frame_header){FRAME_ERROR, error->kind}, buffer_slice(&text));
+    } else {
+        task_output(buffer_slice(&answer));
     }
     _exit(0);
 }

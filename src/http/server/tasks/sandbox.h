@@ -20,12 +20,16 @@ struct sandbox {
 struct error *sandbox_init(struct sandbox *sandbox, struct sandbox_limits limits) MUST_CHECK;
 void sandbox_deinit(struct sandbox *sandbox);
 
-/* Runs in the child. Its error goes to the server. */
-typedef struct error *task_main(void);
+/* Runs in the child, which then ends, so it need free nothing. The server gets its error, or else `answer`. */
+typedef struct error *task_main(struct buffer *answer);
 
-/* For a task: the next message in place of `message`'s content, or false after the last; and a message back. */
+/* For a task: the next message in place of `message`'s content, or false after the last; and a message that
+ * goes back ahead of the answer. */
 bool task_input(struct buffer *message);
 void task_output(struct slice message);
+
+/* The next message as a string; NULL if it is empty. */
+char *task_input_text(void);
 
 /* The server's end of a task. Start with TASK_NONE. */
 struct sandbox_task {
