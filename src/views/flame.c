@@ -113,7 +113,6 @@ void flame_lay_out(struct flame_graph *graph, const struct flame_tree *tree, con
         keep_visible(graph, view, next, first);
     }
     graph->rows = vector_last(boxes)->depth + 1;
-    graph->deeper = false;
     for (size_t i = 0; view->whole_columns && i < boxes->count; i++) {
         boxes->items[i].width = rounded_width(&boxes->items[i]);
         boxes->items[i].start = round(boxes->items[i].start);
@@ -182,8 +181,6 @@ void flame_lay_out_calls(struct flame_graph *graph, struct call_tree *tree, cons
                          const struct flame_marks *marks)
 {
     flame_lay_out(graph, &(struct flame_tree){tree, list_calls, parent_of_call}, view);
-    vector_for_each (box, &graph->boxes)
-        graph->deeper |= view->rows && box->depth + 1 >= view->rows && tree->nodes.items[box->node].has_children;
     if (marks && marks->parts)
         mark_parts(graph, tree, marks->parts);
     if (marks && marks->matches)

@@ -43,7 +43,6 @@ struct flame_graph {
     flame_boxes boxes; /* row by row from the root's, each in the tree's order */
     VECTOR(struct flame_sliver) slivers;
     uint32_t rows; /* that hold a box */
-    bool deeper;   /* a call tree goes on beyond the view's rows */
 };
 
 void flame_graph_deinit(struct flame_graph *graph);

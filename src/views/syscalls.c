@@ -213,7 +213,7 @@ static void load_traced(struct view_table *table)
 {
     struct report *report = table->report;
     CLEANUP(call_table_deinit) call_table calls;
-    query_call_costs(report->query, CALL_BY_TOTAL, &calls);
+    query_call_costs(report->query, &calls);
     CLEANUP(vector_deinit) VECTOR(struct traced_row) rows = {0};
     vector_for_each (call, &calls)
         vector_push(&rows, (struct traced_row){*call, call->is_syscall ? LABEL_SYSCALL : LABEL_CALL,

@@ -90,7 +90,7 @@ static struct error *print_result(const struct profile *profile, const char *con
     TRY(report_write_text(query, &options, &text));
 
     CLEANUP(call_table_deinit) call_table calls;
-    query_call_costs(query, CALL_BY_TOTAL, &calls);
+    query_call_costs(query, &calls);
     size_t trees = 0;
     vector_for_each (call, &calls)
         if (settings->slower_than.kind && !call->is_syscall && !call->is_instant && trees++ < MOST_TREES)

@@ -188,7 +188,7 @@ void find_traced_calls(const struct finding_context *context)
         !query_engine_find_metric(engine, METRIC_NAME_CALL_TIME) || context->query->selection.zone)
         return;
     CLEANUP(call_table_deinit) call_table calls;
-    query_call_costs(context->query, CALL_BY_TOTAL, &calls);
+    query_call_costs(context->query, &calls);
     size_t count = 0;
     vector_for_each (call, &calls) {
         if (!call->is_syscall || count >= MOST_FINDINGS)

@@ -117,7 +117,7 @@ static struct call_cost conclude(struct gathering *from)
     return cost;
 }
 
-void query_call_costs(const struct query *query, UNUSED enum call_order order, call_table *table)
+void query_call_costs(const struct query *query, call_table *table)
 {
     const struct profile *profile = query->profile;
     CLEANUP(u64_map_deinit) struct u64_map kinds = {0};

@@ -48,10 +48,8 @@ struct call_cost {
 
 typedef VECTOR(struct call_cost) call_table;
 
-enum call_order { CALL_BY_TOTAL };
-
-/* `table` is overwritten. */
-void query_call_costs(const struct query *query, enum call_order order, call_table *table);
+/* The costliest first. `table` is overwritten. */
+void query_call_costs(const struct query *query, call_table *table);
 void call_table_deinit(call_table *table);
 
 /* Bin 0 has the value 0, and bin N those from 2^(N-1) to below 2^N. */
