@@ -60,7 +60,7 @@ function LockDetails({ viewer, lock, row }: { viewer: Viewer; lock: Drawn<LockRo
         </h3>
         <Stacks label="Waiters" {...{ viewer, row }} />
       </section>
-      <section class="pane">
+      <section class="pane" style={{ flexGrow: 1.2 }}>
         <h3>
           Holders <small>and where they were while others waited</small>
         </h3>
