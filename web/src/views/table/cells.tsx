@@ -73,6 +73,8 @@ export const outlineAttributes = ({ outline }: Drawn) => ({
 const indent = 14;
 /** As a multiple of a digit's. */
 const letterWidth = 1.15;
+/** Other text gives way before a name does. */
+const nameWidth = 'minmax(min(215px, 36%), 1fr)';
 
 export function Twisty({ row, levels, onClick }: { row: Drawn; levels: number; onClick: () => void }) {
   return (
@@ -100,7 +102,7 @@ export function toColumns<Row>(
   }
   return groups.map(group => {
     const [{ title, sort, isMain, isFigure }] = group;
-    const characters = group.reduce((sum, { width }) => sum + width + 2, 0);
+    const pixels = characterWidth * group.reduce((sum, { width }) => sum + width + 2, 0);
     const content = (row: Drawn<Row>) =>
       group.flatMap(({ index, width }) => {
         const cells = row.cells.filter(cell => cell.column === index);
@@ -113,7 +115,7 @@ export function toColumns<Row>(
     return {
       title,
       sort,
-      width: isMain ? 'minmax(0, 1fr)' : `${characters * characterWidth * (isFigure ? 1 : letterWidth)}px`,
+      width: isMain ? nameWidth : isFigure ? `${pixels}px` : `minmax(0, ${pixels * letterWidth}px)`,
       class: isMain ? 'frame' : !isFigure ? '' : group.length > 1 ? 'number parts' : 'number',
       cell: row => (isMain ? nameOf(row, content(row)) : content(row)),
     };
