@@ -230,7 +230,7 @@ static void read_sample(const struct perf_layout *layout, struct cursor *cursor,
     read_field(layout, cursor, PERF_SAMPLE_ADDR);
     if (type & PERF_SAMPLE_ID)
         record->id = cursor_u64(cursor);
-    read_field(layout, cursor, PERF_SAMPLE_STREAM_ID);
+    parsed->stream_id = read_field(layout, cursor, PERF_SAMPLE_STREAM_ID);
     record->cpu = (uint32_t)read_field(layout, cursor, PERF_SAMPLE_CPU);
     parsed->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : layout->fixed_period;
 

@@ -20,7 +20,7 @@ struct perf_sample {
     struct sample sample; /* points at `segment` and `address`, so do not copy this structure */
     struct stack_segment segment;
     uint64_t address; /* PERF_SAMPLE_IP */
-    uint64_t period;
+    uint64_t period, stream_id;
     struct slice raw;      /* PERF_SAMPLE_RAW */
     struct slice counters; /* PERF_SAMPLE_READ: see perf_counter_at() */
 };

@@ -14,8 +14,8 @@ import pytest
 from pytest import approx
 
 from support.harness import NOBODY, ordinary_users_sear
-from support.recording import (ENGINES, MS, PERF_ENGINES, finish, long_enough, recording, send_and_settle, settle,
-                               start_steal_meter, step, time_under, wait_until, workload)
+from support.recording import (ENGINES, MS, PERF_ENGINES, detach, ended_afterwards, finish, long_enough, recording,
+                               send_and_settle, settle, start_steal_meter, step, time_under, wait_until, workload)
 
 
 def record_steps(sear, engine, *steps, **options):
@@ -127,9 +127,26 @@ def test_each_event_is_a_metric(sear, engine):
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
-def test_an_event_by_frequency_estimates_its_count(sear, engine):
-    sear("record", "--engine", engine, "-e", "faults", workload(), "touch", 60000)
-    assert time_under(sear.folded("--metric", "faults"), "touch_pages") == approx(60000, rel=0.3)
+@pytest.mark.parametrize("pages", [0, 1000, 60000])
+def test_an_event_by_frequency_adds_up_to_its_count(sear, engine, pages):
+    """The kernel's periods overshoot by thousands. A program takes about a hundred faults to start."""
+    sear("record", "--engine", engine, "-e", "faults", workload(), "touch", pages)
+    assert pages < sum(sear.folded("--metric", "faults").values()) < pages + 200
+
+
+@pytest.mark.parametrize("engine", PERF_ENGINES)
+def test_an_attached_event_by_frequency_goes_to_its_code(sear, engine):
+    target = subprocess.Popen([workload(), "serve", "0"], text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                              start_new_session=True)
+    with ended_afterwards(target):
+        step(target, "touch", 1)
+        with recording(sear, "--engine", engine, "-e", "faults", "-p", target.pid) as process:
+            for _ in range(10):
+                step(target, "touch", 40000)
+            detach(process)
+    stacks = sear.folded("--metric", "faults")
+    assert time_under(stacks, "touch_pages") > 200_000
+    assert time_under(stacks, "touch_pages") + time_under(stacks, "[unsampled]") == approx(400_000, abs=20)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

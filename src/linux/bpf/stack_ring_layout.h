@@ -30,7 +30,7 @@ struct stack_range {
 
 struct ring_sample {
     __u64 time_ns, event_id, period;
-    __u32 pid, tid, cpu;
+    __u32 pid, tid;
     __u32 kernel_frame_count;
     __u64 details[RING_DETAIL_COUNT];     /* for the program and its reader to agree on */
     __u64 registers[RING_REGISTER_COUNT]; /* all 0 for a thread without user state */

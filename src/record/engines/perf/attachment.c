@@ -43,7 +43,9 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
             "any controller in the root's cgroup.subtree_control.");
     if (fd < 0)
         return event_open_error(plan->name, &attributes, errno);
-    vector_push(&work->attachment->events, (struct opened_event){fd, plan->is_pausable});
+    vector_push(&work->attachment->events,
+                (struct opened_event){fd, plan->is_pausable, (uint32_t)(plan - work->plans), (uint32_t)ring->cpu.number,
+                                      plan->thread_rings ? (uint32_t)plan->thread_rings->each.count : 0});
     if (plan->bpf_program >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, plan->bpf_program) != 0)
         return error_from_system(errno, "cannot attach the BPF program to the event %s", plan->name);
     if (!plan->writes_records && plan->bpf_program < 0)
@@ -53,9 +55,7 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
     if ((plan->writes_records && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0) ||
         ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
         return error_from_system(errno, "cannot give the event %s its ring", plan->name);
-    u64_map_insert(&work->attachment->plan_by_id, id)->value = (uint64_t)(plan - work->plans);
-    if (plan->thread_rings)
-        u64_map_insert(&work->attachment->shard_by_id, id)->value = plan->thread_rings->each.count;
+    u64_map_insert(&work->attachment->index_by_id, id)->value = work->attachment->events.count - 1;
     return NULL;
 }
 
@@ -176,9 +176,20 @@ void attachment_close(struct attachment *attachment)
         close((int)clock->value);
     vector_deinit(&attachment->events);
     vector_deinit(&attachment->threads);
-    u64_map_deinit(&attachment->plan_by_id);
-    u64_map_deinit(&attachment->shard_by_id);
+    u64_map_deinit(&attachment->index_by_id);
     u64_map_deinit(&attachment->clock_by_tid);
+}
+
+const struct opened_event *attachment_find(const struct attachment *attachment, uint64_t id)
+{
+    const struct u64_entry *index = u64_map_find(&attachment->index_by_id, id);
+    return index ? &attachment->events.items[index->value] : NULL;
+}
+
+int64_t attachment_read_count(const struct attachment *attachment, uint64_t id)
+{
+    int64_t fields[2];
+    return read(attachment_find(attachment, id)->fd, fields, sizeof fields) > 0 ? fields[0] : 0;
 }
 
 void attachment_set_paused(const struct attachment *attachment, bool paused)

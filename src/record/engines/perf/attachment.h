@@ -30,13 +30,14 @@ struct event_plan {
 struct opened_event {
     int fd;
     bool is_pausable;
+    uint32_t plan, cpu;
+    uint32_t shard; /* for an event on `thread_rings`: a number, not 0, that those of one shard share */
 };
 
 /* All zeros is attached to nothing. */
 struct attachment {
     VECTOR(struct opened_event) events;
-    struct u64_map plan_by_id;
-    struct u64_map shard_by_id;         /* for the events on `thread_rings`: a number that those of one shard share */
+    struct u64_map index_by_id;
     struct u64_map clock_by_tid;        /* descriptors; see attachment_take_cpu_time() */
     VECTOR(struct task_moment) threads; /* that events were opened on */
 
@@ -52,6 +53,12 @@ struct attachment {
 struct error *attachment_open(struct attachment *attachment, const struct recording *recording,
                               const struct event_plan *plans, size_t plan_count) MUST_CHECK;
 void attachment_close(struct attachment *attachment);
+
+/* The event that a record's id names, or NULL. */
+const struct opened_event *attachment_find(const struct attachment *attachment, uint64_t id);
+
+/* What that event and all its copies have counted. */
+int64_t attachment_read_count(const struct attachment *attachment, uint64_t id);
 
 void attachment_set_paused(const struct attachment *attachment, bool paused);
 

@@ -8,6 +8,7 @@
 #include "profile/builder.h"
 #include "record/core/cpu_accounting.h"
 #include "record/engines/perf/bpf_mode.h"
+#include "record/engines/perf/period_ledger.h"
 #include "record/engines/perf/sample_feed.h"
 #include "record/engines/perf/sampled_events.h"
 #include "record/engines/perf/switch_cost.h"
@@ -29,6 +30,7 @@ struct perf_sampler {
     struct task_feed tasks;
     struct sample_feed samples;
     struct overlap_filter overlap;
+    struct period_ledger ledger;
     struct thread_filter filter;
     uint64_t reported_lost; /* our part of the profile's count, to which others add too */
 };
@@ -79,6 +81,7 @@ static void destroy(void *state)
     ring_set_close(&sampler->rings);
     task_feed_deinit(&sampler->tasks);
     overlap_filter_deinit(&sampler->overlap);
+    period_ledger_deinit(&sampler->ledger);
     thread_filter_deinit(&sampler->filter);
     sampled_events_deinit(&sampler->chosen);
     if (sampler->bpf)
@@ -228,18 +231,31 @@ static void set_paused(void *state, bool paused)
     attachment_set_paused(&sampler->attachment, paused);
 }
 
+static bool needs_ledger(const struct perf_event_attr *attributes)
+{
+    return attributes->freq && !event_is_clock(attributes) &&
+           (attributes->type == PERF_TYPE_SOFTWARE || attributes->type == PERF_TYPE_TRACEPOINT);
+}
+
 void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *origin, const struct sample *sample)
 {
+    const struct opened_event *event = attachment_find(&sampler->attachment, origin->event_id);
+    if (!event || event->plan >= sampler->chosen.events.count)
+        return;
+    int64_t period = (int64_t)origin->period;
+    struct event_stream unkept, *stream = &unkept;
+    if (needs_ledger(&sampler->chosen.events.items[event->plan].attributes))
+        stream = period_ledger_add(&sampler->ledger, origin->event_id, origin->stream_id, &period);
+    stream->time_ns = origin->at.time_ns;
+
     /* The idle task, one outside our pid namespace, or a command before its exec. */
     if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec)
         return;
-    const struct u64_entry *plan = u64_map_find(&sampler->attachment.plan_by_id, origin->event_id);
-    if (!plan || plan->value >= sampler->chosen.events.count)
-        return;
-    if (!sampler->attachment.may_overlap || overlap_filter_accepts(&sampler->overlap, origin->at.tid, origin->cpu,
-                                                                   plan->value, origin->event_id, origin->at.time_ns))
-        sink_add_sample(&sampler->recording->sink, origin->at, sample, (int64_t)origin->period,
-                        sampler->meanings[plan->value]);
+    stream->is_duplicate =
+        sampler->attachment.may_overlap && !overlap_filter_accepts(&sampler->overlap, origin->at.tid, event->cpu,
+                                                                   event->plan, origin->event_id, origin->at.time_ns);
+    if (!stream->is_duplicate)
+        sink_add_sample(&sampler->recording->sink, origin->at, sample, period, sampler->meanings[event->plan]);
 }
 
 static void tick(void *state, UNUSED int64_t time_ns)
@@ -276,6 +292,26 @@ static void note_switch_cost(const struct perf_sampler *sampler)
                      "Attach as root with -e cpu-clock, or let sear start the program.");
 }
 
+static int64_t read_count(const void *attachment, uint64_t event_id)
+{
+    return attachment_read_count(attachment, event_id);
+}
+
+/* The kernel counts for all threads together, so these go to no thread unless there is only one. */
+static void add_unsampled_events(struct perf_sampler *sampler)
+{
+    struct profile *profile = sampler->recording->profile;
+    thread_id thread = profile->threads.count == 2 ? 1 : 0;
+    period_ledger_settle(&sampler->ledger, read_count, &sampler->attachment);
+    vector_for_each (stream, &sampler->ledger.streams) {
+        if (!stream->unsampled || stream->is_duplicate)
+            continue;
+        stack_id stack = profile_intern_stack(profile, 0, profile_intern_synthetic_frame(profile, FRAME_UNSAMPLED));
+        struct metric *metric = sampler->meanings[attachment_find(&sampler->attachment, stream->event_id)->plan].metric;
+        error_destroy(metric_append(metric, (struct row){stream->time_ns, thread, stack, stream->unsampled}));
+    }
+}
+
 static void finish(void *state)
 {
     struct perf_sampler *sampler = state;
@@ -283,6 +319,8 @@ static void finish(void *state)
     uint64_t lost = attachment_count_lost(&sampler->attachment);
     sampler->samples.lost = MAX(sampler->samples.lost, lost);
     tick(sampler, 0);
+    if (target_is_processes(&sampler->recording->target))
+        add_unsampled_events(sampler);
 
     note_switch_cost(sampler);
     if (sampler->samples.throttled)

@@ -20,8 +20,8 @@ struct perf_sampler;
 struct sample_origin {
     struct task_moment at;
     uint64_t period;
-    uint32_t cpu;
-    uint64_t event_id; /* of the event that was opened, from which the thread may have inherited its own */
+    uint64_t event_id;  /* of the event that was opened */
+    uint64_t stream_id; /* of that, or of the copy of it that the thread has inherited */
 };
 
 /* Takes a sample from either mode, on the recording thread. */

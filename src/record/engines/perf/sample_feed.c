@@ -70,14 +70,14 @@ static void drain(void *context, struct collector *collector)
 static void handle(void *context, struct slice bytes, UNUSED int64_t time_ns)
 {
     struct sample_feed *samples = context;
-    const struct u64_entry *plan =
-        u64_map_find(&samples->attachment->plan_by_id, perf_record_id(&samples->layouts[0], bytes));
+    const struct opened_event *event =
+        attachment_find(samples->attachment, perf_record_id(&samples->layouts[0], bytes));
     struct perf_record record;
-    if (!plan || !perf_record_parse(&samples->layouts[plan->value], bytes, &record))
+    if (!event || !perf_record_parse(&samples->layouts[event->plan], bytes, &record))
         return;
 
     if (record.type == PERF_RECORD_SAMPLE) {
-        struct sample_origin origin = {record.at, record.sample.period, record.cpu, record.id};
+        struct sample_origin origin = {record.at, record.sample.period, record.id, record.sample.stream_id};
         perf_sampler_add(samples->sampler, &origin, &record.sample.sample);
     } else if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES) {
         samples->lost += record.lost;

@@ -39,8 +39,8 @@ static struct perf_event_attr basic_attributes(int64_t rate_hz)
     attributes.freq = 1;
     attributes.sample_freq = (uint64_t)rate_hz;
     attributes.sample_id_all = 1;
-    attributes.sample_type =
-        RECORD_SUFFIX_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID |
+                             PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = NATIVE_CPU->perf_mask;
     attributes.sample_stack_user = FULL_STACK_COPY;
     attributes.exclude_callchain_user = 1;
@@ -106,7 +106,7 @@ static void complete_event(struct perf_event_attr *event, const struct perf_even
         whole.sample_period = event->sample_period;
 
         /* Asked for its period, a software event ignores a fixed one. Another field keeps the samples' layout. */
-        whole.sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID;
+        whole.sample_type ^= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CPU;
     }
     *event = whole;
 }

@@ -10,10 +10,10 @@ struct sample_prefix {
     struct perf_event_header header;
     uint64_t id, address;
     uint32_t pid, tid;
-    uint64_t time_ns, cpu, period;
+    uint64_t time_ns, stream_id, period;
 };
 
-/* How every other record ends. */
+/* How every other record ends. Those of a sampled event have its stream's id in place of the CPU. */
 struct record_suffix {
     uint32_t pid, tid;
     uint64_t time_ns, cpu, id;

@@ -128,12 +128,12 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
     struct cursor counters = cursor_over(record->counters.data, record->counters.size);
     cursor_u64(&counters);
     int64_t running_ns = (int64_t)cursor_u64(&counters);
-    const struct u64_entry *shard = u64_map_find(&tasks->attachment->shard_by_id, record->id);
-    if (counters.failed || !shard)
+    const struct opened_event *event = attachment_find(tasks->attachment, record->id);
+    if (counters.failed || !event || !event->shard)
         return;
-    int64_t cpu_ns = final_times_add(&tasks->final_times,
-                                     (struct final_time){record->at.tid, (uint32_t)shard->value, record->at.time_ns,
-                                                         running_ns, tasks->rings->exits.rings_per_shard - 1});
+    int64_t cpu_ns =
+        final_times_add(&tasks->final_times, (struct final_time){record->at.tid, event->shard, record->at.time_ns,
+                                                                 running_ns, tasks->rings->exits.rings_per_shard - 1});
     if (cpu_ns >= 0)
         cpu_accounting_end_thread(tasks->recording->accounting, record->at.tid, record->at.time_ns, cpu_ns);
 }

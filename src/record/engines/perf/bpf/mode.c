@@ -14,7 +14,8 @@ struct bpf_mode {
 static void take_sample(void *sampler, const struct ring_sample *taken, const struct sample *sample)
 {
     struct task_moment at = {taken->pid, taken->tid, (int64_t)taken->time_ns};
-    perf_sampler_add(sampler, &(struct sample_origin){at, taken->period, taken->cpu, taken->event_id}, sample);
+    perf_sampler_add(
+        sampler, &(struct sample_origin){at, taken->period, taken->event_id, .stream_id = taken->details[0]}, sample);
 }
 
 struct error *bpf_mode_create(struct perf_sampler *sampler, const struct recording *recording, struct bpf_mode **result,

@@ -138,7 +138,7 @@ int take_sample(struct bpf_perf_event_data *context)
     sample->period = period;
     sample->pid = task_id_in(BPF_CORE_READ(task, group_leader), control->pid_namespace_inode);
     sample->tid = tid;
-    sample->cpu = bpf_get_smp_processor_id();
+    sample->details[0] = BPF_CORE_READ(event, id);
     if (sp)
         bpf_probe_read_kernel(sample->registers, sizeof sample->registers, registers);
     else
