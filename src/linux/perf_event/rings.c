@@ -79,7 +79,7 @@ int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t cou
 bool perf_rings_can_follow_children(void)
 {
     CLEANUP(perf_rings_close) struct perf_rings rings;
-    if (perf_rings_open(&rings, &any_cpu, 1, (size_t)getpagesize(), 0))
+    if (perf_rings_open(&rings, &any_cpu, 1, (size_t)getpagesize(), 0) || !rings.each.items)
         return false;
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.inherit = 1;
