@@ -33,8 +33,10 @@ def test_ctrl_c_detaches_and_the_service_runs_on(sear, engine):
 
 @each_engine
 def test_several_processes_until_they_exit(sear, engine):
+    """No clock is left to hold their samples against, so those may include what the hypervisor took."""
     with service() as one, service() as other:
         with recording(sear, "--engine", engine, "-p", f"{one.pid},{other.pid},{one.pid}") as process:
+            stolen = start_steal_meter()
             step(one, "first", 100)
             one.stdin.close()
             one.wait()
@@ -42,8 +44,9 @@ def test_several_processes_until_they_exit(sear, engine):
             other.stdin.close()
             finish(process)
     totals = {thread["pid"]: thread["total"] for thread in sear.report()["threads"]}
-    assert totals == approx({one.pid: 100 * MS, other.pid: 100 * MS}, rel=0.15)
-    assert time_under(sear.folded(), "main") == approx(200 * MS, rel=0.15)
+    assert totals.keys() == {one.pid, other.pid}
+    assert all(85 * MS < total < 115 * MS + stolen() for total in totals.values()), totals
+    assert 170 * MS < time_under(sear.folded(), "main") < 230 * MS + stolen()
 
 
 @each_engine
