@@ -1,7 +1,7 @@
 /* Stacks of names, merged from the root, for `sear collapse` and `sear flamegraph`. Each keeps its sums in an
  * array by node.
  *
- * A profile and its call tree could do this job too, but at a price. Folded lines take 2.4 times as long to draw
+ * A profile and its call tree could do this job too, but at a price. Folded lines take 2.3 times as long to draw
  * that way (bench/flamegraph.py). A profile also has a row for each sample, so its memory grows with the input,
  * where this grows only with the distinct stacks: 22 MB against 5 MB, for 600 MB of perf script text. */
 #pragma once
