@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from support.harness import Sear, ordinary_users_sear
-from support.recording import PERF_ENGINES
+from support.recording import PERF_ENGINES, start_steal_meter
 from support.stalls import StallWatch
 
 # Under `sudo make test`, sear would otherwise act for the user who called.
@@ -43,3 +43,15 @@ def sear(tmp_path):
 def user_sear():
     with ordinary_users_sear() as copy:
         yield copy
+
+
+@pytest.fixture
+def cpu_time():
+    """Like `approx`, for sampled CPU time. It may also be higher by the steal that was measured during the test."""
+    stolen = start_steal_meter()
+
+    def about(expected, rel):
+        half = stolen() / 2
+        return pytest.approx(expected + half, abs=rel * expected + half)
+
+    return about

@@ -7,7 +7,6 @@ import subprocess
 import time
 
 import pytest
-from pytest import approx
 
 from support.harness import is_sanitized
 from support.recording import (MS, PERF_ENGINES, detach, finish, recording, send_and_settle, service, start_steal_meter,
@@ -17,7 +16,7 @@ each_engine = pytest.mark.parametrize("engine", PERF_ENGINES)
 
 
 @each_engine
-def test_ctrl_c_detaches_and_the_service_runs_on(sear, engine):
+def test_ctrl_c_detaches_and_the_service_runs_on(sear, cpu_time, engine):
     with service() as target:
         step(target, "first", 100)
         with recording(sear, "--engine", engine, "-p", target.pid) as process:
@@ -26,9 +25,9 @@ def test_ctrl_c_detaches_and_the_service_runs_on(sear, engine):
         assert step(target, "first", 1) > 0
     stacks = sear.folded()
     assert time_under(stacks, "first") == 0
-    assert time_under(stacks, "second") == approx(150 * MS, rel=0.15)
-    assert time_under(stacks, "third") == approx(150 * MS, rel=0.15)
-    assert sum(stacks.values()) == approx(used, rel=0.1)
+    assert time_under(stacks, "second") == cpu_time(150 * MS, rel=0.15)
+    assert time_under(stacks, "third") == cpu_time(150 * MS, rel=0.15)
+    assert sum(stacks.values()) == cpu_time(used, rel=0.1)
 
 
 @each_engine
@@ -64,13 +63,13 @@ def test_a_process_that_exits_while_samples_are_lost_keeps_its_time(sear, engine
     assert report["total"] > 0.9 * used
 
 
-def test_a_command_sets_the_duration_and_is_not_recorded(sear):
+def test_a_command_sets_the_duration_and_is_not_recorded(sear, cpu_time):
     with service() as target:
         with recording(sear, "-p", target.pid, "--", workload(), "third", 50, "serve", 0, "exit", 6) as process:
             step(target, "first", 100)
             finish(process, status=6)
     stacks = sear.folded()
-    assert time_under(stacks, "first") == approx(100 * MS, rel=0.15) and time_under(stacks, "third") == 0
+    assert time_under(stacks, "first") == cpu_time(100 * MS, rel=0.15) and time_under(stacks, "third") == 0
 
 
 def test_an_idle_process_for_a_duration(sear):
@@ -78,7 +77,7 @@ def test_an_idle_process_for_a_duration(sear):
         assert "never ran on a CPU" in sear("record", "-p", target.pid, "-d", "200ms").stderr
 
 
-def test_an_ordinary_user_attaches_to_its_own_process(user_sear):
+def test_an_ordinary_user_attaches_to_its_own_process(user_sear, cpu_time):
     with service(user_sear.copy_in(workload()), **user_sear.popen_options) as target:
         step(target, "read", 100)
         with recording(user_sear, "-p", target.pid, "--paused") as process:
@@ -87,8 +86,8 @@ def test_an_ordinary_user_attaches_to_its_own_process(user_sear):
             used = step(target, "read", 150) + step(target, "first", 150)
             detach(process)
     stacks = user_sear.folded()
-    assert sum(stacks.values()) == approx(used, rel=0.1)
-    assert time_under(stacks, "first") == approx(150 * MS, rel=0.2)
+    assert sum(stacks.values()) == cpu_time(used, rel=0.1)
+    assert time_under(stacks, "first") == cpu_time(150 * MS, rel=0.2)
 
 
 def check_2000_threads(sear, engine):

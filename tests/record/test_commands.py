@@ -29,7 +29,7 @@ def kernel_is_hidden_from_users():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_known_split(sear, engine):
+def test_known_split(sear, cpu_time, engine):
     """On one CPU, so that the host of a virtual machine cannot hold up sear alone, and make it lose samples."""
     cpu, tenth = max(os.sched_getaffinity(0)), long_enough(engine, 100)
     stacks, used = record_steps(sear, engine, "first", 6 * tenth, "second", 3 * tenth, "third", tenth,
@@ -37,27 +37,27 @@ def test_known_split(sear, engine):
     total = sum(stacks.values())
     for name, share in [("first", 0.6), ("second", 0.3), ("third", 0.1)]:
         assert time_under(stacks, name) / total == approx(share, abs=0.03)
-    assert total - time_under(stacks, "[unsampled]") == approx(used, rel=0.05)
+    assert total - time_under(stacks, "[unsampled]") == cpu_time(used, rel=0.05)
     assert all(frames[:2] == ("workload", "_start") and "main" in frames for frames in stacks if "first" in frames)
     quality = sear.report()["quality"]
     assert (quality["engine"], quality["finished"], quality["lost"]) == (engine, True, 0)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_threads_and_children_are_followed(sear, engine):
+def test_threads_and_children_are_followed(sear, cpu_time, engine):
     length = long_enough(engine, 200)
     stacks, used = record_steps(sear, engine, "thread", length, "child", length)
-    assert time_under(stacks, "helper") == approx(length * MS, rel=0.15)
-    assert time_under(stacks, "third") == approx(length * MS, rel=0.15)
-    assert sum(stacks.values()) == approx(used, rel=0.1)
+    assert time_under(stacks, "helper") == cpu_time(length * MS, rel=0.15)
+    assert time_under(stacks, "third") == cpu_time(length * MS, rel=0.15)
+    assert sum(stacks.values()) == cpu_time(used, rel=0.1)
     assert len({thread["pid"] for thread in sear.report()["threads"] if thread["total"]}) == 2
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
-def test_exec_from_a_second_thread_counts_once(sear, engine):
+def test_exec_from_a_second_thread_counts_once(sear, cpu_time, engine):
     stacks, _ = record_steps(sear, engine, "exec-from-thread", 150)
     assert 75 * MS < time_under(stacks, "second") < 175 * MS  # a host's pause leaves some of it unsampled
-    assert sum(stacks.values()) == approx(300 * MS, rel=0.15)
+    assert sum(stacks.values()) == cpu_time(300 * MS, rel=0.15)
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
@@ -75,11 +75,11 @@ def test_short_processes_are_counted_with_their_exits(sear, engine):
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
-def test_kernel_time_has_stacks_for_root(sear, engine):
+def test_kernel_time_has_stacks_for_root(sear, cpu_time, engine):
     if os.geteuid() != 0:
         pytest.skip("only root may sample the kernel")
     stacks, used = record_steps(sear, engine, "read", 300)
-    assert time_under(stacks, "read_zeros") == approx(used, rel=0.1)
+    assert time_under(stacks, "read_zeros") == cpu_time(used, rel=0.1)
     assert time_under(stacks, "vfs_read") > 0.8 * used
     assert sear.report()["quality"]["kernel"]
 
@@ -114,7 +114,7 @@ def test_rate(sear, engine):
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
-def test_each_event_is_a_metric(sear, engine):
+def test_each_event_is_a_metric(sear, cpu_time, engine):
     """The burst of faults fits a ring, however late the recorder is. Each CPU counts towards a period of its own."""
     sear("record", "--engine", engine, "-e", "page-faults/period=250/,task-clock",
          workload(), "touch", 5000, "first", 200)
@@ -123,7 +123,7 @@ def test_each_event_is_a_metric(sear, engine):
     assert report["samples"] == approx(20, abs=3)
     assert time_under(sear.folded(), "touch_pages") == approx(5000, abs=750)
     for metric in ["task-clock", "cpu"]:
-        assert time_under(sear.folded("--metric", metric), "first") == approx(200 * MS, rel=0.15)
+        assert time_under(sear.folded("--metric", metric), "first") == cpu_time(200 * MS, rel=0.15)
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)
@@ -150,7 +150,7 @@ def test_an_attached_event_by_frequency_goes_to_its_code(sear, engine):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_pausing(sear, engine):
+def test_pausing(sear, cpu_time, engine):
     with recording(sear, "--engine", engine, "--paused", workload(), "serve", 0) as process:
         step(process, "first", 100)
         send_and_settle(process, signal.SIGUSR1)
@@ -160,11 +160,11 @@ def test_pausing(sear, engine):
         finish(process)
     stacks = sear.folded()
     assert time_under(stacks, "first") == time_under(stacks, "third") == 0
-    assert sum(stacks.values()) == approx(used, rel=0.15)
+    assert sum(stacks.values()) == cpu_time(used, rel=0.15)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_delay_and_duration(sear, engine):
+def test_delay_and_duration(sear, cpu_time, engine):
     with recording(sear, "--engine", engine, "--delay", "700ms", "-d", "1500ms",
                    workload(), "first", 20, "serve", 0, "exit", 5) as process:
         time.sleep(0.7)
@@ -176,7 +176,7 @@ def test_delay_and_duration(sear, engine):
         finish(process, status=5)
     stacks = sear.folded()
     assert time_under(stacks, "first") == time_under(stacks, "third") == 0
-    assert sum(stacks.values()) == approx(used, rel=0.3)
+    assert sum(stacks.values()) == cpu_time(used, rel=0.3)
     assert sear.report()["run"]["elapsed"] >= 2200 * MS
 
 

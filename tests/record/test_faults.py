@@ -18,21 +18,21 @@ from support.recording import (ENGINES, MS, finish, long_enough, recording, send
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("ending, number, status", [("exit", 42, 42), ("die", signal.SIGSEGV.value, 139),
                                                     ("die", signal.SIGKILL.value, 137)])
-def test_the_target_fails(sear, engine, ending, number, status):
+def test_the_target_fails(sear, cpu_time, engine, ending, number, status):
     length = long_enough(engine, 100)
     sear("record", "--engine", engine, workload(), "first", length, ending, number, status=status)
-    assert time_under(sear.folded(), "first") == approx(length * MS, rel=0.2)
+    assert time_under(sear.folded(), "first") == cpu_time(length * MS, rel=0.2)
     assert sear.report()["quality"]["finished"]
 
 
 @pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGINT),
                                           (os.kill, signal.SIGTERM), (os.kill, signal.SIGHUP)])
-def test_a_signal_ends_the_command_and_finishes_the_profile(sear, send, number):
+def test_a_signal_ends_the_command_and_finishes_the_profile(sear, cpu_time, send, number):
     with recording(sear, workload(), "serve", 0) as process:
         step(process, "first", 100)
         send(process.pid, number)
         assert process.wait(60) == 128 + number
-    assert time_under(sear.folded(), "first") == approx(100 * MS, rel=0.2)
+    assert time_under(sear.folded(), "first") == cpu_time(100 * MS, rel=0.2)
     assert sear.report()["quality"]["finished"]
 
 
@@ -66,18 +66,18 @@ def test_a_second_interrupt_leaves_a_command_that_ignores_them(sear):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_sear_is_killed(sear, engine):
+def test_sear_is_killed(sear, cpu_time, engine):
     with recording(sear, "--engine", engine, workload(), "serve", 0) as process:
         used = step(process, "first", long_enough(engine, 200))
         wait_until(lambda: time_under(sear.folded(), "first") > 0.85 * used, "the samples and their names", seconds=10)
         process.kill()
         process.wait()
         assert step(process, "second", 20) > 0
-    assert time_under(sear.folded(), "first") == approx(used, rel=0.15)
+    assert time_under(sear.folded(), "first") == cpu_time(used, rel=0.15)
     assert not sear.report()["quality"]["finished"]
 
 
-def test_samples_that_are_lost_are_counted_and_their_time_kept(sear):
+def test_samples_that_are_lost_are_counted_and_their_time_kept(sear, cpu_time):
     with recording(sear, "--engine", "perf", workload(), "serve", 0) as process:
         suspend(process)
         used = step(process, "first", 500)
@@ -86,10 +86,10 @@ def test_samples_that_are_lost_are_counted_and_their_time_kept(sear):
     report = sear.report()
     assert report["quality"]["lost"] > 200
     assert report["quality"]["lost"] + report["samples"] == approx(used / MS, rel=0.1)
-    assert report["total"] == approx(used, rel=0.1)
+    assert report["total"] == cpu_time(used, rel=0.1)
 
 
-def test_mappings_are_read_again_after_a_loss(sear):
+def test_mappings_are_read_again_after_a_loss(sear, cpu_time):
     script = f"read line; {workload()} map-code 6000 >&2; exec {workload()} sleep 0 serve 0"
     with recording(sear, "--engine", "perf", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
                    script) as process:
@@ -100,7 +100,7 @@ def test_mappings_are_read_again_after_a_loss(sear):
         send_and_settle(process, signal.SIGCONT)
         step(process, "first", 200)
         assert "were lost" in finish(process)
-    assert time_under(sear.folded(), "first") == approx(200 * MS, rel=0.15)
+    assert time_under(sear.folded(), "first") == cpu_time(200 * MS, rel=0.15)
 
 
 def test_a_full_disk_at_the_start(sear):

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from support.harness import ordinary_users_sear
 from support.recording import (MS, PERF_ENGINES, detach, ended_afterwards, finish, recording, send_and_settle, service,
@@ -179,7 +178,7 @@ def assert_no_trace_of_the_stranger(sear):
 
 @needs_whole_cpus
 @each_engine
-def test_other_processes_on_the_same_cpu_stay_out(sear, engine):
+def test_other_processes_on_the_same_cpu_stay_out(sear, cpu_time, engine):
     cpu = min(os.sched_getaffinity(0))
     with busy_stranger(sear, cpu), service(preexec_fn=lambda: os.sched_setaffinity(0, [cpu])) as target:
         with recording(sear, "--engine", engine, "-e", "cpu-clock", "-p", target.pid) as process:
@@ -187,8 +186,8 @@ def test_other_processes_on_the_same_cpu_stay_out(sear, engine):
             detach(process)
     assert_no_trace_of_the_stranger(sear)
     stacks = sear.folded("--metric", "cpu")
-    assert [time_under(stacks, name) for name in ["first", "second", "third"]] == approx([200 * MS] * 3, rel=0.15)
-    assert sum(stacks.values()) == approx(used, rel=0.1)
+    assert [time_under(stacks, name) for name in ["first", "second", "third"]] == [cpu_time(200 * MS, rel=0.15)] * 3
+    assert sum(stacks.values()) == cpu_time(used, rel=0.1)
 
 
 @needs_whole_cpus

@@ -63,11 +63,11 @@ def test_control_c_detaches(terminal):
         assert step(target, "first", 1) > 0
 
 
-def test_in_a_pipe_it_prints_tables(sear):
+def test_in_a_pipe_it_prints_tables(sear, cpu_time):
     output = sear("top", *FAST, "--limit", 0, workload(), "first", 300, "sleep", 200).stdout
     refreshes, whole = output.split("In all:")
     assert refreshes.count("for each second") >= 2 and " first" in refreshes
-    assert float(re.search(r"([\d.]+) ms CPU", whole)[1]) * MS == approx(300 * MS, rel=0.2)
+    assert float(re.search(r"([\d.]+) ms CPU", whole)[1]) * MS == cpu_time(300 * MS, rel=0.2)
 
 
 def test_a_closed_pipe_ends_it_quietly(sear):

@@ -63,12 +63,12 @@ def test_bad_nesting_warns_and_the_capture_goes_on(sear):
     assert "bad nesting" in sear("report", "--view", "zones").stdout
 
 
-def test_the_slow_instances_show_why_they_are_slow(sear):
+def test_the_slow_instances_show_why_they_are_slow(sear, cpu_time):
     sear("record", zoned(), "tail")
     request = zones_of(sear)["request"]
     assert {instance["text"] for instance in request["slowest"][:2]} == {"first slow", "second slow"}
     assert request["p50"] < 100 * MS < 460 * MS < request["max"]
-    assert request["cpu"] == pytest.approx(320 * MS, rel=0.3) and request["wait"] > 700 * MS
+    assert request["cpu"] == cpu_time(320 * MS, rel=0.3) and request["wait"] > 700 * MS
 
     for bound in "p99", "450ms":
         slow = ("--zone", "request", "--slower-than", bound)
