@@ -64,10 +64,15 @@ static int call_next(const struct exec_request *request, char *const *environmen
 
 static int pass_on(const struct exec_request *request, char *const *environment)
 {
+    bool replaces_process = request->function != SPAWN && request->function != SPAWNP;
+    if (replaces_process)
+        timer_note_exec_call(false);
     bool is_handed_over = signals_hand_over();
     int result = call_next(request, environment);
     if (is_handed_over)
         signals_take_back();
+    if (replaces_process)
+        timer_note_exec_call(true);
     return result;
 }
 

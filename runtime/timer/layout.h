@@ -10,6 +10,7 @@ enum timer_record_type {
     TIMER_MAPPINGS,         /* the text of /proc/self/maps */
     TIMER_SAMPLE,           /* struct timer_sample */
     TIMER_THREAD_NAME,      /* struct timer_name */
+    TIMER_EXEC_CALL,        /* struct timer_exec_call */
 };
 
 struct timer_record {
@@ -32,6 +33,11 @@ struct timer_thread_start {
 struct timer_thread_end {
     struct timer_name name;
     int64_t cpu_ns; /* negative if unknown */
+};
+
+/* From a thread that is not its process's first: before it calls exec, and again if that returns. */
+struct timer_exec_call {
+    uint64_t has_failed;
 };
 
 enum { TIMER_SAMPLE_RANGES = 2, TIMER_MAX_STACK_SIZE = (8 << 20) + (64 << 10) };

@@ -1,5 +1,6 @@
 #include "runtime/timer/timer.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -197,6 +198,18 @@ void timer_rename_thread(pthread_t thread, const char *name)
     if (!pthread_equal(thread, pthread_self()))
         concerned = runtime_thread((uint32_t)(concerned >> 32), identity_tid(thread));
     timer_record_write(TIMER_THREAD_NAME, concerned, process_stamp(), &kept, sizeof kept);
+}
+
+void timer_note_exec_call(bool has_failed)
+{
+    if (!timer.is_recorded || !timer_records_are_wanted() || !process_is_own())
+        return;
+    int saved_errno = errno;
+    uint64_t thread = process_thread();
+    struct timer_exec_call call = {has_failed};
+    if (thread >> 32 != (uint32_t)thread)
+        timer_record_write(TIMER_EXEC_CALL, thread, process_stamp(), &call, sizeof call);
+    errno = saved_errno;
 }
 
 void timer_prepare_sandbox(call_set forbidden, bool binds_all_threads)

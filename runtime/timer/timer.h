@@ -13,6 +13,9 @@ void timer_begin_thread(uint64_t parent, stack_t memory);
 
 void timer_rename_thread(pthread_t thread, const char *name);
 
+/* Before the calling thread calls exec, and after that has failed. Keeps errno. */
+void timer_note_exec_call(bool has_failed);
+
 /* Before these calls become forbidden. */
 void timer_prepare_sandbox(call_set forbidden, bool binds_all_threads);
 

@@ -235,6 +235,70 @@ static void without_a_final_time_the_first_thread_does_not_get_that_of_an_exec(v
     assert_int_equal(charged(world, 3, 0), 10 * MS);
 }
 
+/* Thread 2 has taken over the tid, and two reconciliations come before the report of its exec. */
+static struct world *open_world_in_an_exec(void **state, bool is_exit_reported)
+{
+    struct world *world = open_world(state, true, false);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
+    add_samples(world, 1, 2, MS);
+    add_samples(world, 2, 50, MS);
+    if (is_exit_reported)
+        cpu_accounting_end_thread(world->accounting, 1, clock_now_ns() - 100 * MS, -1);
+    else
+        cpu_accounting_note_exec_call(world->accounting, PID, 2, false);
+    world->clocks[1].cpu_ns = 50 * MS;
+    world->clocks[2].cpu_ns = -1;
+    reconcile(world, RECONCILE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
+    world->clocks[1].cpu_ns = 60 * MS;
+    return world;
+}
+
+static void an_exec_that_is_reported_late_counts_once(void **state)
+{
+    struct world *world = open_world_in_an_exec(state, true);
+    cpu_accounting_exec(world->accounting, PID, 3);
+    reconcile(world, RECONCILE_FULLY);
+    assert_int_equal(charged(world, 1, 0), 0);
+    assert_int_equal(charged(world, 3, 0), 10 * MS);
+}
+
+static void an_exec_of_which_only_the_call_is_reported_counts_once(void **state)
+{
+    struct world *world = open_world_in_an_exec(state, false);
+    reconcile(world, RECONCILE_FULLY);
+    assert_int_equal(charged(world, 1, 0), 0);
+    assert_int_equal(charged(world, 2, 0), 10 * MS);
+}
+
+static void the_first_thread_keeps_its_time_if_an_exec_fails(void **state)
+{
+    struct world *world = open_world(state, true, false);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
+    cpu_accounting_note_exec_call(world->accounting, PID, 2, false);
+    world->clocks[1].cpu_ns = 50 * MS;
+    reconcile(world, RECONCILE_RUNNING);
+    cpu_accounting_note_exec_call(world->accounting, PID, 2, true);
+    end_thread(world, 2, 7 * MS);
+    reconcile(world, RECONCILE_FULLY);
+    assert_int_equal(charged(world, 1, 0), 50 * MS);
+    assert_int_equal(charged(world, 2, 0), 7 * MS);
+}
+
+static void a_first_thread_that_ends_before_the_others_is_charged_while_they_run(void **state)
+{
+    struct world *world = open_world(state, true, false);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
+    cpu_accounting_end_thread(world->accounting, 1, clock_now_ns() - 100 * MS, -1);
+    world->clocks[1].cpu_ns = 50 * MS;
+    reconcile(world, RECONCILE_RUNNING);
+    reconcile(world, RECONCILE_RUNNING);
+    assert_int_equal(charged(world, 1, 0), 50 * MS);
+}
+
 static void what_a_process_uses_beyond_its_threads_goes_to_its_first(void **state)
 {
     struct world *world = open_world(state, true, false);
@@ -446,6 +510,10 @@ int main(void)
         TEST(a_thread_runs_no_longer_than_has_passed_since_its_clock_was_read),
         TEST(a_thread_that_calls_exec_takes_the_first_ones_tid),
         TEST(without_a_final_time_the_first_thread_does_not_get_that_of_an_exec),
+        TEST(an_exec_that_is_reported_late_counts_once),
+        TEST(an_exec_of_which_only_the_call_is_reported_counts_once),
+        TEST(the_first_thread_keeps_its_time_if_an_exec_fails),
+        TEST(a_first_thread_that_ends_before_the_others_is_charged_while_they_run),
         TEST(what_a_process_uses_beyond_its_threads_goes_to_its_first),
         TEST(the_samples_of_a_shared_timer_are_fitted_to_the_clock),
         TEST(what_chance_cannot_explain_stays_unsampled),

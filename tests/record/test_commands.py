@@ -60,6 +60,11 @@ def test_exec_from_a_second_thread_counts_once(sear, cpu_time, engine):
     assert sum(stacks.values()) == cpu_time(300 * MS, rel=0.15)
 
 
+def test_exec_from_a_second_thread_counts_once_on_the_timer(sear, cpu_time):
+    stacks, _ = record_steps(sear, "timer", "exec-from-thread", 450)
+    assert sum(stacks.values()) == cpu_time(900 * MS, rel=0.1)
+
+
 @pytest.mark.parametrize("engine", PERF_ENGINES)
 def test_threads_shorter_than_a_period_are_counted(sear, engine):
     stolen = start_steal_meter()

@@ -66,6 +66,7 @@ struct thread_account {
     bool is_final;             /* its clock will not change */
     bool is_active;            /* it has run lately */
     bool has_exited;           /* as was reported */
+    bool is_in_doubt;          /* see may_be_replaced(): it is neither read nor charged meanwhile */
     row_vector cycle_rows;     /* that wait for their share */
     row_vector timer_rows;     /* of a shared timer, that wait to be fitted */
     uint64_t fitted_runs;      /* its clock's, when rows were last fitted */
@@ -84,6 +85,7 @@ struct cpu_accounting {
     struct metric *metric; /* NULL until it is opened */
     VECTOR(struct thread_account *) accounts;
     struct u64_map by_tid;
+    struct u64_map exec_callers; /* pid to tid */
     VECTOR(struct process_account) processes;
     uint64_t runs;
     size_t next_idle;
@@ -128,6 +130,7 @@ void cpu_accounting_destroy(struct cpu_accounting *accounting)
     vector_deinit(&accounting->accounts);
     vector_deinit(&accounting->processes);
     u64_map_deinit(&accounting->by_tid);
+    u64_map_deinit(&accounting->exec_callers);
     memory_free(accounting);
 }
 
@@ -217,10 +220,66 @@ void cpu_accounting_attach_process(struct cpu_accounting *accounting, uint32_t p
         vector_push(&accounting->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
 }
 
+/* If a thread other than the first calls exec, all the others end, and it takes over the first one's tid. */
+static void take_first_tid(struct cpu_accounting *accounting, struct thread_account *heir)
+{
+    /* The first one's last reading may have been of the heir. */
+    struct thread_account *first = find_account(accounting, heir->pid);
+    if (first && !first->is_final) {
+        first->clock.cpu_ns = first->charged_ns;
+        first->lossless_limit_ns = INT64_MAX;
+        first->is_followed = false;
+        first->is_final = true;
+    }
+    u64_map_remove(&accounting->by_tid, heir->tid);
+    u64_map_insert(&accounting->by_tid, heir->pid)->pointer = heir;
+    u64_map_remove(&accounting->exec_callers, heir->pid);
+    heir->tid = heir->pid;
+    heir->exited_at_ns = 0;
+    heir->has_exited = false;
+    heir->is_active = true;
+}
+
+/* A thread of the process with no reported exit, whose clock was last read before `time_ns`. */
+static struct thread_account *find_survivor(const struct cpu_accounting *accounting, uint32_t pid, int64_t time_ns)
+{
+    vector_for_each (other, &accounting->accounts)
+        if ((*other)->pid == pid && !(*other)->has_exited && (*other)->read_at_ns < time_ns)
+            return *other;
+    return NULL;
+}
+
+static struct thread_account *find_exec_caller(const struct cpu_accounting *accounting, uint32_t pid)
+{
+    const struct u64_entry *caller = u64_map_find(&accounting->exec_callers, pid);
+    return caller ? find_account(accounting, (uint32_t)caller->value) : NULL;
+}
+
+/* An exec is reported well after the tid has changed hands. A first thread's reading is in doubt while another is
+ * calling exec, and after its own exit until all the others have been read again under their own tids. */
+static bool may_be_replaced(const struct cpu_accounting *accounting, const struct thread_account *account)
+{
+    if (account->tid != account->pid || account->is_final)
+        return false;
+    return find_exec_caller(accounting, account->pid) ||
+           (account->has_exited && find_survivor(accounting, account->pid, account->read_at_ns));
+}
+
+void cpu_accounting_note_exec_call(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, bool has_failed)
+{
+    if (has_failed || tid == pid)
+        u64_map_remove(&accounting->exec_callers, pid);
+    else
+        u64_map_insert(&accounting->exec_callers, pid)->value = tid;
+}
+
 void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, thread_id thread)
 {
     if (!accounting->metric)
         return;
+    struct thread_account *heir = tid == pid ? find_exec_caller(accounting, pid) : NULL;
+    if (heir)
+        take_first_tid(accounting, heir);
     struct thread_account *account = find_account(accounting, tid);
     if (!account || account->is_final)
         account = add_account(accounting, pid, tid, thread);
@@ -231,25 +290,10 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
 void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread)
 {
     struct thread_account *account = find_account(accounting, pid);
-
-    /* If a thread other than the first calls exec, all the others exit, and it takes over the first one's tid. */
-    if (!account || account->has_exited) {
-        /* Its last reading may have been of the other thread. */
-        if (account && !account->is_final) {
-            account->clock.cpu_ns = account->charged_ns;
-            account->lossless_limit_ns = INT64_MAX;
-            account->is_followed = false;
-            account->is_final = true;
-        }
-        vector_for_each (other, &accounting->accounts) {
-            if ((*other)->pid == pid && !(*other)->has_exited) {
-                account = *other;
-                u64_map_remove(&accounting->by_tid, account->tid);
-                u64_map_insert(&accounting->by_tid, pid)->pointer = account;
-                account->tid = pid;
-                account->exited_at_ns = 0;
-            }
-        }
+    struct thread_account *heir = !account || account->has_exited ? find_survivor(accounting, pid, INT64_MAX) : NULL;
+    if (heir) {
+        take_first_tid(accounting, heir);
+        account = heir;
     }
     if (account)
         account->thread = thread;
@@ -386,7 +430,7 @@ void cpu_accounting_read_clocks(struct cpu_accounting *accounting, enum reconcil
     size_t count = accounting->accounts.count, first = accounting->next_idle, idle_left = IDLE_CLOCKS_PER_READING;
     for (size_t i = first; i < first + count; i++) {
         struct thread_account *account = accounting->accounts.items[i % count];
-        if (account->is_final)
+        if (account->is_final || (account->is_in_doubt && mode == RECONCILE_RUNNING))
             continue;
         if (mode == RECONCILE_RUNNING && !account->is_active) {
             if (!idle_left)
@@ -524,7 +568,7 @@ static bool is_over(const struct thread_account *account, enum reconcile_mode mo
 {
     if (account->is_final || (account->exited_at_ns && mode != RECONCILE_RUNNING))
         return true;
-    return account->exited_at_ns && account->exited_at_ns + FINAL_TIME_DELAY_NS < time_ns;
+    return account->exited_at_ns && !account->is_in_doubt && account->exited_at_ns + FINAL_TIME_DELAY_NS < time_ns;
 }
 
 /* The kernel lets related threads pass one timer among them, so a short one may get a sample that is longer than its
@@ -590,11 +634,18 @@ static void charge_held_rows(struct cpu_accounting *accounting, struct thread_ac
 
 void cpu_accounting_reconcile(struct cpu_accounting *accounting, enum reconcile_mode mode, int64_t time_ns)
 {
+    /* A caller of exec that is gone has succeeded, also where the new program does not report itself. */
+    vector_for_each (account, &accounting->accounts)
+        if ((*account)->exited_at_ns && find_exec_caller(accounting, (*account)->pid) == *account)
+            take_first_tid(accounting, *account);
+
     vector_for_each (account, &accounting->accounts) {
         /* Only now is it known whether samples up to the exit were lost. */
         if ((*account)->is_final && !accounting->has_lost_samples)
             (*account)->clock.cpu_ns = MIN((*account)->clock.cpu_ns, (*account)->lossless_limit_ns);
-        charge_held_rows(accounting, *account, mode, time_ns);
+        (*account)->is_in_doubt = mode == RECONCILE_RUNNING && may_be_replaced(accounting, *account);
+        if (!(*account)->is_in_doubt)
+            charge_held_rows(accounting, *account, mode, time_ns);
     }
 
     /* Of the time that threads lack, the part to charge: none of a pause. */
@@ -607,13 +658,14 @@ void cpu_accounting_reconcile(struct cpu_accounting *accounting, enum reconcile_
         if (has_ended || mode != RECONCILE_RUNNING) {
             charge_unsampled(accounting, account, (int64_t)((double)uncharged_time(account) * part), time_ns);
             account->charged_ns = account->clock.cpu_ns;
-        } else if (uncharged_time(account) > 2 * slack_ns) {
+        } else if (!account->is_in_doubt && uncharged_time(account) > 2 * slack_ns) {
             /* Twice the slack, so that a thread gets a row now and then, and not each time. */
             charge_unsampled(accounting, account, uncharged_time(account) - slack_ns, time_ns);
         }
 
         /* Where no time goes to [unsampled], an idle thread's clock is of no use. */
-        bool is_wanted = accounting->options.charge_unsampled || account->is_active || account->cycle_rows.count;
+        bool is_wanted = accounting->options.charge_unsampled || account->is_active || account->cycle_rows.count ||
+                         account->is_in_doubt;
         if (!has_ended && is_wanted) {
             accounting->accounts.items[kept++] = account;
             continue;

@@ -44,6 +44,10 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
 /* After an exec, a process's one thread is another thread of the profile. */
 void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread);
 
+/* For an engine that does not see the threads end which an exec ends: this one is about to call it, or that has failed.
+ */
+void cpu_accounting_note_exec_call(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, bool has_failed);
+
 /* A thread has ended, having been on a CPU for `cpu_ns` since its birth or the attach; negative if that is unknown.
  * Unlike the thread's clock, this may include time that a hypervisor took, which is left out where it can be.
  * It may also lack a part of each context switch, during which the thread's events are stopped. */

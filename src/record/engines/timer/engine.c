@@ -229,6 +229,8 @@ static void take_record(void *context, struct slice bytes, int64_t time_ns)
         end_thread(engine->recording, at, (const void *)payload.data);
     else if (type == TIMER_THREAD_NAME && payload.size >= sizeof(struct timer_name))
         follow_name(engine->recording, at, (const void *)payload.data);
+    else if (type == TIMER_EXEC_CALL && payload.size >= sizeof(struct timer_exec_call))
+        cpu_accounting_note_exec_call(engine->recording->accounting, at.pid, at.tid, cursor_u64(&rest) != 0);
     else if (type == TIMER_SAMPLE && cursor_bytes(&rest, sizeof(struct timer_sample)))
         add_sample(engine, at, (const void *)payload.data, &rest);
     else
