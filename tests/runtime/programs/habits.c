@@ -147,7 +147,7 @@ static void *burn_for_good(void *done)
 static void names_its_threads(void)
 {
     pthread_t thread;
-    pthread_barrier_t done;
+    static pthread_barrier_t done; /* the other thread may still be inside it when this returns */
     pthread_barrier_init(&done, NULL, 2);
     EXPECT(pthread_create(&thread, NULL, burn_for_good, &done) == 0 && pthread_setname_np(thread, "other") == 0);
     EXPECT(prctl(PR_SET_NAME, "first") == 0);
