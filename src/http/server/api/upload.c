@@ -119,8 +119,8 @@ static void complete_labels(struct upload *upload, struct stored_profile *profil
 static struct error *store_upload(struct upload *upload, bool *is_new)
 {
     struct server *server = upload->request->server;
-    TRY(ingest(&server->sandbox, buffer_slice(&upload->request->exchange->body), upload->name ?: "upload",
-               upload->format, upload->keeps_source, &upload->ingested));
+    TRY(ingest(&server->sandbox, buffer_slice(&upload->request->exchange->body), upload->name, upload->format,
+               upload->keeps_source, &upload->ingested));
     struct stored_profile profile = upload->ingested.facts;
     bool is_recording = strcmp(profile.format, "sear") == 0 && *profile.title;
     profile.id = upload->id.text;

@@ -91,7 +91,7 @@ struct error *feed_next(struct profile **profile)
     if (!codec.context)
         zstd_codec_init(&codec, 0);
     *profile = NULL;
-    if (!task_input(&blob) || !blob.size)
+    if (!task_next_input(&blob) || !blob.size)
         return NULL;
     *profile = profile_create();
     bool had_any;

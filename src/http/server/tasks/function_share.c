@@ -52,7 +52,7 @@ static struct error *measure_shares(struct buffer *out)
     const char *pattern = task_input_text();
     struct share_task task = {pattern, {.metric = task_input_text()}, {out}};
     json_begin_array(&task.json, NULL);
-    for (struct buffer heading = {0}; task_input(&heading);) {
+    for (struct buffer heading = {0}; task_next_input(&heading);) {
         struct profile *profile;
         TRY(feed_next(&profile));
         while (profile) {

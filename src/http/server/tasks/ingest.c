@@ -63,7 +63,7 @@ static void write_facts(struct json *json, const struct profile *profile, const 
  * can be stored as it is. */
 static struct error *read_upload(struct buffer *out)
 {
-    const char *name = task_input_text();
+    const char *name = task_input_text() ?: "upload";
     struct load_options options = {.format = task_input_text()};
     bool keeps_source = task_input_text();
     struct buffer upload = {0}, facts = {0};

@@ -17,6 +17,7 @@ struct ingested {
 
 void ingested_deinit(struct ingested *ingested);
 
-/* `name` is the file's, for messages and as a title. `format` is an importer's name, or NULL to recognise it. */
+/* `name` is the file's, for messages and as a title; it may be NULL. `format` is an importer's name, or NULL to
+ * recognise it. */
 struct error *ingest(const struct sandbox *sandbox, struct slice upload, const char *name, const char *format,
                      bool keeps_source, struct ingested *ingested) MUST_CHECK;

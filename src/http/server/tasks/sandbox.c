@@ -78,7 +78,7 @@ static bool read_exactly(void *data, size_t size)
     return true;
 }
 
-bool task_input(struct buffer *message)
+bool task_next_input(struct buffer *message)
 {
     struct frame_header header;
     message->size = 0;
@@ -88,6 +88,12 @@ bool task_input(struct buffer *message)
         _exit(1);
     message->size = header.size;
     return true;
+}
+
+void task_input(struct buffer *message)
+{
+    if (!task_next_input(message))
+        _exit(1);
 }
 
 char *task_input_text(void)

@@ -25,10 +25,11 @@ typedef struct error *task_main(struct buffer *answer);
 
 /* For a task: the next message in place of `message`'s content, or false after the last; and a message that
  * goes back ahead of the answer. */
-bool task_input(struct buffer *message);
+bool task_next_input(struct buffer *message);
 void task_output(struct slice message);
 
-/* The next message as a string; NULL if it is empty. */
+/* A message that must come: without it the server has gone, and the task ends. As a string it is NULL if empty. */
+void task_input(struct buffer *message);
 char *task_input_text(void);
 
 /* The server's end of a task. Start with TASK_NONE. */
