@@ -272,6 +272,18 @@ static void an_exec_of_which_only_the_call_is_reported_counts_once(void **state)
     assert_int_equal(charged(world, 2, 0), 10 * MS);
 }
 
+static void the_first_thread_does_not_get_the_time_of_an_unknown_caller_of_exec(void **state)
+{
+    struct world *world = open_world(state, true, false);
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_end_thread(world->accounting, 1, clock_now_ns(), -1);
+    world->clocks[1].cpu_ns = 50 * MS;
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_RUNNING);
+    cpu_accounting_exec(world->accounting, PID, 3);
+    reconcile(world, RECONCILE_FULLY);
+    assert_int_equal(charged(world, 1, 0) + charged(world, 3, 0), 0);
+}
+
 static void the_first_thread_keeps_its_time_if_an_exec_fails(void **state)
 {
     struct world *world = open_world(state, true, false);
@@ -512,6 +524,7 @@ int main(void)
         TEST(without_a_final_time_the_first_thread_does_not_get_that_of_an_exec),
         TEST(an_exec_that_is_reported_late_counts_once),
         TEST(an_exec_of_which_only_the_call_is_reported_counts_once),
+        TEST(the_first_thread_does_not_get_the_time_of_an_unknown_caller_of_exec),
         TEST(the_first_thread_keeps_its_time_if_an_exec_fails),
         TEST(a_first_thread_that_ends_before_the_others_is_charged_while_they_run),
         TEST(what_a_process_uses_beyond_its_threads_goes_to_its_first),

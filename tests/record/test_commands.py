@@ -60,9 +60,9 @@ def test_exec_from_a_second_thread_counts_once(sear, cpu_time, engine):
     assert sum(stacks.values()) == cpu_time(300 * MS, rel=0.15)
 
 
-def test_exec_from_a_second_thread_counts_once_on_the_timer(sear, cpu_time):
+def test_exec_from_a_second_thread_counts_once_on_the_timer(sear):
     stacks, _ = record_steps(sear, "timer", "exec-from-thread", 450)
-    assert sum(stacks.values()) == cpu_time(900 * MS, rel=0.1)
+    assert sum(stacks.values()) == approx(900 * MS, rel=0.1)
 
 
 @pytest.mark.parametrize("engine", PERF_ENGINES)

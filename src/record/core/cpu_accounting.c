@@ -220,21 +220,24 @@ void cpu_accounting_attach_process(struct cpu_accounting *accounting, uint32_t p
         vector_push(&accounting->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
 }
 
-/* If a thread other than the first calls exec, all the others end, and it takes over the first one's tid. */
-static void take_first_tid(struct cpu_accounting *accounting, struct thread_account *heir)
+/* If a thread other than the first calls exec, all the others end, and it takes over the first one's tid. `heir` is
+ * NULL if that thread has no account. */
+static void replace_first_thread(struct cpu_accounting *accounting, uint32_t pid, struct thread_account *heir)
 {
     /* The first one's last reading may have been of the heir. */
-    struct thread_account *first = find_account(accounting, heir->pid);
+    struct thread_account *first = find_account(accounting, pid);
     if (first && !first->is_final) {
         first->clock.cpu_ns = first->charged_ns;
         first->lossless_limit_ns = INT64_MAX;
         first->is_followed = false;
         first->is_final = true;
     }
+    if (!heir)
+        return;
     u64_map_remove(&accounting->by_tid, heir->tid);
-    u64_map_insert(&accounting->by_tid, heir->pid)->pointer = heir;
-    u64_map_remove(&accounting->exec_callers, heir->pid);
-    heir->tid = heir->pid;
+    u64_map_insert(&accounting->by_tid, pid)->pointer = heir;
+    u64_map_remove(&accounting->exec_callers, pid);
+    heir->tid = pid;
     heir->exited_at_ns = 0;
     heir->has_exited = false;
     heir->is_active = true;
@@ -267,7 +270,7 @@ static bool may_be_replaced(const struct cpu_accounting *accounting, const struc
 
 void cpu_accounting_note_exec_call(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, bool has_failed)
 {
-    if (has_failed || tid == pid)
+    if (has_failed)
         u64_map_remove(&accounting->exec_callers, pid);
     else
         u64_map_insert(&accounting->exec_callers, pid)->value = tid;
@@ -279,7 +282,7 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
         return;
     struct thread_account *heir = tid == pid ? find_exec_caller(accounting, pid) : NULL;
     if (heir)
-        take_first_tid(accounting, heir);
+        replace_first_thread(accounting, pid, heir);
     struct thread_account *account = find_account(accounting, tid);
     if (!account || account->is_final)
         account = add_account(accounting, pid, tid, thread);
@@ -290,10 +293,9 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
 void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread)
 {
     struct thread_account *account = find_account(accounting, pid);
-    struct thread_account *heir = !account || account->has_exited ? find_survivor(accounting, pid, INT64_MAX) : NULL;
-    if (heir) {
-        take_first_tid(accounting, heir);
-        account = heir;
+    if (!account || account->has_exited) {
+        replace_first_thread(accounting, pid, find_survivor(accounting, pid, INT64_MAX));
+        account = find_account(accounting, pid);
     }
     if (account)
         account->thread = thread;
@@ -637,7 +639,7 @@ void cpu_accounting_reconcile(struct cpu_accounting *accounting, enum reconcile_
     /* A caller of exec that is gone has succeeded, also where the new program does not report itself. */
     vector_for_each (account, &accounting->accounts)
         if ((*account)->exited_at_ns && find_exec_caller(accounting, (*account)->pid) == *account)
-            take_first_tid(accounting, *account);
+            replace_first_thread(accounting, (*account)->pid, *account);
 
     vector_for_each (account, &accounting->accounts) {
         /* Only now is it known whether samples up to the exit were lost. */

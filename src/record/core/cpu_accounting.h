@@ -44,8 +44,8 @@ void cpu_accounting_start_thread(struct cpu_accounting *accounting, uint32_t pid
 /* After an exec, a process's one thread is another thread of the profile. */
 void cpu_accounting_exec(struct cpu_accounting *accounting, uint32_t pid, thread_id thread);
 
-/* For an engine that does not see the threads end which an exec ends: this one is about to call it, or that has failed.
- */
+/* A thread other than the first is about to call exec, or its call has failed. For an engine that reports no exits of
+ * the threads that an exec ends. */
 void cpu_accounting_note_exec_call(struct cpu_accounting *accounting, uint32_t pid, uint32_t tid, bool has_failed);
 
 /* A thread has ended, having been on a CPU for `cpu_ns` since its birth or the attach; negative if that is unknown.
