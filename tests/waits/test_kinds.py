@@ -112,6 +112,11 @@ def test_a_lock_has_its_count_its_longest_wait_and_its_waiter(run):
     assert waiter["function"] == "known_lock" and "pthread_mutex_lock" in waiter["stack"]
 
 
+def test_a_long_wait_takes_no_time_from_the_short_ones_after_it(run):
+    once = [lock for lock in locks_of(run.sear).values() if lock["count"] == 1 and lock["wait"] > LENGTH / 2]
+    assert once and [lock["max"] for lock in once] == [lock["wait"] for lock in once]
+
+
 def test_a_sleeping_holder_is_named(run):
     lock = locks_of(run.sear)["cache.mu"]
     holder = lock["holders"][0]

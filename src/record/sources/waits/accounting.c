@@ -349,6 +349,10 @@ static stack_id write_ending(struct wait_accounting *waits, struct wait_account 
 {
     struct pending_wait *wait = &account->current;
     bool was_sampled = was_woken && account->sampled.row.value;
+
+    /* BPF times a wait a little longer than the switch records do. That difference stands for no other wait. */
+    int64_t others_ns = was_sampled ? account->sampled_weight_ns - MAX(whole_ns, account->sampled.row.value)
+                                    : snapshot_weight(account->odds, whole_ns) - whole_ns;
     if (was_sampled)
         adopt_sampled(account, row);
     weigh_sampled(account);
@@ -369,8 +373,7 @@ static stack_id write_ending(struct wait_accounting *waits, struct wait_account 
     struct pending_wait whole = *wait;
     whole.row = row;
     write_slice(waits, account, row.time_ns + row.value);
-    add_seen(account, &whole,
-             (was_sampled ? account->sampled_weight_ns : snapshot_weight(account->odds, whole_ns)) - whole_ns);
+    add_seen(account, &whole, others_ns);
     return wait->cause.stack;
 }
 
