@@ -5,6 +5,7 @@ option(SEAR_WERROR "Treat warnings as errors" OFF)
 option(SEAR_TESTS "Build the tests, if cmocka is installed" ON)
 option(SEAR_WITH_SERVER "Build the server, the agent and their clients" ON)
 option(SEAR_WITH_BPF "Build the bpf engine and sear trace" ON)
+option(SEAR_PORTABLE "Build one static executable, as `make portable` does" OFF)
 set(SEAR_SANITIZE "" CACHE STRING "Sanitizers for sear itself, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -35,6 +36,7 @@ foreach(line IN LISTS lines ITEMS web examples bench)
   endforeach()
 endforeach()
 
+include(cmake/Portable.cmake)
 include(cmake/Install.cmake)
 
 if(SEAR_TESTS)

@@ -12,7 +12,7 @@ THREADS_FLAGS = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Threads -DCMAKE_C_FL
                 -DSEAR_SANITIZE=thread
 SECONDS = 0
 
-.PHONY: all setup sanitized thread-sanitized demo install deb test test-cluster test-install test-sanitized test-threads test-vm test-arm conformance fuzz lint format bench clean
+.PHONY: all setup sanitized thread-sanitized demo install deb portable test test-portable test-cluster test-install test-sanitized test-threads test-vm test-arm conformance fuzz lint format bench clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +38,13 @@ install: all
 deb: setup all
 	@scripts/setup.sh deb
 	cd $(BUILD) && cpack
+
+portable:
+	@BUILD='$(BUILD)' scripts/portable.sh $(ARCH)
+
+test-portable: setup all portable
+	@scripts/setup.sh test roots ssh
+	SEAR_BUILD=$(abspath $(BUILD)) scripts/pytest.sh tests/portable tests/ssh
 
 test:
 	@scripts/setup.sh build test
@@ -74,13 +81,9 @@ test-cluster:
 	@cmake --build $(BUILD) --target all server_store_test
 	SEAR_BUILD=$(abspath $(BUILD)) scripts/pytest.sh tests/cluster
 
-# The cross build is optimized less, and has no server, to be ready sooner.
 test-arm: setup all
 	@scripts/setup.sh test vm arm
-	scripts/fetch_arm_root.sh $(BUILD)/arm/debian
-	@cmake -S . -B $(BUILD)/arm -G Ninja --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT=$(abspath $(BUILD))/arm/debian/root \
-	    -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -DSEAR_WERROR=ON -DSEAR_WITH_SERVER=OFF
-	@cmake --build $(BUILD)/arm --target sear libsear_static
+	BUILD='$(BUILD)' scripts/build_for_arm_tests.sh
 	SEAR_BUILD=$(abspath $(BUILD)) scripts/pytest.sh tests/arm
 
 test-install:

@@ -1,5 +1,5 @@
 # NAME_test.c is a cmocka program, and test_NAME.py a pytest module that drives the built sear. ctest runs both.
-# tests/vm, tests/arm, tests/cluster, tests/install and tests/conformance have make targets of their own.
+# The folders that are filtered out below have make targets of their own.
 
 find_library(CMOCKA cmocka)
 if(NOT CMOCKA)
@@ -28,7 +28,7 @@ endforeach()
 target_link_libraries(unwind_cfi_test PRIVATE dw elf)
 
 file(GLOB_RECURSE command_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
-list(FILTER command_tests EXCLUDE REGEX "^(vm|arm|cluster|install|conformance)/")
+list(FILTER command_tests EXCLUDE REGEX "^(vm|arm|cluster|install|conformance|distros|portable|ssh)/")
 foreach(source IN LISTS command_tests)
   string(REGEX REPLACE "\\.py$" "" name ${source})
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/pytest.sh tests/${source})

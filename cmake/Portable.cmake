@@ -1,0 +1,1 @@
+# What `make portable` changes in the build.
