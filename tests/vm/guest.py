@@ -3,49 +3,20 @@
 The guest sees the host's files read-only at their own paths, so it runs the sear and the programs that the host built.
 """
 
-import fcntl
-import os
-import re
+import contextlib
 import select
 import shlex
 import shutil
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.harness import BUILD, NOBODY, ROOT
+from support.harness import BUILD, NOBODY
+from vm.kernels import KERNELS, MODULES, fetch_kernel, unpack_kernel
 
-CACHE = Path(os.environ.get("SEAR_VM_CACHE", ROOT / "build" / "vm"))
-
-# In the order in which they load.
-MODULES = ["virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci", "netfs", "fscache",
-           "9pnet", "9pnet_virtio", "9p"]
-
-
-def unpack_kernel(package, folder, modules):
-    members = " ".join(shlex.quote(f"*/{name}") for name in ["vmlinuz-*", *(f"{m}.ko" for m in modules)])
-    subprocess.run(f"dpkg-deb --fsys-tarfile {shlex.quote(str(package))} | tar -x --wildcards --transform 's|.*/||' "
-                   f"{members} && mv vmlinuz-* vmlinuz", shell=True, cwd=folder, check=True)
-
-
-def fetch_kernel():
-    """The folder that holds vmlinuz and the modules."""
-    folder = CACHE / "kernel"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if (folder / "vmlinuz").exists():
-            return folder
-        folder.mkdir(exist_ok=True)
-        depends = subprocess.run(["apt-cache", "depends", "linux-image-amd64"], capture_output=True, text=True).stdout
-        package = re.search(r"linux-image-\d\S+", depends)
-        assert package, "apt does not know linux-image-amd64: run `apt-get update`"
-        subprocess.run(["apt-get", "download", "-qq", package[0]], cwd=folder, check=True)
-        for downloaded in folder.glob("*.deb"):
-            unpack_kernel(downloaded, folder, MODULES)
-            downloaded.unlink()
-    return folder
+__all__ = ["MODULES", "Guest", "Machine", "Platform", "boot", "unpack_kernel"]
 
 
 @dataclass
@@ -55,12 +26,7 @@ class Platform:
     kernel: Path
     root: Path  # what the guest sees as its files
     build: Path
-
-
-def this_platform():
-    return Platform(["qemu-system-x86_64", "-cpu", "Nehalem", "-device", "isa-serial,chardev=scripts,index=1"],
-                    "console=ttyS0 script_port=ttyS1 tsc=reliable no_timer_check",
-                    fetch_kernel(), Path("/"), BUILD)
+    cpus: int = 2
 
 
 def make_initramfs(platform, shared):
@@ -83,6 +49,7 @@ class Machine:
 
     def __init__(self, shared, platform):
         self.shared = shared
+        self.cpus = platform.cpus
         self.scripts = 0
         (shared / "bin").mkdir()
         for pattern in ("sear", "sear-http", "libsear*.so"):
@@ -94,7 +61,7 @@ class Machine:
         # each CPU, QEMU 7.2 can go on running the breakpoint that the kernel puts in while it patches a tracepoint,
         # which hangs the guest.
         self.process = subprocess.Popen(
-            [*platform.emulator, "-accel", "tcg,thread=single", "-smp", "2", "-m", "2048",
+            [*platform.emulator, "-accel", "tcg,thread=single", "-smp", str(platform.cpus), "-m", "2048",
              "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-rtc", f"base={clock}",
              "-kernel", platform.kernel / "vmlinuz", "-initrd", make_initramfs(platform, shared),
              "-append", f"{platform.kernel_options} loglevel=5 panic=-1 mitigations=off cryptomgr.notests",
@@ -103,6 +70,8 @@ class Machine:
              "-virtfs", f"local,path={shared},mount_tag=shared,security_model=none"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         assert self.read_line(300) == "ready"
+        self.release = self.run("uname -r", 60).stdout.strip()
+        self.version = tuple(map(int, self.release.split(".")[:2]))
 
     def close(self):
         with self.process:
@@ -135,9 +104,10 @@ class Machine:
 class Guest:
     """The machine, with a folder of one test's own."""
 
-    def __init__(self, machine, folder):
+    def __init__(self, machine, folder=None):
         self.machine = machine
-        self.folder = folder
+        self.folder = folder or Path(tempfile.mkdtemp(dir=machine.shared))
+        self.folder.chmod(0o777)
 
     def __call__(self, script, status=0, timeout=240):
         """Runs a script with `sh -e` as root, in the folder, with sear on PATH. Checks the status, unless it is None.
@@ -149,3 +119,16 @@ class Guest:
             f"as_user() {{ setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups \"$@\"; }}\n{script}\n", timeout)
         assert status is None or result.returncode == status, f"status {result.returncode}\n{result.stderr}"
         return result
+
+
+@contextlib.contextmanager
+def boot(name, cpus=None):
+    """A machine on one of KERNELS: `with boot("6.12", cpus=64) as machine: Guest(machine)("nproc")`."""
+    kernel = KERNELS[name]
+    platform = Platform(["qemu-system-x86_64", "-cpu", "Nehalem", "-device", "isa-serial,chardev=scripts,index=1"],
+                        "console=ttyS0 script_port=ttyS1 tsc=reliable no_timer_check",
+                        fetch_kernel(kernel), Path("/"), BUILD, cpus or kernel.cpus)
+    with tempfile.TemporaryDirectory(prefix="sear-vm-", dir="/var/tmp") as shared:
+        Path(shared).chmod(0o755)
+        with contextlib.closing(Machine(Path(shared), platform)) as machine:
+            yield machine

@@ -17,3 +17,11 @@ def test_an_ordinary_user_runs_sear_and_writes_to_the_shared_folder(guest, sear)
 def test_cannot_write_to_the_host(guest):
     assert "Read-only" in guest("touch /etc/sear-test", status=1).stderr
     assert not os.path.exists("/etc/sear-test")
+
+
+def test_has_the_release_and_the_cpus_that_were_asked_for(guest, kernel):
+    assert int(guest("nproc").stdout) == kernel.cpus
+    if kernel.name == "newest":
+        assert guest.machine.version > (6, 16)
+    else:
+        assert guest.machine.release.startswith(f"{kernel.name}.")
