@@ -21,6 +21,9 @@
 #define SANDBOX_VARIABLE "SEAR_SANDBOX"
 #define SANDBOX_NONE "0000000000"
 
+/* A library without a path that LD_PRELOAD can hold is inherited as a descriptor, and named by this and its number. */
+#define LIBRARY_DESCRIPTOR_FOLDER "/proc/self/fd/"
+
 enum {
     POOL_VERSION = 2,
     POOL_SIZE = 32 << 20,

@@ -21,6 +21,24 @@ struct instruction_decoder {
     struct known_instructions known;
 };
 
+#if CS_API_MAJOR >= 6
+#define CAPSTONE_AARCH64 CS_ARCH_AARCH64
+#else
+#define CAPSTONE_AARCH64 CS_ARCH_ARM64
+#endif
+
+#ifdef SEAR_PORTABLE
+static struct error *load_capstone(struct instruction_decoder *decoder)
+{
+    decoder->open = cs_open;
+    decoder->close = cs_close;
+    decoder->option = cs_option;
+    decoder->allocate = cs_malloc;
+    decoder->release = cs_free;
+    decoder->next = cs_disasm_iter;
+    return NULL;
+}
+#else
 /* Relocating Capstone's tables takes longer than all the rest of sear's start, so it is not linked. */
 static struct error *load_capstone(struct instruction_decoder *decoder)
 {
@@ -40,6 +58,7 @@ static struct error *load_capstone(struct instruction_decoder *decoder)
         return error_create(ERROR_UNSUPPORTED, "cannot disassemble: %s lacks a function that sear needs", name);
     return NULL;
 }
+#endif
 
 static struct error *start(struct instruction_decoder *decoder, const char *architecture, enum assembly_syntax syntax)
 {
@@ -51,7 +70,7 @@ static struct error *start(struct instruction_decoder *decoder, const char *arch
         return NULL;
     TRY(load_capstone(decoder));
     cs_err status = decoder->is_x86 ? decoder->open(CS_ARCH_X86, CS_MODE_64, &decoder->handle)
-                                    : decoder->open(CS_ARCH_ARM64, CS_MODE_ARM, &decoder->handle);
+                                    : decoder->open(CAPSTONE_AARCH64, CS_MODE_ARM, &decoder->handle);
     if (status == CS_ERR_OK && decoder->is_x86 && syntax == SYNTAX_ATT)
         status = decoder->option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     if (status == CS_ERR_OK)
@@ -128,11 +147,13 @@ static bool is_branch(const struct instruction_decoder *decoder, struct slice mn
            slice_starts_with(mnemonic, "loop");
 }
 
-/* Read from the text, since Capstone's operand details would double the time. */
+/* Read from the text, since Capstone's operand details would double the time. On Arm it is the last operand, which has
+ * a # before it up to Capstone 5. */
 static uint64_t branch_target(const struct instruction_decoder *decoder, const char *operands)
 {
-    const char *immediate = decoder->is_x86 ? NULL : strrchr(operands, '#');
-    struct slice text = slice_from_string(immediate ? immediate + 1 : operands);
+    const char *last = decoder->is_x86 ? NULL : strrchr(operands, ' ');
+    last = last ? last + 1 : operands;
+    struct slice text = slice_from_string(last + (*last == '#'));
     uint64_t target = 0;
     return slice_starts_with(text, "0x") && slice_to_u64(slice_skip(text, 2), 16, &target) ? target : 0;
 }

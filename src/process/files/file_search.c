@@ -1,11 +1,13 @@
 #include "process/files/file_search.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -69,6 +71,21 @@ static bool is_file_server(uint32_t pid, uint64_t device)
     return false;
 }
 
+static bool open_own_memory_file(const struct file_identity *wanted, struct elf_image **image)
+{
+    AUTO_FREE char *link = string_printf("%s (deleted)", wanted->path);
+    DIR *folder = opendir("/proc/self/fd");
+    for (const struct dirent *entry; folder && !*image && (entry = readdir(folder));) {
+        char target[NAME_MAX + 1] = {0};
+        AUTO_FREE char *path = string_printf("/proc/self/fd/%s", entry->d_name);
+        if (readlink(path, target, sizeof target - 1) > 0 && strcmp(target, link) == 0)
+            error_destroy(open_if_same(OWN_ROOT, path, wanted, INT64_MAX, image));
+    }
+    if (folder)
+        closedir(folder);
+    return *image;
+}
+
 struct error *file_search_live(const struct file_identity *wanted, uint32_t pid, int64_t time_ns,
                                const struct map_event *event, int root_fd, struct elf_image **image)
 {
@@ -77,6 +94,9 @@ struct error *file_search_live(const struct file_identity *wanted, uint32_t pid,
             return error_create(ERROR_UNSUPPORTED, "the vDSO of a 32-bit process is not read");
         return elf_image_open_vdso(image);
     }
+    if (slice_starts_with(slice_from_string(wanted->path), "/memfd:" OWN_MEMORY_FILE_PREFIX) &&
+        open_own_memory_file(wanted, image))
+        return NULL;
     int64_t mapped_unix_ns = clock_read_ns(CLOCK_REALTIME) - (time_ns ? clock_now_ns() - time_ns : 0);
     struct error *error = open_if_same(root_fd, wanted->path, wanted, mapped_unix_ns, image);
     if (!error || (!wanted->inode && !wanted->build_id[0]))

@@ -23,3 +23,7 @@ struct error *file_search_recorded(const struct file_identity *wanted, const str
 
 /* The path of the file called `name` that perf has cached for a build ID. NULL if there can be none. */
 char *perf_cache_path(const char *build_id, const char *name);
+
+/* Starts the name of a memfd that this process keeps open for as long as a target may map it. file_search_live() finds
+ * it there, which needs no privileges. */
+#define OWN_MEMORY_FILE_PREFIX "sear/"

@@ -14,7 +14,7 @@
 enum { HIGH_DESCRIPTOR = 900 };
 
 /* Under a lower limit, the highest that is free. */
-static int move_out_of_the_way(int fd)
+int runtime_copy_descriptor(int fd)
 {
     int moved = -1;
     for (int lowest = HIGH_DESCRIPTOR; moved < 0 && lowest >= 0; lowest--)
@@ -35,7 +35,7 @@ struct error *runtime_memory_init(struct runtime_memory *memory, uint32_t versio
     }
     uint32_t namespace;
     TRY(procfs_own_pid_namespace(&namespace));
-    memory->fd = move_out_of_the_way(fd);
+    memory->fd = runtime_copy_descriptor(fd);
     memory->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     void *header = mmap(NULL, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (header != MAP_FAILED)

@@ -39,5 +39,8 @@ void runtime_memory_start_timer(const struct runtime_memory *memory, struct coll
 void runtime_memory_set_timer(const struct runtime_memory *memory, int64_t interval_ns); /* 0 stops it */
 bool runtime_memory_timer_fired(const struct runtime_memory *memory);
 
+/* A close-on-exec copy for the command to inherit, whose number is out of its way; or -1. */
+int runtime_copy_descriptor(int fd);
+
 /* Of a runtime_thread(). One that is killed, or whose process exits, has no chance to say so. */
 bool runtime_thread_has_vanished(uint64_t thread);

@@ -1,11 +1,10 @@
 #include "record/runtime/preload.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/file.h"
-#include "base/own_folder.h"
+#include "record/runtime/library_file.h"
+#include "record/runtime/memory.h"
 #include "runtime/loadable.h"
 #include "runtime/preload/layout.h"
 
@@ -30,21 +29,6 @@ struct error *preload_check(const struct recording *recording, const char *purpo
         "It needs an ordinary program that is dynamically linked with glibc.");
 }
 
-/* Beside the program in a build folder, and in ../lib/sear once installed. */
-static struct error *find_library(const char *name, char **path)
-{
-    static const char *const folders[] = {"", "../lib/sear/"};
-    for (size_t i = 0; i < ARRAY_COUNT(folders); i++) {
-        AUTO_FREE char *relative = string_printf("%s%s", folders[i], name);
-        AUTO_FREE char *candidate = NULL;
-        TRY(own_folder_path(relative, &candidate));
-        if ((*path = realpath(candidate, NULL)))
-            return NULL;
-    }
-    return error_advise(error_create(ERROR_FAILED, "cannot find %s", name),
-                        "Keep it beside sear, or in ../lib/sear from there.");
-}
-
 /* To the value that sear itself was given. */
 static void prepend_to_variable(struct launch *launch, const char *name, const char *value)
 {
@@ -56,14 +40,13 @@ static void prepend_to_variable(struct launch *launch, const char *name, const c
 struct error *preload_library(struct launch *launch, const char *name, int *library_fd)
 {
     AUTO_FREE char *path = NULL;
-    *library_fd = -1;
-    TRY(find_library(name, &path));
-    /* LD_PRELOAD has no way to quote these. */
-    if (strpbrk(path, " :$")) {
-        if ((*library_fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
-            return error_from_system(errno, "cannot read %s", path);
-        memory_free(path);
-        path = string_printf("/proc/%d/fd/%d", getpid(), *library_fd);
+    TRY(library_file_find(name, &path, library_fd));
+    if (!path) {
+        CLEANUP(fd_close) int low_fd = *library_fd;
+        if ((*library_fd = runtime_copy_descriptor(low_fd)) < 0)
+            return error_from_system(errno, "cannot hand %s to the command", name);
+        launch_inherit_fd(launch, *library_fd);
+        path = string_printf(LIBRARY_DESCRIPTOR_FOLDER "%d", *library_fd);
     }
     prepend_to_variable(launch, "LD_PRELOAD", path);
     /* AddressSanitizer would abort on finding a library before its own. Ours passes every call on. */
