@@ -71,17 +71,17 @@ def test_removing_the_cgroup_ends_the_recording(guest, sear):
     assert sear.report()["quality"]["finished"]
 
 
-@pytest.mark.parametrize("paranoid, whole, kernel",
+@pytest.mark.parametrize("paranoid, whole, sees_kernel",
                          [(-1, True, True), (0, True, True), (1, False, True), (2, False, False)])
-def test_what_an_ordinary_user_gets(guest, sear, paranoid, whole, kernel):
+def test_what_an_ordinary_user_gets(guest, sear, paranoid, whole, sees_kernel):
     guest(f"echo {paranoid} > /proc/sys/kernel/perf_event_paranoid")
     result = guest("as_user sear record --engine perf -o all.sear -F 99 -a -d 100ms", status=0 if whole else 1)
     assert whole or "perf_event_paranoid" in result.stderr
 
     guest(f"as_user sear record --engine perf -F 199 ./{sear.copy_in(workload()).name} read 500")
     stacks = sear.folded()
-    assert sear.report()["quality"]["kernel"] == kernel
-    assert time_under(stacks, "read_zeros" if kernel else "[unsampled]") > (60 if kernel else 350) * MS
+    assert sear.report()["quality"]["kernel"] == sees_kernel
+    assert time_under(stacks, "read_zeros" if sees_kernel else "[unsampled]") > (60 if sees_kernel else 350) * MS
 
 
 def test_perf_events_are_denied_by_default(guest):
