@@ -7,6 +7,9 @@
 
 enum { CONNECT_SECONDS = 10, DEFAULT_TIMEOUT_SECONDS = 30, REPLY_LIMIT = 64 << 20 };
 
+#define CAN_SIGN CURL_AT_LEAST_VERSION(7, 75, 0)
+const bool http_client_can_sign = CAN_SIGN;
+
 struct url_facts {
     bool is_plain, is_secure, is_loopback;
 };
@@ -102,7 +105,9 @@ static void configure(struct http_client *client, const struct http_request *req
         curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->body.data);
     }
     if (request->signing.provider) {
+#if CAN_SIGN
         curl_easy_setopt(handle, CURLOPT_AWS_SIGV4, request->signing.provider);
+#endif
         curl_easy_setopt(handle, CURLOPT_USERNAME, request->signing.key_id);
         curl_easy_setopt(handle, CURLOPT_PASSWORD, request->signing.secret_key);
     }

@@ -29,6 +29,9 @@ struct http_request {
     } signing;                                      /* all NULL for none */
 };
 
+/* False where libcurl is too old for `signing`. */
+extern const bool http_client_can_sign;
+
 struct http_reply {
     unsigned status;
     int64_t retry_after_s; /* or 0 */

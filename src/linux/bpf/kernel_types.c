@@ -136,7 +136,8 @@ static void copy_type(struct trimming *trimming, const struct btf_type *original
             move_name(trimming, &btf_members(type)[i].name_off);
             btf_members(type)[i].type = keep(trimming, btf_members(type)[i].type);
         } else if (btf_is_any_enum(type)) {
-            move_name(trimming, btf_is_enum(type) ? &btf_enum(type)[i].name_off : &btf_enum64(type)[i].name_off);
+            /* Both kinds of item start with the name. Headers before Linux 6.0 lack the struct of the wider. */
+            move_name(trimming, (__u32 *)((char *)(type + 1) + i * tails[btf_kind(type)].each));
         }
     }
 }

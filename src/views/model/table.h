@@ -140,13 +140,14 @@ static inline const void *view_row(const struct view_table *table, size_t row)
     return (const char *)table->items + (table->order ? table->order[row] : row) * table->rows->size;
 }
 
+struct row_walk {
+    const struct view_table *in;
+    size_t index;
+};
+
 /* `row` points at each in turn, as a `type`. */
 #define for_each_row(type, row, table)                                                                                 \
-    for (struct {                                                                                                      \
-             const struct view_table *in;                                                                              \
-             size_t index;                                                                                             \
-         } row##_at = {table};                                                                                         \
-         row##_at.in; row##_at.in = NULL)                                                                              \
+    for (struct row_walk row##_at = {table}; row##_at.in; row##_at.in = NULL)                                          \
         for (const type *row; row##_at.index < row##_at.in->count && (row = view_row(row##_at.in, row##_at.index));    \
              row##_at.index++)
 

@@ -242,6 +242,8 @@ static void destroy(struct blob_store *store)
 static struct error *check_variables(uint64_t *attempt_limit)
 {
     static const char *const sent[] = {"AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"};
+    if (!http_client_can_sign)
+        return error_create(ERROR_UNSUPPORTED, "S3 needs a sear that was built with libcurl 7.75 or later");
     if (!environment_get("AWS_ACCESS_KEY_ID") || !environment_get("AWS_SECRET_ACCESS_KEY"))
         return error_create(ERROR_USAGE, "--blobs needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
     for (size_t i = 0; i < ARRAY_COUNT(sent); i++)
