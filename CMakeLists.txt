@@ -1,10 +1,8 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.18...3.22)
 project(sear VERSION 0.1.0 LANGUAGES C)
 
 option(SEAR_WERROR "Treat warnings as errors" OFF)
 option(SEAR_TESTS "Build the tests, if cmocka is installed" ON)
-option(SEAR_WITH_SERVER "Build the server, the agent and their clients" ON)
-option(SEAR_WITH_BPF "Build the bpf engine and sear trace" ON)
 option(SEAR_PORTABLE "Build one static executable, as `make portable` does" OFF)
 set(SEAR_SANITIZE "" CACHE STRING "Sanitizers for sear itself, such as address,undefined")
 
@@ -15,7 +13,12 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include_directories(SYSTEM compat)
+add_custom_target(prebuilt) # What `make dist` adds to the sources.
+
+include(cmake/Parts.cmake)
 include(cmake/Sear.cmake)
+include(cmake/Bpf.cmake)
 find_package(Threads REQUIRED)
 sear_embed_portably(web/svg/flame.js flame_script.inc)
 
@@ -23,9 +26,6 @@ sear_embed_portably(web/svg/flame.js flame_script.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/folders.txt)
 file(STRINGS scripts/folders.txt lines REGEX "^[a-z]")
 file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} */CMakeLists.txt src/*/CMakeLists.txt)
-if(SEAR_SANITIZE MATCHES "fuzzer-no-link")
-  list(REMOVE_ITEM parts web/CMakeLists.txt) # No fuzz target writes a page, and the viewer is slow to build.
-endif()
 foreach(line IN LISTS lines ITEMS web examples bench)
   get_property(SEAR_BELOW GLOBAL PROPERTY SEAR_LIBRARIES)
   string(REPLACE " " ";" folders ${line})
@@ -42,7 +42,7 @@ include(cmake/Install.cmake)
 if(SEAR_TESTS)
   add_subdirectory(tests/fuzz)
 endif()
-if(SEAR_TESTS AND SEAR_WITH_SERVER AND SEAR_WITH_BPF)
+if(SEAR_TESTS AND SEAR_WITH_SERVER AND SEAR_WITH_BPF AND SEAR_WITH_VIEWER)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -7,23 +7,26 @@ JOBS ?= $(shell expr $$(nproc) + 1)
 SANITIZED_FLAGS = -DCMAKE_C_COMPILER=clang -DSEAR_WERROR=ON -DSEAR_SANITIZE=address,undefined
 # These two are unoptimized, as CI has little time to build them.
 FUZZ_FLAGS = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_C_FLAGS_FUZZ='-O0 -gline-tables-only' \
-             -DSEAR_SANITIZE=address,undefined,fuzzer-no-link -DSEAR_WITH_SERVER=OFF -DSEAR_WITH_BPF=OFF
+             -DSEAR_SANITIZE=address,undefined,fuzzer-no-link -DSEAR_WITH_SERVER=OFF -DSEAR_WITH_BPF=OFF \
+             -DSEAR_WITH_VIEWER=OFF
 THREADS_FLAGS = -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Threads -DCMAKE_C_FLAGS_THREADS='-O0 -gline-tables-only' \
                 -DSEAR_SANITIZE=thread
 SECONDS = 0
 
-.PHONY: all setup sanitized thread-sanitized demo install deb portable test test-portable test-cluster test-install test-sanitized test-threads test-vm test-arm conformance fuzz lint format bench clean
+.PHONY: all setup sanitized thread-sanitized demo install deb dist portable test test-distros test-portable test-cluster test-install test-sanitized test-threads test-vm test-arm conformance fuzz lint format bench clean
 .NOTPARALLEL:
 
 all:
 	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)
 
+# A build that left a part out looks again.
 setup:
-	@scripts/setup.sh build
+	@scripts/setup.sh build $(ALSO)
+	@test ! -f $(BUILD)/left-out.txt || rm -f $(BUILD)/build.ninja
 
-demo:
-	@scripts/setup.sh build demo
+demo: ALSO = demo
+demo: setup
 	@$(MAKE) --no-print-directory all
 	@cmake --build $(BUILD) --target demo_program
 	$(BUILD)/sear $(BUILD)/examples/search_service
@@ -38,6 +41,10 @@ install: all
 deb: setup all
 	@scripts/setup.sh deb
 	cd $(BUILD) && cpack
+
+dist:
+	@scripts/setup.sh build dist
+	@BUILD='$(BUILD)' scripts/dist.sh
 
 portable:
 	@BUILD='$(BUILD)' scripts/portable.sh $(ARCH)
@@ -87,8 +94,12 @@ test-arm: setup all
 	SEAR_BUILD=$(abspath $(BUILD)) scripts/pytest.sh tests/arm
 
 test-install:
-	@scripts/setup.sh build test deb
+	@scripts/setup.sh build test deb dist
 	scripts/pytest.sh tests/install
+
+test-distros:
+	@scripts/setup.sh build test roots dist
+	scripts/pytest.sh tests/distros -rP $(if $(ONLY),-k '$(ONLY)')
 
 conformance: all
 	@test -d "$(CORPUS)" || { echo "conformance: give the folder of sample files as CORPUS=PATH" >&2; exit 2; }

@@ -3,7 +3,12 @@ include(GNUInstallDirs)
 
 install(TARGETS sear sear-http)
 install(TARGETS sear-runtime sear-heap LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/sear)
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+# What `make portable` has built, for --ssh to send.
+set(portable_folder ${CMAKE_INSTALL_BINDIR}/../lib/sear/portable)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/portable-aarch64/sear DESTINATION ${portable_folder} RENAME sear-aarch64 OPTIONAL)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/portable/sear DESTINATION ${portable_folder}
+        RENAME sear-${CMAKE_HOST_SYSTEM_PROCESSOR} OPTIONAL)
+install(FILES README.md CHANGELOG.md LICENSE NOTICES TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 if(SEAR_WITH_SERVER)
   install(DIRECTORY packaging TYPE DOC)
@@ -39,7 +44,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "sear says where a program's time goes, wit
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # sear loads it only when it needs it, so the scan for libraries does not see it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcapstone4 | libcapstone5")
+file(STRINGS ${CAPSTONE_HEADERS}/capstone/capstone.h capstone REGEX "^#define CS_API_MAJOR ")
+string(REPLACE "#define CS_API_MAJOR " libcapstone CPACK_DEBIAN_PACKAGE_DEPENDS "${capstone}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libc6-dbg, libdebuginfod1, xdg-utils")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

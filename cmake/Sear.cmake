@@ -29,6 +29,11 @@ if(SEAR_WITH_BPF)
 else()
   string(APPEND SEAR_LEFT_OUT "|/src/.*/(bpf|trace)/|/commands/trace\\.c$")
 endif()
+if(SEAR_WITH_VIEWER)
+  string(APPEND SEAR_LEFT_OUT "|/without_viewer_native\\.c$")
+else()
+  string(APPEND SEAR_LEFT_OUT "|/html_page_native\\.c$")
+endif()
 if(NOT SEAR_WITH_SERVER)
   string(APPEND SEAR_LEFT_OUT "|/src/options/services/")
 endif()
@@ -44,12 +49,21 @@ function(sear_library name)
   set_property(GLOBAL PROPERTY SEAR_LIBRARIES sear_${name} ${earlier})
 endfunction()
 
-# sear_find_library(VARIABLE LIBRARY HEADER PACKAGE): finds a dependency, or says which Debian package has it.
+# sear_find_library(VARIABLE LIBRARY HEADER PACKAGE): as sear_look_for(), for what no build can go without.
 function(sear_find_library variable library header package)
-  find_library(${variable} ${library})
-  find_path(${variable}_INCLUDE ${header})
-  if(NOT ${variable} OR NOT ${variable}_INCLUDE)
+  set(lacks)
+  sear_look_for(${variable} ${library} "${header}" ${package})
+  if(lacks)
+    list(GET header 0 header)
     message(FATAL_ERROR "sear needs ${header} and its library (on Debian: ${package}). `make setup` installs them.")
+  endif()
+endfunction()
+
+# sear_find_header(VARIABLE HEADER PACKAGE): the same for a header whose library is not linked.
+function(sear_find_header variable header package)
+  find_path(${variable} ${header})
+  if(NOT ${variable})
+    message(FATAL_ERROR "sear needs ${header} (on Debian: ${package}). `make setup` installs it.")
   endif()
 endfunction()
 
@@ -72,18 +86,13 @@ function(sear_embed_portably file name)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name} CONTENT "${bytes}\n")
 endfunction()
 
-# sear_embed_bpf(TARGET SYMBOL SOURCE): compiles a BPF program, and links its object file into TARGET as sear_embed() does.
-function(sear_embed_bpf target symbol source)
-  find_program(SEAR_CLANG NAMES clang clang-14 REQUIRED)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.o)
-  add_custom_command(
-    OUTPUT ${object}
-    COMMAND ${SEAR_CLANG} -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $<$<BOOL:${SEAR_WERROR}>:-Werror>
-            -D__${CMAKE_SYSTEM_PROCESSOR}__ -I${PROJECT_SOURCE_DIR}/src
-            -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
-            -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}
-    DEPENDS ${source}
-    DEPFILE ${object}.d
-    COMMAND_EXPAND_LISTS)
-  sear_embed(${target} ${symbol} ${object})
+# sear_depfile_flags(VARIABLE OBJECT): the flags with which clang writes OBJECT.d, for a custom command's DEPFILE.
+function(sear_depfile_flags variable object)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_BINARY_DIR} ${object})
+  set(flags -MD -MF ${name}.d)
+  if(CMAKE_VERSION VERSION_LESS 3.20) # Ninja then reads the file as it is, from the top folder.
+    file(RELATIVE_PATH name ${PROJECT_BINARY_DIR} ${object})
+    list(APPEND flags -MT ${name})
+  endif()
+  set(${variable} ${flags} PARENT_SCOPE)
 endfunction()

@@ -1,44 +1,76 @@
 #!/bin/sh
 # Installs the packages that are missing, for each named list in scripts/packages.
-# A line of a list is "PACKAGE [COMMAND]": the package is not needed where that command exists already.
-# A * in a package's name stands for a version. The names are Debian's. dnf.txt translates those of the build.
+# A line of a list is "PACKAGE [COMMAND...]": the package is not needed where one of those commands exists already.
+# A * in a package's name stands for a version, and A|B is A where apt offers it and else B.
+# The names are Debian's. dnf.txt translates those of the build.
 set -euf
 cd "$(dirname "$0")/packages"
+case " $* " in *" build "*) [ -d ../../prebuilt ] || set -- "$@" toolchain ;; esac
 
 wanted() {
-    for list in "$@"; do sed 's/#.*//' "$list.txt"; done | while read -r package command; do
-        [ -n "$command" ] && command -v "$command" >/dev/null || echo "$package"
-    done | sed '/^$/d'
+    for list in "$@"; do sed 's/#.*//' "$list.txt"; done | while read -r package commands; do
+        for command in $commands; do
+            if command -v "$command" >/dev/null; then continue 2; fi
+        done
+        echo "$package"
+    done | sed '/^$/d' | sort -u
+}
+
+missing_for_apt() {
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+    wanted "$@" | while read -r package; do
+        echo "$installed" | grep -qxE "$(echo "$package" | sed 's/[.+]/\\&/g; s/\*/.*/')" || echo "$package"
+    done
+}
+
+missing_for_dnf() {
+    for list in "$@"; do
+        case $list in
+        build | toolchain | demo) wanted "$list" ;;
+        *) echo "setup: with dnf, install the counterparts of scripts/packages/$list.txt yourself" >&2 ;;
+        esac
+    done | awk 'NR == FNR { key = $1; $1 = ""; names[key] = $0; next } { print $0 in names ? names[$0] : $0 }' dnf.txt - |
+        xargs -rn1 | while read -r name; do rpm -q --whatprovides "$name" >/dev/null || echo "$name"; done
+}
+
+# Takes one of each A|B.
+chosen() {
+    for package in "$@"; do
+        case $package in
+        *'|'*) if apt-cache show "${package%|*}" 2>/dev/null | grep -q .; then echo "${package%|*}"; else echo "${package#*|}"; fi ;;
+        *) echo "$package" ;;
+        esac
+    done | xargs
 }
 
 if command -v apt-get >/dev/null; then
-    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-    missing=$(wanted "$@" | sort -u | while read -r package; do
-        echo "$installed" | grep -qx "$(echo "$package" | sed 's/\./\\./g; s/\*/.*/')" || echo "$package"
-    done | xargs)
-    install="apt-get install -y -qq --no-install-recommends"
+    missing=$(missing_for_apt "$@")
+    install="apt-get install -y -qq --no-install-recommends -o APT::Keep-Downloaded-Packages=false"
 elif command -v dnf >/dev/null; then
-    [ "$*" = build ] || echo "setup: with dnf, only the packages for the build are known. See scripts/packages/ for: $*" >&2
-    missing=$(wanted build | while read -r package; do
-        name=$(awk -v package="$package" '$1 == package { print $2 }' dnf.txt)
-        rpm -q --whatprovides "${name:-$package}" >/dev/null || echo "${name:-$package}"
-    done | sort -u | xargs)
-    install="dnf install -y"
+    missing=$(missing_for_dnf "$@")
+    # What no repository has is passed over. The build then says what it leaves out, or cannot go without.
+    install="dnf install -y --setopt=strict=0 --setopt=install_weak_deps=0"
 else
     echo "setup: this system has neither apt nor dnf. Install the counterparts of scripts/packages/ for: $*" >&2
     exit 0
 fi
 [ -n "$missing" ] || exit 0
+# shellcheck disable=SC2086 # one word for each package
+set -- $missing
 
-echo "setup: installing $missing"
 as_root=
 if [ "$(id -u)" != 0 ]; then
     if ! command -v sudo >/dev/null; then
-        echo "setup: sudo is not installed. As root, run: $install $missing" >&2
+        echo "setup: sudo is not installed. As root, run: $install $(chosen "$@")" >&2
         exit 1
     fi
     as_root=sudo
 fi
-if command -v apt-get >/dev/null; then $as_root apt-get update -qq; fi
+if command -v apt-get >/dev/null; then
+    echo "setup: updating apt's lists"
+    $as_root apt-get update -qq
+fi
+missing=$(chosen "$@")
+echo "setup: installing $missing"
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive $install $missing

@@ -1,4 +1,5 @@
-sear_find_library(IBERTY iberty libiberty/demangle.h libiberty-dev)
+sear_find_header(CAPSTONE_HEADERS capstone/capstone.h libcapstone-dev)
+sear_find_library(IBERTY iberty "libiberty/demangle.h;demangle.h" libiberty-dev)
 sear_find_library(DEFLATE deflate libdeflate.h libdeflate-dev)
 sear_find_library(ZSTD zstd zstd.h libzstd-dev)
 sear_find_library(LZMA lzma lzma.h liblzma-dev)

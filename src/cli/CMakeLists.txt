@@ -9,5 +9,7 @@ sear_library(cli)
 
 add_executable(sear main.c)
 target_link_libraries(sear PRIVATE sear_cli)
+sear_embed(sear license_text ${PROJECT_SOURCE_DIR}/LICENSE)
+sear_embed(sear notices_text ${PROJECT_SOURCE_DIR}/NOTICES)
 set_target_properties(sear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(sear sear-heap sear-runtime)

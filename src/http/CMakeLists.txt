@@ -14,13 +14,6 @@ function(http_library folder)
 endfunction()
 
 if(SEAR_WITH_SERVER)
-  sear_find_library(CURL curl curl/curl.h libcurl4-gnutls-dev)
-  sear_find_library(SODIUM sodium sodium.h libsodium-dev)
-  sear_find_library(GNUTLS gnutls gnutls/gnutls.h libgnutls28-dev)
-  sear_find_library(SQLITE sqlite3 sqlite3.h libsqlite3-dev)
-  find_path(POSTGRES_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql pgsql)
-  sear_find_library(POSTGRES pq libpq-fe.h libpq-dev)
-
   http_library(common sear_options ${CURL} ${SODIUM})
   http_library(client sear_http_common)
   http_library(agent sear_http_client)

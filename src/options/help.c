@@ -91,6 +91,8 @@ void help_write(const struct command *command, struct buffer *out)
     buffer_append_char(out, '\n');
     char help_letter = command->style == OPTIONS_AS_PERL ? 0 : 'h';
     write_option(out, &(struct option_spec){.name = "help", .letter = help_letter, .help = "show this help"});
-    if (is_bare)
+    if (is_bare) {
         write_option(out, &(struct option_spec){.name = "version", .help = "show the version"});
+        write_option(out, &(struct option_spec){.name = "licenses", .help = "show the licences of all that it holds"});
+    }
 }

@@ -17,7 +17,10 @@ foreach(program IN LISTS programs)
 endforeach()
 
 execute_process(COMMAND ${CMAKE_C_COMPILER} --sysroot=${CMAKE_SYSROOT}/ -E -dM -include asm/unistd.h -xc /dev/null
-                OUTPUT_VARIABLE macros COMMAND_ERROR_IS_FATAL ANY)
+                OUTPUT_VARIABLE macros RESULT_VARIABLE failure)
+if(failure)
+  message(FATAL_ERROR "cannot list the system calls in asm/unistd.h")
+endif()
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+" syscalls "${macros}")
 list(FILTER syscalls EXCLUDE REGEX "__NR_(syscalls|arch_specific_syscall)$")
 list(SORT syscalls)

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from support.harness import ROOT
+
 
 def test_every_subcommand_has_help_that_fits_a_terminal(sear):
     overview = sear("--help").stdout
@@ -26,6 +28,14 @@ def test_help_lists_each_value_of_an_option_once(sear):
 
 def test_version(sear):
     assert re.fullmatch(r"sear \d+\.\d+\.\d+\n", sear("--version").stdout)
+
+
+def test_the_licences_are_in_the_executable_and_in_the_page(sear):
+    notices = (ROOT / "NOTICES").read_text()
+    assert sear("--licenses").stdout == f"{(ROOT / 'LICENSE').read_text()}\n{notices}"
+    page = sear("convert", "--to", "html", "-o", "-", "-", input="main;work 1\n").stdout
+    kept = re.search(r"<!--\n(.*?)-->", page, re.S)[1]
+    assert kept in notices and all(words in kept for words in ["Preact", "wasi-libc", "xxHash", "Redistributions in"])
 
 
 @pytest.mark.parametrize("arguments, status, message", [

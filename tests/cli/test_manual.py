@@ -33,7 +33,7 @@ def test_every_option_of_the_help_is_in_a_sound_man_page(sear):
         output(sear.folder, "mandoc", "-Tlint", "-Werror", page)
         text = re.sub(".\b", "", output(sear.folder, "mandoc", "-Tascii", page))
         options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", sear(*words, "--help").stdout, re.M)
-        assert [option for option in options if option not in text] == ([] if words else ["--version"])
+        assert [option for option in options if option not in text] == ([] if words else ["--version", "--licenses"])
 
 
 def bash_offers(folder, line):

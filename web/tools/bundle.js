@@ -7,7 +7,7 @@ import { bundle, hash, licenses, pageStart } from './page.js';
 const [enginePath, outPath] = process.argv.slice(3);
 
 const entries = ['unpack.ts', 'main.tsx', 'engine/worker.ts', 'style/index.css'];
-const [unpacker, script, worker, style] = await Promise.all(entries.map(bundle));
+const [unpacker, script, worker, style] = entries.map(bundle);
 const pack = content => gzipSync(content, { level: 9 }).toString('base64');
 const policy = [
   "default-src 'none'",

@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { bundle, hash, licenses, pageStart } from './page.js';
 
-const [script, style] = await Promise.all(['server/main.tsx', 'server/server.css'].map(bundle));
+const [script, style] = ['server/main.tsx', 'server/server.css'].map(bundle);
 const policy = [
   "default-src 'none'",
   `script-src ${hash(script)}`,

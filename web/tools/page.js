@@ -1,4 +1,5 @@
 // What the viewer's page and the server's share. MODULES_FOLDER, which holds node_modules, is the first argument.
+// These scripts keep to what Node.js 12 has.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -8,8 +9,8 @@ import { fileURLToPath } from 'node:url';
 const modulesFolder = process.argv[2];
 const esbuild = createRequire(join(modulesFolder, 'package.json'))('esbuild');
 
-export async function bundle(entry) {
-  const { outputFiles } = await esbuild.build({
+export function bundle(entry) {
+  const { outputFiles } = esbuild.buildSync({
     entryPoints: [fileURLToPath(new URL(`../src/${entry}`, import.meta.url))],
     absWorkingDir: modulesFolder,
     alias: { preact: 'preact' }, // from there, even if web/node_modules has it too
@@ -42,5 +43,5 @@ export function pageStart(policy, style) {
 `;
 }
 
-const preactLicense = readFileSync(join(modulesFolder, 'node_modules/preact/LICENSE'), 'utf8');
-export const licenses = `<!-- This page includes Preact.\n${preactLicense}-->`;
+const notices = readFileSync(new URL('../../NOTICES', import.meta.url), 'utf8');
+export const licenses = `<!--\n${/^=+ 1\. .*\n\n([^]*?)\n=+ 2\. /m.exec(notices)[1]}-->`;

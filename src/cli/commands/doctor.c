@@ -9,6 +9,7 @@
 #include "console/console.h"
 #include "linux/permissions/check.h"
 #include "options/command.h"
+#include "render/page/html_page.h"
 #include "render/text/text.h"
 
 enum { TITLE_WIDTH = 18, FINDING_COLUMN = 7 + TITLE_WIDTH + 1, DETAIL_COLUMN = 9, LABEL_WIDTH = 21 };
@@ -115,6 +116,14 @@ static void add_machine(struct doctor_report *report, const struct machine *mach
             buffer_append_char(&report->text, '\n');
             add_lack(report, &checks[topic], machine->place);
         }
+}
+
+static void add_missing_viewer(struct doctor_report *report)
+{
+    buffer_append_char(&report->text, '\n');
+    add_verdict(report, false, "viewer", "this sear was built without the viewer");
+    add_remark(report, "Its pages hold the flame graph alone, and the server has none.");
+    add_remark(report, "Build it with -DSEAR_WITH_VIEWER=ON.");
 }
 
 /* Start-up code and static libraries bring a few unwind entries and lines of their own, so presence proves nothing. */
@@ -272,6 +281,8 @@ static struct error *run(struct invocation *invocation)
     machine_probe(&machine);
     struct doctor_report report = {.color = console_has_color(STDOUT_FILENO), .width = console_width(STDOUT_FILENO)};
     add_machine(&report, &machine);
+    if (!html_page_has_viewer)
+        add_missing_viewer(&report);
     if (image)
         add_binary(&report, image, invocation->settings);
     struct error *error = console_write(STDOUT_FILENO, buffer_slice(&report.text));

@@ -10,6 +10,7 @@
 #include "console/console.h"
 #include "console/web_browser.h"
 #include "http/viewer/page_server.h"
+#include "render/page/html_page.h"
 
 struct viewer_settings {
     int64_t page_fd;
@@ -46,6 +47,8 @@ static struct error *announce(const struct viewer_settings *settings, const stru
         console_warn("other machines can reach this address, and its traffic is not encrypted");
     AUTO_FREE char *line = string_printf("%s%s\n", settings->until_eof ? "sear: live at " : "", server->url);
     TRY(console_write(STDOUT_FILENO, slice_from_string(line)));
+    if (!html_page_has_viewer)
+        console_warn("this sear was built without the viewer, so the page holds the flame graph alone");
     if (!settings->no_open && web_browser_can_open())
         console_warn_error(web_browser_open(server->ticket_url));
     if (settings->until_eof || !isatty(STDERR_FILENO))
@@ -69,6 +72,10 @@ static void serve_until_eof(const struct page_server *server)
 static struct error *run(struct invocation *invocation)
 {
     const struct viewer_settings *settings = invocation->settings;
+    if (!html_page_has_viewer && settings->follow)
+        return error_advise(
+            error_create(ERROR_UNSUPPORTED, "this sear was built without the viewer, which alone follows a recording"),
+            "Use `sear top`, or build it with -DSEAR_WITH_VIEWER=ON.");
     struct slice page = {0};
     TRY(map_page((int)settings->page_fd, &page));
     CLEANUP(followed_file_deinit) struct followed_file file = {.fd = -1};

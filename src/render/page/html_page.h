@@ -26,6 +26,9 @@ struct html_page_options {
     size_t run_count;
 };
 
+/* Where it is false, the page holds the SVG flame graph instead of the profile, and cannot follow a recording. */
+extern const bool html_page_has_viewer;
+
 /* Appends the page. The profile goes in as uncompressed chunks, in one gzip member, in base64. */
 void html_page_write(struct profile *profile, const struct html_page_options *options, struct buffer *out);
 

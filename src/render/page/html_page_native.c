@@ -11,6 +11,8 @@ extern const size_t viewer_page_size;
 #define SETUP_PLACE "@SETUP@"
 #define NO_CONNECTIONS "connect-src 'none'"
 
+const bool html_page_has_viewer = true;
+
 /* The data is in several elements, so that it inflates while the browser reads on. A multiple of 3 needs no padding. */
 enum { PIECE_BYTES = 3 << 19 };
 

@@ -1,0 +1,6 @@
+sear_look_for(CURL curl curl/curl.h libcurl4-gnutls-dev)
+sear_look_for(SODIUM sodium sodium.h libsodium-dev)
+sear_look_for(GNUTLS gnutls gnutls/gnutls.h libgnutls28-dev)
+sear_look_for(SQLITE sqlite3 sqlite3.h libsqlite3-dev)
+find_path(POSTGRES_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql pgsql)
+sear_look_for(POSTGRES pq libpq-fe.h libpq-dev)

@@ -1,0 +1,22 @@
+#!/bin/sh
+# Makes $BUILD/sear-VERSION.tar.xz: the last commit, and in prebuilt/ what it takes clang and Node.js to build from it.
+set -eu
+cd "$(dirname "$0")/.."
+build=$(realpath -m "${BUILD:-build}")
+git diff --quiet HEAD || echo "dist: the archive holds the last commit, without the changes since" >&2
+
+rm -rf "$build/dist"
+mkdir -p "$build/dist"
+git archive --format=tar --prefix=source/ --output="$build/dist/source.tar" HEAD
+time=$(git log -1 --format=%ct)
+cd "$build/dist"
+tar -xf source.tar
+cmake -S source -B build -G Ninja --log-level=WARNING -DSEAR_TESTS=OFF -DSEAR_WITH_BPF=ON -DSEAR_WITH_VIEWER=ON
+cmake --build build --target prebuilt
+mv build/prebuilt source
+
+name=sear-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
+mv source "$name"
+tar --sort=name --mtime="@$time" --owner=0 --group=0 --numeric-owner --mode=go=rX -cJf "$build/$name.tar.xz" "$name"
+rm -rf "$build/dist"
+echo "$build/$name.tar.xz"
