@@ -1,5 +1,8 @@
 # `make install` and `make deb`. libsear has its rules in runtime/zones. An installation may be moved as a whole.
 include(GNUInstallDirs)
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW) # bin/../lib may be written as lib.
+endif()
 
 install(TARGETS sear sear-http)
 install(TARGETS sear-runtime sear-heap LIBRARY DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/sear)

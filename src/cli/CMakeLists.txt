@@ -6,10 +6,10 @@ list(JOIN command_files "\n" command_list)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/command_list.inc CONTENT "${command_list}\n")
 
 sear_library(cli)
+sear_embed(sear_cli license_text ${PROJECT_SOURCE_DIR}/LICENSE)
+sear_embed(sear_cli notices_text ${PROJECT_SOURCE_DIR}/NOTICES)
 
 add_executable(sear main.c)
 target_link_libraries(sear PRIVATE sear_cli)
-sear_embed(sear license_text ${PROJECT_SOURCE_DIR}/LICENSE)
-sear_embed(sear notices_text ${PROJECT_SOURCE_DIR}/NOTICES)
 set_target_properties(sear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(sear sear-heap sear-runtime)

@@ -20,7 +20,7 @@ cd "$folder"
 # Corepack fetches the npm that package.json names. Debian's own npm needs hundreds of packages.
 npm=npm
 command -v npm >/dev/null || npm='corepack npm'
-$npm ci $omit --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error >&2 || {
+$npm ci $omit --ignore-scripts --prefer-offline --no-audit --no-fund --no-update-notifier --loglevel=error >&2 || {
     echo "sear: cannot install the viewer's npm packages. docs/installing.md says how to build without them." >&2
     exit 1
 }

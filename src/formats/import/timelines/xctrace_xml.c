@@ -7,6 +7,9 @@
 #include "formats/import/frames.h"
 #include "formats/text/scan.h"
 
+/* The newest Expat deprecates the functions that give a position as a long, which has 64 bits wherever sear runs. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 enum tag {
     TAG_OTHER,
     TAG_ROW,
