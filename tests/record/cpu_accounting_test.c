@@ -15,8 +15,7 @@ struct world {
     stack_id work, other_work;
 };
 
-static bool read_clock(void *context, UNUSED uint32_t pid, uint32_t tid, UNUSED bool with_split,
-                       struct thread_clock *clock)
+static bool read_clock(void *context, UNUSED uint32_t pid, uint32_t tid, struct thread_clock *clock)
 {
     struct world *world = context;
     *clock = world->clocks[tid];
@@ -49,20 +48,18 @@ static int tear_down(void **state)
     return 0;
 }
 
-static struct world *open_world(void **state, bool charge_unsampled, bool user_mode_only)
+static struct world *open_world(void **state, bool charge_unsampled)
 {
     struct world *world = *state;
-    cpu_accounting_open(world->accounting,
-                        &(struct cpu_accounting_options){MS, charge_unsampled, user_mode_only, read_clock, world});
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, charge_unsampled, read_clock, world});
     return world;
 }
 
-/* As root, without hardware counters. */
+/* As root. */
 static struct world *open_fully_sampled_world(void **state, size_t cpu_count)
 {
     struct world *world = *state;
-    cpu_accounting_open(world->accounting,
-                        &(struct cpu_accounting_options){MS, true, false, read_clock, world, cpu_count});
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, read_clock, world, cpu_count});
     return world;
 }
 
@@ -70,8 +67,8 @@ static struct world *open_fully_sampled_world(void **state, size_t cpu_count)
 static struct world *open_world_with_shared_timers(void **state, size_t sampled_cpus)
 {
     struct world *world = *state;
-    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, false, read_clock, world,
-                                                                            sampled_cpus, .shares_timers = true});
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, read_clock, world, sampled_cpus,
+                                                                            .shares_timers = true});
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     return world;
 }
@@ -107,7 +104,7 @@ static int64_t charged(const struct world *world, thread_id thread, stack_id sta
 
 static void unsampled_time_is_charged_as_it_goes_and_exactly_at_the_end(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     world->clocks[1].cpu_ns = 500 * MS;
     cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
     cpu_accounting_add_time(world->accounting, (struct row){1, 1, world->work, MS, 1});
@@ -125,7 +122,7 @@ static void unsampled_time_is_charged_as_it_goes_and_exactly_at_the_end(void **s
 
 static void paused_time_counts_for_nothing(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     world->clocks[1].cpu_ns = 70 * MS;
@@ -139,7 +136,7 @@ static void paused_time_counts_for_nothing(void **state)
 
 static void a_sample_longer_than_its_thread_is_not_counted_twice(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     for (uint32_t tid = 1; tid <= THREAD_COUNT; tid++) {
         cpu_accounting_start_thread(world->accounting, PID, tid, tid);
         if (tid == 1)
@@ -189,7 +186,7 @@ static void the_time_of_lost_samples_is_charged_at_an_exit(void **state)
 
 static void a_thread_runs_no_longer_than_has_passed_since_its_clock_was_read(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     world->clocks[1].cpu_ns = 60000 * MS;
     int64_t before_ns = clock_now_ns();
@@ -202,7 +199,7 @@ static void a_thread_runs_no_longer_than_has_passed_since_its_clock_was_read(voi
 
 static void a_thread_that_calls_exec_takes_the_first_ones_tid(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     int64_t exec_ns = clock_now_ns();
@@ -219,7 +216,7 @@ static void a_thread_that_calls_exec_takes_the_first_ones_tid(void **state)
 
 static void without_a_final_time_the_first_thread_does_not_get_that_of_an_exec(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     add_samples(world, 1, 2, MS);
@@ -238,7 +235,7 @@ static void without_a_final_time_the_first_thread_does_not_get_that_of_an_exec(v
 /* Thread 2 has taken over the tid, and two reconciliations come before the report of its exec. */
 static struct world *open_world_in_an_exec(void **state, bool is_exit_reported)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     add_samples(world, 1, 2, MS);
@@ -274,7 +271,7 @@ static void an_exec_of_which_only_the_call_is_reported_counts_once(void **state)
 
 static void the_first_thread_does_not_get_the_time_of_an_unknown_caller_of_exec(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_end_thread(world->accounting, 1, clock_now_ns(), -1);
     world->clocks[1].cpu_ns = 50 * MS;
@@ -286,7 +283,7 @@ static void the_first_thread_does_not_get_the_time_of_an_unknown_caller_of_exec(
 
 static void the_first_thread_keeps_its_time_if_an_exec_fails(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     cpu_accounting_note_exec_call(world->accounting, PID, 2, false);
@@ -301,7 +298,7 @@ static void the_first_thread_keeps_its_time_if_an_exec_fails(void **state)
 
 static void a_first_thread_that_ends_before_the_others_is_charged_while_they_run(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     cpu_accounting_start_thread(world->accounting, PID, 1, 1);
     cpu_accounting_start_thread(world->accounting, PID, 2, 2);
     cpu_accounting_end_thread(world->accounting, 1, clock_now_ns() - 100 * MS, -1);
@@ -313,7 +310,7 @@ static void a_first_thread_that_ends_before_the_others_is_charged_while_they_run
 
 static void what_a_process_uses_beyond_its_threads_goes_to_its_first(void **state)
 {
-    struct world *world = open_world(state, true, false);
+    struct world *world = open_world(state, true);
     world->clocks[0].cpu_ns = 500 * MS;
     cpu_accounting_attach_process(world->accounting, PID);
     cpu_accounting_attach_thread(world->accounting, PID, 2, 2);
@@ -411,7 +408,7 @@ static void a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others(v
 static void the_time_that_events_miss_at_switches_is_kept_at_an_exit(void **state)
 {
     struct world *world = *state;
-    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, false, read_clock, world,
+    cpu_accounting_open(world->accounting, &(struct cpu_accounting_options){MS, true, read_clock, world,
                                                                             .read_time_so_far = read_time_so_far});
     cpu_accounting_attach_thread(world->accounting, PID, 1, 1);
     world->clocks[1].cpu_ns = 1000 * MS;
@@ -431,81 +428,6 @@ static void samples_keep_the_time_that_events_miss_at_switches(void **state)
     end_thread(world, 1, 850 * MS);
     reconcile(world, RECONCILE_FULLY);
     assert_int_equal(profile_find_metric(world->profile, "cpu")->total, 1050 * MS);
-}
-
-static void cycles_share_their_threads_time_by_period(void **state)
-{
-    struct world *world = open_world(state, true, false);
-    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
-    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 3000, 1});
-    cpu_accounting_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
-    reconcile(world, RECONCILE_RUNNING);
-    assert_int_equal(profile_find_metric(world->profile, "cpu")->row_count, 0);
-
-    world->clocks[1].cpu_ns = 8 * MS;
-    reconcile(world, RECONCILE_RUNNING);
-    assert_int_equal(charged(world, 1, world->work), 6 * MS);
-    assert_int_equal(charged(world, 1, world->other_work), 2 * MS);
-    assert_int_equal(charged(world, 1, 0), 0);
-}
-
-static void cycles_in_user_mode_leave_system_time_unsampled(void **state)
-{
-    struct world *world = open_world(state, true, true);
-    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
-    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 5000, 1});
-    world->clocks[1] = (struct thread_clock){80 * MS, 20 * MS, 60 * MS};
-    reconcile(world, RECONCILE_RUNNING);
-    assert_int_equal(charged(world, 1, world->work), 20 * MS);
-    assert_int_equal(charged(world, 1, 0), 60 * MS);
-
-    /* A thread that ends before its split is read gets the time that as many cycles took in others. */
-    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
-    cpu_accounting_add_cycles(world->accounting, (struct row){2, 2, world->work, 250, 1});
-    end_thread(world, 2, 3 * MS);
-    reconcile(world, RECONCILE_RUNNING);
-    assert_int_equal(charged(world, 2, world->work), MS);
-    assert_int_equal(charged(world, 2, 0), 2 * MS);
-}
-
-static void without_a_final_time_cycles_stand_for_no_more_than_has_passed(void **state)
-{
-    struct world *world = open_world(state, true, false);
-    for (uint32_t tid = 1; tid <= 3; tid++)
-        cpu_accounting_start_thread(world->accounting, PID, tid, tid);
-    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
-    world->clocks[1].cpu_ns = 1000 * MS;
-    world->clocks[2].cpu_ns = world->clocks[3].cpu_ns = -1;
-    int64_t before_ns = clock_now_ns();
-    reconcile(world, RECONCILE_RUNNING);
-
-    /* A cycle has taken a millisecond so far. The clocks of the other two threads were never read. */
-    int64_t end_ns = clock_now_ns() + 100 * MS;
-    const int64_t cycles[] = {[1] = 60000, [2] = 60000, [3] = 50};
-    for (uint32_t tid = 1; tid <= 3; tid++) {
-        world->profile->threads.items[tid].start_ns = end_ns - 200 * MS;
-        cpu_accounting_add_cycles(world->accounting, (struct row){2, tid, world->other_work, cycles[tid], 1});
-        cpu_accounting_end_thread(world->accounting, tid, end_ns, -1);
-    }
-    cpu_accounting_reconcile(world->accounting, RECONCILE_FULLY, end_ns);
-    assert_in_range(charged(world, 1, world->other_work), 100 * MS, 10 * MS + end_ns - before_ns);
-    assert_int_equal(charged(world, 2, world->other_work), 200 * MS);
-    assert_int_equal(charged(world, 3, world->other_work), 50 * MS);
-}
-
-static void on_a_whole_machine_time_before_the_first_sample_is_left_out(void **state)
-{
-    struct world *world = open_world(state, false, false);
-    world->clocks[1].cpu_ns = 9000 * MS;
-    cpu_accounting_add_cycles(world->accounting, (struct row){1, 1, world->work, 1000, 1});
-    reconcile(world, RECONCILE_RUNNING);
-    assert_int_equal(charged(world, 1, world->work), MS);
-
-    world->clocks[1].cpu_ns += 7 * MS;
-    cpu_accounting_add_cycles(world->accounting, (struct row){2, 1, world->other_work, 1000, 1});
-    reconcile(world, RECONCILE_FULLY);
-    assert_int_equal(charged(world, 1, world->other_work), 7 * MS);
-    assert_int_equal(charged(world, 1, 0), 0);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -535,10 +457,6 @@ int main(void)
         TEST(a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others),
         TEST(the_time_that_events_miss_at_switches_is_kept_at_an_exit),
         TEST(samples_keep_the_time_that_events_miss_at_switches),
-        TEST(cycles_share_their_threads_time_by_period),
-        TEST(cycles_in_user_mode_leave_system_time_unsampled),
-        TEST(without_a_final_time_cycles_stand_for_no_more_than_has_passed),
-        TEST(on_a_whole_machine_time_before_the_first_sample_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -189,6 +189,11 @@ bool event_is_clock(const struct perf_event_attr *attributes)
            (attributes->config == PERF_COUNT_SW_CPU_CLOCK || attributes->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_is_software(const struct perf_event_attr *attributes)
+{
+    return attributes->type == PERF_TYPE_SOFTWARE || attributes->type == PERF_TYPE_TRACEPOINT;
+}
+
 bool event_happens_in_kernel(const struct perf_event_attr *attributes)
 {
     return attributes->type == PERF_TYPE_TRACEPOINT ||
@@ -206,13 +211,24 @@ int event_open(const struct perf_event_attr *attributes, pid_t pid, int cpu, int
 {
     /* The kernel writes its own size into attributes that it finds too large. */
     struct perf_event_attr copy = *attributes;
-    return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
+    for (;; copy.exclude_guest = 1) {
+        int fd = (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
+
+        /* Apple's PMU cannot count in a guest, and must be told not to. Some others refuse to be told. */
+        if (fd >= 0 || errno != EOPNOTSUPP || copy.exclude_guest)
+            return fd;
+    }
+}
+
+/* x86 gives EINVAL for a cache event that a core's table marks as absent. */
+bool event_is_lacking(int system_code)
+{
+    return system_code == ENOENT || system_code == ENODEV || system_code == EOPNOTSUPP || system_code == EINVAL;
 }
 
 struct error *event_open_error(const char *name, const struct perf_event_attr *attributes, int system_code)
 {
-    bool is_missing = system_code == ENOENT || system_code == ENODEV || system_code == EOPNOTSUPP;
-    if (is_missing && event_needs_counters(attributes))
+    if (event_is_lacking(system_code) && system_code != EINVAL && event_needs_counters(attributes))
         return permission_advise(error_create(ERROR_UNSUPPORTED,
                                               "cannot use the event %s: this machine has no hardware counter for it",
                                               name),

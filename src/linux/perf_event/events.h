@@ -28,6 +28,9 @@ void event_list_deinit(event_list *events);
 /* cpu-clock or task-clock, which count nanoseconds. */
 bool event_is_clock(const struct perf_event_attr *attributes);
 
+/* A software event or a tracepoint, which the kernel counts itself. */
+bool event_is_software(const struct perf_event_attr *attributes);
+
 /* Whether it occurs in kernel mode alone, so that in user mode it would be a false 0. */
 bool event_happens_in_kernel(const struct perf_event_attr *attributes);
 
@@ -36,6 +39,9 @@ bool event_needs_counters(const struct perf_event_attr *attributes);
 
 /* perf_event_open, close-on-exec. Returns the descriptor, or -1 with errno set. */
 int event_open(const struct perf_event_attr *attributes, pid_t pid, int cpu, int group_fd, unsigned long flags);
+
+/* Whether event_open() gives `system_code` for an event that a CPU does not have. */
+bool event_is_lacking(int system_code);
 
 /* Why event_open() gave `system_code`, in a user's terms, with the way out. */
 struct error *event_open_error(const char *name, const struct perf_event_attr *attributes, int system_code);

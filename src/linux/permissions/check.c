@@ -145,17 +145,21 @@ static void check_locked_memory(const struct machine *machine, struct permission
 static void check_counters(const struct machine *machine, struct permission_check *check)
 {
     check->title = "hardware counters";
-    check->consequence = "CPU time is sampled by a clock instead; -e cycles, cache-misses and their like do not work.";
+    check->consequence = "-e cycles, cache-misses and their like do not work. CPU time needs no counter.";
     check->is_granted = !machine->counter_error;
     if (check->is_granted) {
         set_finding(check, "cycles can be sampled");
     } else if (machine->user_event_error && (machine->has_core_pmu || !machine->is_virtual)) {
         judge_events(machine, machine->user_event_error, 2, check);
     } else if (machine->is_virtual) {
-        set_finding(check, "this virtual machine has none");
+        set_finding(check, "this virtual machine %s",
+                    machine->counter_error == ETIME ? "has some that open, but never fire" : "has none");
         check->remedy.other = "Give the guest a virtual PMU (QEMU: -cpu host,pmu=on), or use a bare-metal instance.";
     } else {
-        set_finding(check, "sampling cycles gives \"%s\"", strerror(machine->counter_error));
+        if (machine->counter_error == ETIME)
+            set_finding(check, "they open, but never fire");
+        else
+            set_finding(check, "sampling cycles gives \"%s\"", strerror(machine->counter_error));
         check->remedy.other = "The kernel may not know this CPU: see `sudo dmesg | grep -i 'perf.*events'`.";
     }
 }

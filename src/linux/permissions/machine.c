@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc_status.h"
 #include "linux/procfs/procfs.h"
@@ -85,17 +87,45 @@ void machine_read(struct machine *machine, const char *root)
         exists(root, "/sys/bus/event_source/devices/cpu") || exists(root, "/sys/bus/event_source/devices/cpu_core");
 }
 
-static int try_event(uint32_t type, uint64_t config, bool with_kernel)
+static int open_event(uint32_t type, uint64_t config, bool with_kernel)
 {
     struct perf_event_attr attributes = {.size = sizeof attributes,
                                          .type = type,
                                          .config = config,
-                                         .sample_period = 1000000,
+                                         .sample_period = 100000,
+                                         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
                                          .disabled = 1,
                                          .exclude_kernel = !with_kernel,
-                                         .exclude_hv = 1};
-    CLEANUP(fd_close) int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+                                         .exclude_hv = 1,
+                                         .exclude_guest = 1};
+    return (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int try_clock(bool with_kernel)
+{
+    CLEANUP(fd_close) int fd = open_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, with_kernel);
     return fd < 0 ? errno : 0;
+}
+
+/* The event is told to stop at its first overflow. One that has run for far more than a period never fires. */
+static int try_counter(void)
+{
+    CLEANUP(fd_close) int fd = open_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false);
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) != 0)
+        return errno;
+    struct {
+        int64_t count, running_ns;
+    } reading = {0};
+    for (int64_t before_ns = -1; reading.running_ns != before_ns;) {
+        if (reading.running_ns > 20 * NS_PER_MS)
+            return ETIME;
+        for (volatile int spin = 0; spin < 10000; spin++)
+            continue;
+        before_ns = reading.running_ns;
+        if (read(fd, &reading, sizeof reading) < 0)
+            return errno;
+    }
+    return 0;
 }
 
 void machine_probe(struct machine *machine)
@@ -107,8 +137,8 @@ void machine_probe(struct machine *machine)
     getrlimit(RLIMIT_MEMLOCK, &limit);
     machine->memlock_bytes = limit.rlim_max;
 
-    machine->user_event_error = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, false);
-    machine->kernel_event_error = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, true);
-    machine->counter_error = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false);
+    machine->user_event_error = try_clock(false);
+    machine->kernel_event_error = try_clock(true);
+    machine->counter_error = try_counter();
     machine->bpf_error = machine_probe_bpf();
 }

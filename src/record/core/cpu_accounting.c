@@ -3,14 +3,12 @@
  * - Samples miss time: in the kernel where that may not be sampled, in threads shorter than a period, and when lost.
  * - Threads that switch often share a timer, which the kernel passes among them or which is a CPU's. How many samples
  *   each gets is then a matter of chance, and can be too many as well as too few.
- * - A sample of cycles has no time at all.
  *
  * So each thread has an account: its clock, and how much of that has been charged to rows of the profile. Several times
  * a second, the recorder reads the clocks, hands over the samples up to then, and reconciles the two:
  *
- * 1. The samples that were held back get their time. Those of cycles share what the clock has gained, by their periods.
- *    Those of a shared timer are scaled to it: down always, and up only as far as chance explains. Those of a thread's
- *    own timer were charged as they came.
+ * 1. The samples of a shared timer, which were held back, are scaled to the clock: down always, and up only as far as
+ *    chance explains. Those of a thread's own timer were charged as they came.
  * 2. Among the threads that have ended, or all when sampling stops, what some were charged beyond their clocks offsets
  *    what others lack.
  * 3. What a thread still lacks goes to [unsampled]. While it runs, a few periods are left for the samples to come.
@@ -20,7 +18,7 @@
  * them, and why a surplus can only be offset against later rows.
  *
  * A thread's clock is gone with the thread. Its last value is worked out from what the engine reports at the exit: see
- * final_time(). Where there is no such report, the last samples keep their own time, or for cycles an estimate. */
+ * final_time(). Where there is no such report, the last samples keep their own time. */
 #include "record/core/cpu_accounting.h"
 
 #include <math.h>
@@ -58,7 +56,6 @@ struct thread_account {
     int64_t adopted_at_cpu_ns;
     int64_t clock_lead_ns; /* over the time of its events, as far as is known */
     int64_t charged_ns;    /* the part of the clock that has been charged, or left out for good */
-    double user_share;     /* since the reading before; negative if unknown */
     int64_t exited_at_ns;  /* 0 while it lives; a guess, if its clock is gone and no exit was reported */
     int64_t longest_sample_ns;
     int64_t lossless_limit_ns; /* the most that its final clock can show, unless samples were lost */
@@ -67,7 +64,6 @@ struct thread_account {
     bool is_active;            /* it has run lately */
     bool has_exited;           /* as was reported */
     bool is_in_doubt;          /* see may_be_replaced(): it is neither read nor charged meanwhile */
-    row_vector cycle_rows;     /* that wait for their share */
     row_vector timer_rows;     /* of a shared timer, that wait to be fitted */
     uint64_t fitted_runs;      /* its clock's, when rows were last fitted */
     uint64_t earlier_runs;     /* between that time and the one before */
@@ -89,22 +85,14 @@ struct cpu_accounting {
     VECTOR(struct process_account) processes;
     uint64_t runs;
     size_t next_idle;
-    int64_t surplus_ns;              /* what samples have charged to threads beyond their clocks */
-    double shared_ns, shared_cycles; /* so far, in all threads: gives the time of a cycle where no clock does */
+    int64_t surplus_ns; /* what samples have charged to threads beyond their clocks */
     bool has_lost_samples;
 };
 
-static bool read_clock_from_proc(UNUSED void *context, uint32_t pid, uint32_t tid, bool with_split,
-                                 struct thread_clock *clock)
+static bool read_clock_from_proc(UNUSED void *context, uint32_t pid, uint32_t tid, struct thread_clock *clock)
 {
-    if (!tid)
-        return procfs_process_cpu_time(pid, &clock->cpu_ns);
-    struct task_status status;
-    if (with_split && procfs_task_status(pid, tid, &status)) {
-        clock->user_ns = status.user_ns;
-        clock->system_ns = status.system_ns;
-    }
-    return procfs_thread_cpu_time(pid, tid, &clock->cpu_ns, &clock->runs);
+    return tid ? procfs_thread_cpu_time(pid, tid, &clock->cpu_ns, &clock->runs)
+               : procfs_process_cpu_time(pid, &clock->cpu_ns);
 }
 
 struct cpu_accounting *cpu_accounting_create(struct profile *profile)
@@ -116,7 +104,6 @@ struct cpu_accounting *cpu_accounting_create(struct profile *profile)
 
 static void destroy_account(struct thread_account *account)
 {
-    vector_deinit(&account->cycle_rows);
     vector_deinit(&account->timer_rows);
     memory_free(account);
 }
@@ -157,8 +144,7 @@ static struct thread_account *add_account(struct cpu_accounting *accounting, uin
                                           thread_id thread)
 {
     struct thread_account *account = memory_new(struct thread_account);
-    *account =
-        (struct thread_account){.pid = pid, .tid = tid, .thread = thread, .user_share = -1, .earlier_runs = UINT64_MAX};
+    *account = (struct thread_account){.pid = pid, .tid = tid, .thread = thread, .earlier_runs = UINT64_MAX};
     vector_push(&accounting->accounts, account);
     u64_map_insert(&accounting->by_tid, tid)->pointer = account;
     return account;
@@ -168,16 +154,12 @@ static void read_clock(struct cpu_accounting *accounting, struct thread_account 
 {
     int64_t now_ns = clock_now_ns();
     struct thread_clock clock = account->clock;
-    if (!accounting->options.read_clock(accounting->options.context, account->pid, account->tid,
-                                        accounting->options.user_mode_only, &clock)) {
+    if (!accounting->options.read_clock(accounting->options.context, account->pid, account->tid, &clock)) {
         /* Its exit may have been lost. */
         if (!account->exited_at_ns)
             account->exited_at_ns = now_ns + NS_PER_SECOND;
         return;
     }
-    int64_t user_ns = clock.user_ns - account->clock.user_ns, system_ns = clock.system_ns - account->clock.system_ns;
-    if (user_ns + system_ns > 0)
-        account->user_share = (double)user_ns / (double)(user_ns + system_ns);
     account->is_active = clock.cpu_ns != account->clock.cpu_ns;
     account->clock = clock;
     account->read_at_ns = now_ns;
@@ -206,8 +188,8 @@ static void read_process_clocks(struct cpu_accounting *accounting)
 {
     vector_for_each (process, &accounting->processes) {
         struct thread_clock clock;
-        process->is_gone = process->is_gone ||
-                           !accounting->options.read_clock(accounting->options.context, process->pid, 0, false, &clock);
+        process->is_gone =
+            process->is_gone || !accounting->options.read_clock(accounting->options.context, process->pid, 0, &clock);
         if (!process->is_gone)
             process->cpu_ns = clock.cpu_ns;
     }
@@ -216,7 +198,7 @@ static void read_process_clocks(struct cpu_accounting *accounting)
 void cpu_accounting_attach_process(struct cpu_accounting *accounting, uint32_t pid)
 {
     struct thread_clock clock;
-    if (accounting->metric && accounting->options.read_clock(accounting->options.context, pid, 0, false, &clock))
+    if (accounting->metric && accounting->options.read_clock(accounting->options.context, pid, 0, &clock))
         vector_push(&accounting->processes, (struct process_account){pid, clock.cpu_ns, clock.cpu_ns});
 }
 
@@ -414,16 +396,6 @@ void cpu_accounting_add_time(struct cpu_accounting *accounting, struct row row)
     }
 }
 
-void cpu_accounting_add_cycles(struct cpu_accounting *accounting, struct row row)
-{
-    const struct thread *thread = &accounting->profile->threads.items[row.thread];
-    struct thread_account *account = find_account(accounting, thread->tid);
-    if (!account)
-        account = add_account(accounting, thread->pid, thread->tid, row.thread);
-    vector_push(&account->cycle_rows, row);
-    account->is_active = true;
-}
-
 void cpu_accounting_read_clocks(struct cpu_accounting *accounting, enum reconcile_mode mode)
 {
     /* In this order, what runs between the readings is not counted for the process alone. */
@@ -472,58 +444,18 @@ static void charge_unsampled(struct cpu_accounting *accounting, struct thread_ac
     account->charged_ns += amount_ns;
 }
 
-/* The most that a thread can lack if it has ended without a final time, which Linux 6.1, for one, does not send. */
-static int64_t most_time_left(const struct cpu_accounting *accounting, const struct thread_account *account)
+/* Appends the waiting rows, with `total_ns` shared among them in proportion to their values. */
+static void share_time(struct cpu_accounting *accounting, struct thread_account *account, int64_t total_ns)
 {
-    if (account->read_at_ns)
-        return MAX(uncharged_time(account), 0) + MAX(account->exited_at_ns - account->read_at_ns, 0) + LONGEST_TICK_NS;
-    thread_id first = account->cycle_rows.items[0].thread; /* which may be from before an exec */
-    return MAX(account->exited_at_ns - accounting->profile->threads.items[first].start_ns, 0);
-}
-
-/* The time that a thread's waiting samples of cycles stand for: what its clock has gained, or the part of that in user
- * mode if only that is sampled. Without a clock to go by, it is what as many cycles have taken in all threads. */
-static double time_of_cycles(struct cpu_accounting *accounting, const struct thread_account *account, double cycles)
-{
-    double estimate_ns = accounting->shared_cycles > 0
-                             ? cycles * accounting->shared_ns / accounting->shared_cycles
-                             : (double)account->cycle_rows.count * (double)accounting->options.period_ns;
-    double measured_ns = (double)uncharged_time(account);
-    if (account->is_followed && account->exited_at_ns && !account->is_final)
-        return MIN(estimate_ns, (double)most_time_left(accounting, account));
-    if (!account->is_followed || measured_ns <= 0)
-        return estimate_ns;
-    if (accounting->options.user_mode_only) {
-        if (account->user_share <= 0)
-            return MIN(estimate_ns, measured_ns);
-        measured_ns *= account->user_share;
-    }
-    accounting->shared_ns += measured_ns;
-    accounting->shared_cycles += cycles;
-    return measured_ns;
-}
-
-static double sum_weights(const row_vector *rows)
-{
-    double sum = 0;
-    vector_for_each (row, rows)
-        sum += (double)MAX(row->value, 1);
-    return sum;
-}
-
-/* Appends the rows, with `total_ns` shared among them in proportion to their values, and empties the list. */
-static void share_time(struct cpu_accounting *accounting, struct thread_account *account, row_vector *rows,
-                       double total_ns)
-{
-    double weights = sum_weights(rows), weights_so_far = 0;
-    int64_t given_ns = 0;
-    vector_for_each (row, rows) {
-        weights_so_far += (double)MAX(row->value, 1);
-        row->value = (int64_t)(total_ns / weights * weights_so_far + 0.5) - given_ns;
+    double scale = (double)total_ns / (double)MAX(timer_time(account), 1);
+    int64_t own_ns = 0, given_ns = 0;
+    vector_for_each (row, &account->timer_rows) {
+        own_ns += row->value;
+        row->value = (int64_t)(scale * (double)own_ns + 0.5) - given_ns;
         given_ns += row->value;
         append_row(accounting, *row);
     }
-    rows->count = 0;
+    account->timer_rows.count = 0;
     account->charged_ns += given_ns;
 }
 
@@ -547,22 +479,9 @@ static int64_t time_of_timer_rows(const struct cpu_accounting *accounting, const
 static void fit_timer_rows(struct cpu_accounting *accounting, struct thread_account *account, enum reconcile_mode mode)
 {
     int64_t total_ns = mode == RECONCILE_PAUSE ? timer_time(account) : time_of_timer_rows(accounting, account);
-    share_time(accounting, account, &account->timer_rows, (double)total_ns);
+    share_time(accounting, account, total_ns);
     account->earlier_runs = account->clock.runs - account->fitted_runs;
     account->fitted_runs = account->clock.runs;
-}
-
-static void share_among_cycles(struct cpu_accounting *accounting, struct thread_account *account, int64_t time_ns)
-{
-    share_time(accounting, account, &account->cycle_rows,
-               time_of_cycles(accounting, account, sum_weights(&account->cycle_rows)));
-    charge_unsampled(accounting, account, uncharged_time(account), time_ns);
-
-    /* A thread that was first met in a sample has had an estimate. Its clock counts from here. */
-    if (!account->is_followed && account->read_at_ns) {
-        account->charged_ns = account->clock.cpu_ns;
-        account->is_followed = true;
-    }
 }
 
 /* Whether the thread has ended, and nothing more will be learnt about it. */
@@ -626,9 +545,6 @@ static void charge_held_rows(struct cpu_accounting *accounting, struct thread_ac
                              enum reconcile_mode mode, int64_t time_ns)
 {
     bool is_due = mode != RECONCILE_RUNNING || is_over(account, mode, time_ns);
-    bool has_clock = account->read_at_ns && (!account->is_followed || uncharged_time(account) > 0);
-    if (account->cycle_rows.count && (is_due || has_clock))
-        share_among_cycles(accounting, account, time_ns);
     if (account->timer_rows.count &&
         (is_due || (account->timer_rows.items[0].time_ns < account->read_at_ns && !is_ahead_of_clock(account))))
         fit_timer_rows(accounting, account, mode);
@@ -666,8 +582,7 @@ void cpu_accounting_reconcile(struct cpu_accounting *accounting, enum reconcile_
         }
 
         /* Where no time goes to [unsampled], an idle thread's clock is of no use. */
-        bool is_wanted = accounting->options.charge_unsampled || account->is_active || account->cycle_rows.count ||
-                         account->is_in_doubt;
+        bool is_wanted = accounting->options.charge_unsampled || account->is_active || account->is_in_doubt;
         if (!has_ended && is_wanted) {
             accounting->accounts.items[kept++] = account;
             continue;

@@ -5,19 +5,16 @@
 #include "profile/profile.h"
 
 struct thread_clock {
-    int64_t cpu_ns;             /* since the thread was born */
-    int64_t user_ns, system_ns; /* coarser; only when the split is asked for */
-    uint64_t runs;              /* how often it was given a CPU */
+    int64_t cpu_ns; /* since the thread was born */
+    uint64_t runs;  /* how often it was given a CPU */
 };
 
 /* Reads a live thread's clock, or returns false. A `tid` of 0 asks for the `cpu_ns` of the whole process. */
-typedef bool thread_clock_reader(void *context, uint32_t pid, uint32_t tid, bool with_split,
-                                 struct thread_clock *clock);
+typedef bool thread_clock_reader(void *context, uint32_t pid, uint32_t tid, struct thread_clock *clock);
 
 struct cpu_accounting_options {
     int64_t period_ns;
     bool charge_unsampled;           /* false where threads are not followed one by one, as on a whole machine */
-    bool user_mode_only;             /* samples of cycles stand for user time alone */
     thread_clock_reader *read_clock; /* NULL for /proc */
     void *context;
     size_t sampled_cpus; /* if a clock samples each period of a thread's time, in the kernel too; else 0 */
@@ -53,9 +50,8 @@ void cpu_accounting_note_exec_call(struct cpu_accounting *accounting, uint32_t p
  * It may also lack a part of each context switch, during which the thread's events are stopped. */
 void cpu_accounting_end_thread(struct cpu_accounting *accounting, uint32_t tid, int64_t time_ns, int64_t cpu_ns);
 
-/* A sample whose value is in nanoseconds, and one whose value is in cycles. */
+/* A sample, whose value is in nanoseconds. */
 void cpu_accounting_add_time(struct cpu_accounting *accounting, struct row row);
-void cpu_accounting_add_cycles(struct cpu_accounting *accounting, struct row row);
 
 /* Samples were lost, or may have been. Call it before the reconciliation that follows their time. */
 void cpu_accounting_note_loss(struct cpu_accounting *accounting);

@@ -62,15 +62,12 @@ struct tracked_stack sink_add_sample(struct sink *sink, struct task_moment at, c
     /* It fails only past 63 bits, which takes a period that no counter has. */
     if (meaning.metric)
         error_destroy(metric_append(meaning.metric, row));
-    if (meaning.kind == SAMPLE_IS_OTHER)
+    if (!meaning.is_cpu_time)
         return found;
     vector_for_each (subscriber, &sink->subscribers)
         if (subscriber->take_sample)
             subscriber->take_sample(subscriber->context, at, found.stack);
-    if (meaning.kind == SAMPLE_IS_CPU_TIME)
-        cpu_accounting_add_time(sink->accounting, row);
-    else
-        cpu_accounting_add_cycles(sink->accounting, row);
+    cpu_accounting_add_time(sink->accounting, row);
     return found;
 }
 

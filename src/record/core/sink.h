@@ -79,7 +79,7 @@ void sink_add_thread_event(struct sink *sink, const struct thread_event *event);
 /* What the samples of one event stand for. */
 struct sample_meaning {
     struct metric *metric; /* of the event's own; or NULL */
-    enum { SAMPLE_IS_OTHER, SAMPLE_IS_CPU_TIME, SAMPLE_IS_CPU_CYCLES } kind;
+    bool is_cpu_time;
 };
 
 /* Unwinds a sample, and adds its rows. */

@@ -47,21 +47,22 @@ static int open_on_threads(struct opening *opening, struct figure *figure)
     attributes.exclude_hv |= figure->user_only;
     const u32_vector *pmus = &opening->cpus.core_pmus;
     size_t first = opening->counters->count, kinds = event_needs_counters(&attributes) ? MAX(pmus->count, 1) : 1;
+    int failure = ESRCH;
     vector_for_each (thread, opening->threads) {
         for (size_t kind = 0; kind < kinds; kind++) {
             struct perf_event_attr aimed = attributes;
             if (!cpu_set_aim_event(&opening->cpus, kinds > 1 ? pmus->items[kind] : 0, &aimed))
                 continue;
-            int fd = event_open(&aimed, (pid_t)*thread, -1, -1, 0), failure = errno;
+            int fd = event_open(&aimed, (pid_t)*thread, -1, -1, 0);
             if (fd >= 0) {
                 vector_push(opening->counters, (struct open_counter){figure, *thread, fd});
-            } else if (failure != ESRCH) {
+            } else if ((failure = errno) != ESRCH && (kinds == 1 || !event_is_lacking(failure))) {
                 close_from(opening->counters, first);
                 return failure;
             }
         }
     }
-    return opening->counters->count > first ? 0 : ESRCH;
+    return opening->counters->count > first ? 0 : failure;
 }
 
 /* A figure whose event is refused falls back on user mode, or on its account, or gets a `problem`. */
@@ -99,8 +100,19 @@ static void counter_set_open(counter_set *counters, figure_list *figures, const 
     cpu_set_deinit(&opening.cpus);
 }
 
+/* No program runs for a millisecond without a cycle or an instruction. */
+static bool is_dead_counter(const struct perf_event_attr *event, struct counter_reading sum)
+{
+    return event->type == PERF_TYPE_HARDWARE && event->config <= PERF_COUNT_HW_INSTRUCTIONS && !event->exclude_user &&
+           !sum.value && sum.running_ns >= NS_PER_MS;
+}
+
 static void add_value(struct figure *figure, struct counter_reading sum)
 {
+    if (is_dead_counter(&figure->event->attributes, sum) && !figure->values.count) {
+        figure->problem = error_create(ERROR_UNSUPPORTED, "this machine's counter for it opens, but never counts");
+        return;
+    }
     if (sum.enabled_ns && !sum.running_ns) {
         figure->running = 0;
         return;

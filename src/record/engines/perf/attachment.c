@@ -36,6 +36,8 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
     attributes.disabled = plan->is_pausable;
 
     int fd = event_open(&attributes, subject, ring->cpu.number, -1, kind == TARGET_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+    if (fd < 0 && ring->cpu.core_pmu && !event_is_software(&attributes) && event_is_lacking(errno))
+        return NULL; /* another type of core has it */
     if (fd < 0 && errno == ENOENT && kind == TARGET_CGROUP && event_is_clock(&attributes))
         return error_advise(
             error_create(ERROR_FAILED, "it has no controller for perf events"),

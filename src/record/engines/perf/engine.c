@@ -59,9 +59,13 @@ static struct error *create(struct recording *recording, void **state)
     if (recording->engine->uses_bpf)
         TRY(bpf_mode_create(sampler, recording, &sampler->bpf, &sampler->bpf_program));
     TRY(sampled_events_choose(&sampler->chosen, recording));
-    vector_for_each (event, &sampler->chosen.events)
+    vector_for_each (event, &sampler->chosen.events) {
         if (sampler->bpf && event->attributes.type == PERF_TYPE_TRACEPOINT)
             return error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the tracepoint %s", event->name);
+        /* The program sees the registers of the interrupt, and not those that the CPU has saved at the event. */
+        if (sampler->bpf && event->attributes.precise_ip)
+            return error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the precise event %s", event->name);
+    }
 
     /* Others' samples get room of their own. */
     int64_t rate_hz = sampler->chosen.rate_hz;
@@ -133,14 +137,11 @@ static void open_metrics(struct perf_sampler *sampler)
                                                             METRIC_TIMED | (i == 0 ? METRIC_DEFAULT : 0));
     }
     const struct event *cpu_event = &sampler->chosen.events.items[sampler->chosen.cpu_index];
-    sampler->meanings[sampler->chosen.cpu_index].kind =
-        event_is_clock(&cpu_event->attributes) ? SAMPLE_IS_CPU_TIME : SAMPLE_IS_CPU_CYCLES;
-    bool sees_every_period =
-        event_is_clock(&cpu_event->attributes) && cpu_event->attributes.freq && !cpu_event->attributes.exclude_kernel;
+    sampler->meanings[sampler->chosen.cpu_index].is_cpu_time = true;
+    bool sees_every_period = cpu_event->attributes.freq && !cpu_event->attributes.exclude_kernel;
     struct cpu_accounting_options options = {
         .period_ns = NS_PER_SECOND / sampler->budget.rate_hz,
         .charge_unsampled = target_is_processes(&recording->target),
-        .user_mode_only = cpu_event->attributes.exclude_kernel && !event_is_clock(&cpu_event->attributes),
         .sampled_cpus = sees_every_period ? recording->cpus.online.count : 0,
         .shares_timers = true,
         .read_time_so_far = read_time_so_far,
@@ -233,8 +234,7 @@ static void set_paused(void *state, bool paused)
 
 static bool needs_ledger(const struct perf_event_attr *attributes)
 {
-    return attributes->freq && !event_is_clock(attributes) &&
-           (attributes->type == PERF_TYPE_SOFTWARE || attributes->type == PERF_TYPE_TRACEPOINT);
+    return attributes->freq && !event_is_clock(attributes) && event_is_software(attributes);
 }
 
 void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *origin, const struct sample *sample)
@@ -323,6 +323,7 @@ static void finish(void *state)
         add_unsampled_events(sampler);
 
     note_switch_cost(sampler);
+    sampled_events_note_gaps(&sampler->chosen, sampler->recording, sampler->meanings);
     if (sampler->samples.throttled)
         profile_add_note(profile, NOTE_WARNING, "The kernel throttled the sampling, which took too much of the CPU.",
                          "Lower the rate with -F.");

@@ -3,26 +3,39 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/number_format.h"
 #include "linux/permissions/permissions.h"
+#include "profile/builder.h"
 #include "record/engines/perf/ring_budget.h"
 #include "unwind/cpu.h"
 
-/* Opens the event once on each type of core that has it: on a whole CPU, or on ourselves. Returns 0 or an errno. */
+/* A counter that is sampled by frequency starts with the shortest period, so by then it has fired if it ever will. */
+#define SILENCE_NS (50 * NS_PER_MS)
+
+/* Opens the event on one CPU: on all that runs there, or on ourselves. Returns 0 or an errno. */
+static int try_event_on_cpu(const struct cpu_set *cpus, const struct cpu *cpu, bool is_per_cpu,
+                            struct perf_event_attr attributes)
+{
+    attributes.disabled = 1;
+    if (!cpu_set_aim_event(cpus, cpu->core_pmu, &attributes))
+        return ENODEV;
+    CLEANUP(fd_close) int fd = event_open(&attributes, is_per_cpu ? -1 : 0, cpu->number, -1, 0);
+    return fd < 0 ? errno : 0;
+}
+
+/* It is enough that one type of core has the event. */
 static int try_event_on(const struct cpu_set *cpus, bool is_per_cpu, const struct perf_event_attr *attributes)
 {
     int failure = ENODEV;
     vector_for_each (cpu, &cpus->online) {
-        struct perf_event_attr aimed = *attributes;
-        aimed.disabled = 1;
-        bool is_same_type = cpu > cpus->online.items && cpu[-1].core_pmu == cpu->core_pmu;
-        if (is_same_type || !cpu_set_aim_event(cpus, cpu->core_pmu, &aimed))
+        if (cpu > cpus->online.items && cpu[-1].core_pmu == cpu->core_pmu)
             continue;
-        int fd = event_open(&aimed, is_per_cpu ? -1 : 0, cpu->number, -1, 0);
-        if (fd < 0)
-            return errno;
-        close(fd);
-        failure = 0;
+        int result = try_event_on_cpu(cpus, cpu, is_per_cpu, *attributes);
+        if (!event_is_lacking(result))
+            return result;
+        failure = result == ENODEV ? failure : result;
     }
     return failure;
 }
@@ -97,7 +110,8 @@ static void complete_event(struct perf_event_attr *event, const struct perf_even
     whole.config = event->config;
     whole.config1 = event->config1;
     whole.config2 = event->config2;
-    whole.precise_ip = event->precise_ip;
+    /* What the kernel counts itself has its exact address anyway. */
+    whole.precise_ip = event_is_software(event) ? 0 : event->precise_ip;
     whole.exclude_user = event->exclude_user;
     whole.exclude_kernel = event->exclude_kernel || (granted->exclude_kernel && !event->exclude_user);
     whole.exclude_hv = whole.exclude_kernel || whole.exclude_user;
@@ -111,11 +125,6 @@ static void complete_event(struct perf_event_attr *event, const struct perf_even
     *event = whole;
 }
 
-static bool is_cycles(const struct perf_event_attr *attributes)
-{
-    return attributes->type == PERF_TYPE_HARDWARE && attributes->config == PERF_COUNT_HW_CPU_CYCLES;
-}
-
 static struct error *check_named_event(const struct recording *recording, const struct event *event)
 {
     if (event->attributes.exclude_kernel && event_happens_in_kernel(&event->attributes))
@@ -127,17 +136,14 @@ static struct error *check_named_event(const struct recording *recording, const 
     return failure ? event_open_error(event->name, &event->attributes, failure) : NULL;
 }
 
-static struct error *choose_cpu_event(struct sampled_events *chosen, const struct recording *recording,
-                                      const struct perf_event_attr *granted)
+static struct error *choose_cpu_event(struct sampled_events *chosen, const struct perf_event_attr *granted)
 {
     for (chosen->cpu_index = 0; chosen->cpu_index < chosen->named_count; chosen->cpu_index++) {
         const struct perf_event_attr *named = &chosen->events.items[chosen->cpu_index].attributes;
-        if ((event_is_clock(named) || is_cycles(named)) && !named->exclude_user)
+        if (event_is_clock(named) && !named->exclude_user)
             return NULL;
     }
-    struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES};
-    complete_event(&cycles, granted);
-    TRY(event_list_parse(&chosen->events, try_event(recording, &cycles) == 0 ? SLICE("cycles") : SLICE("cpu-clock")));
+    TRY(event_list_parse(&chosen->events, SLICE("cpu-clock")));
     complete_event(&vector_last(&chosen->events)->attributes, granted);
     return NULL;
 }
@@ -170,7 +176,47 @@ struct error *sampled_events_choose(struct sampled_events *chosen, const struct 
         complete_event(&event->attributes, &granted);
         TRY(check_named_event(recording, event));
     }
-    return choose_cpu_event(chosen, recording, &granted);
+    return choose_cpu_event(chosen, &granted);
+}
+
+static void note_lacking_cpus(const struct recording *recording, const struct event *event)
+{
+    const struct cpu_set *cpus = &recording->cpus;
+    size_t count = 0;
+    if (!cpus->core_pmus.count)
+        return;
+    vector_for_each (cpu, &cpus->online)
+        count += !event_is_lacking(try_event_on_cpu(cpus, cpu, false, event->attributes));
+    if (count == cpus->online.count)
+        return;
+    AUTO_FREE char *text =
+        string_printf("Only %zu of the %zu CPUs have the event %s, so it misses what ran on the others.", count,
+                      cpus->online.count, event->name);
+    profile_add_note(recording->profile, NOTE_WARNING, text, "Keep the program on those CPUs with taskset.");
+}
+
+static void note_silence(struct profile *profile, const struct event *event, const struct metric *metric)
+{
+    int64_t cpu_ns = profile_find_metric(profile, "cpu")->total;
+    if (metric->total || cpu_ns < SILENCE_NS)
+        return;
+    AUTO_FREE char *text = string_printf(
+        "The event %s opened, but never fired in %s of CPU time. If it must have occurred, this machine's "
+        "counters do not work, as in some virtual machines.",
+        event->name, format_duration(cpu_ns).text);
+    profile_add_note(profile, NOTE_WARNING, text, "CPU time was sampled all the same: sear report --metric cpu");
+}
+
+void sampled_events_note_gaps(const struct sampled_events *chosen, const struct recording *recording,
+                              const struct sample_meaning *meanings)
+{
+    for (size_t i = 0; i < chosen->named_count; i++) {
+        const struct event *event = &chosen->events.items[i];
+        if (event_is_software(&event->attributes))
+            continue;
+        note_lacking_cpus(recording, event);
+        note_silence(recording->profile, event, meanings[i].metric);
+    }
 }
 
 void sampled_events_deinit(struct sampled_events *chosen)

@@ -24,7 +24,7 @@ struct record_suffix {
 enum { MAX_SAMPLED_EVENTS = 16 };
 
 struct sampled_events {
-    event_list events;  /* those that the user named, then one for CPU time unless it is among them */
+    event_list events;  /* those that the user named, then cpu-clock unless a clock is among them */
     size_t named_count; /* each of these has a metric of its name */
     size_t cpu_index;   /* of the event that gives CPU time */
     int64_t rate_hz;    /* at most the kernel's limit */
@@ -35,3 +35,7 @@ struct sampled_events {
 /* Whether or not it fails, call sampled_events_deinit(). */
 struct error *sampled_events_choose(struct sampled_events *chosen, const struct recording *recording) MUST_CHECK;
 void sampled_events_deinit(struct sampled_events *chosen);
+
+/* Once the recording has ended: warns of hardware events that some CPUs lack, or that gave no sample. */
+void sampled_events_note_gaps(const struct sampled_events *chosen, const struct recording *recording,
+                              const struct sample_meaning *meanings);

@@ -201,8 +201,8 @@ static void add_sample(struct timer_sampler *engine, struct task_moment at, cons
         return;
     }
     registers_from_signal_context(&sample.registers, taken->context);
-    struct tracked_stack found = sink_add_sample(&recording->sink, at, &sample, taken->cpu_ns,
-                                                 (struct sample_meaning){.kind = SAMPLE_IS_CPU_TIME});
+    struct tracked_stack found =
+        sink_add_sample(&recording->sink, at, &sample, taken->cpu_ns, (struct sample_meaning){.is_cpu_time = true});
     engine->sampled_ns = MIN(engine->sampled_ns + taken->cpu_ns, PROFILE_MAX_TIME_NS);
     engine->sample_count++;
 
