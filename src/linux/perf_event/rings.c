@@ -97,7 +97,8 @@ uint64_t ring_record_word(const struct ring_record *record, size_t offset)
 
 struct task_moment ring_record_subject(const struct ring_record *record, int64_t time_ns)
 {
-    uint64_t first = ring_record_word(record, sizeof record->header);
+    size_t peer_size = record->header.type == PERF_RECORD_SWITCH_CPU_WIDE ? sizeof(uint64_t) : 0;
+    uint64_t first = ring_record_word(record, sizeof record->header + peer_size);
     bool has_parent = record->header.type == PERF_RECORD_FORK || record->header.type == PERF_RECORD_EXIT;
     uint64_t tid = has_parent ? ring_record_word(record, sizeof record->header + sizeof first) : first >> 32;
     return (struct task_moment){(uint32_t)first, (uint32_t)tid, time_ns};
@@ -115,7 +116,8 @@ void ring_record_copy(const struct ring_record *record, void *to, size_t size)
  * pairs with that, so all before it is whole. In turn the kernel loads `data_tail` before it overwrites anything, and
  * storing the tail with release order keeps our reads of a record ahead of that. Both count bytes and never wrap. Only
  * we write the tail, under the collector's lock, so a plain load of it will do. It moves after each record, since a
- * sample may take a 32nd of the ring. A record's size is a multiple of 8, so no header or word is split by the end. */
+ * sample may take a quarter of the ring. A record's size is a multiple of 8, so no header or word is split by the end.
+ */
 void perf_rings_drain(const struct perf_rings *rings, struct collector *collector,
                       void (*take)(void *context, struct collector *collector, const struct ring_record *record),
                       void *context)

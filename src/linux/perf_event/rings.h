@@ -24,6 +24,7 @@ struct perf_rings {
     size_t size;                   /* of one ring's data: a page times a power of two */
     const struct cpu *cpus;        /* of a shard */
     size_t wakeup_size, rings_per_shard;
+    bool has_strangers; /* records of other processes than the target's: see descendants.h */
 };
 
 /* What every event of a ring has in common: the clock, and as little privilege as can be. It counts nothing. */
@@ -61,7 +62,8 @@ struct ring_record {
 /* The 8 bytes at `offset`, a multiple of 8; 0 past the record's end. */
 uint64_t ring_record_word(const struct ring_record *record, size_t offset);
 
-/* Whom a record of a fork, an exit, a name or a mapping is about. Any other must start with PERF_SAMPLE_TID. */
+/* Whom a record of a fork, an exit, a name, a mapping or a switch is about. Any other must start with PERF_SAMPLE_TID.
+ */
 struct task_moment ring_record_subject(const struct ring_record *record, int64_t time_ns);
 
 /* The first `size` bytes, at most all. */

@@ -50,6 +50,9 @@ struct switch_reader {
 
     /* While the engine attaches. The rings outlast the source, and get records of `threads` and their offspring. */
     void (*take_rings)(void *context, const struct perf_rings *rings, const struct task_moment *threads, size_t count);
+
+    /* Set while the engine is created, if it has no room for the events. The source takes it. */
+    struct error *refusal;
 };
 
 /* Set the first three, and leave the rest zero. */

@@ -19,6 +19,15 @@ struct attaching {
     size_t plan_count;
 };
 
+/* For `errno`. We have tried the event on ourselves, so a denial on another thread is about that thread. */
+static struct error *open_error(const char *name, const struct perf_event_attr *attributes, pid_t tid)
+{
+    if (tid > 0 && (errno == EACCES || errno == EPERM))
+        return permission_advise(error_from_system(errno, "cannot open perf events on thread %d", tid),
+                                 PERMISSION_ATTACH);
+    return event_open_error(name, attributes, errno);
+}
+
 /* `subject` is perf_event_open's pid. */
 static struct error *open_on_ring(const struct attaching *work, const struct event_plan *plan,
                                   const struct perf_ring *ring, pid_t subject)
@@ -44,7 +53,7 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
             "Use the hierarchy that has one, such as /sys/fs/cgroup/perf_event. Under cgroup v2, enable "
             "any controller in the root's cgroup.subtree_control.");
     if (fd < 0)
-        return event_open_error(plan->name, &attributes, errno);
+        return open_error(plan->name, &attributes, kind == TARGET_PROCESSES ? subject : 0);
     vector_push(&work->attachment->events,
                 (struct opened_event){fd, plan->is_pausable, (uint32_t)(plan - work->plans), (uint32_t)ring->cpu.number,
                                       plan->thread_rings ? (uint32_t)plan->thread_rings->each.count : 0});
@@ -65,10 +74,13 @@ static struct error *open_on_ring(const struct attaching *work, const struct eve
 static void open_on_own_shard(const struct attaching *work, const struct event_plan *plan, pid_t subject)
 {
     struct perf_rings *rings = plan->thread_rings;
-    size_t first = rings->each.count;
-    if (first * rings->size < FURTHER_SHARDS_LIMIT && perf_rings_add_shard(rings, subject) == 0)
-        for (size_t i = first; i < rings->each.count; i++)
-            error_destroy(open_on_ring(work, plan, &rings->each.items[i], subject));
+    size_t first = rings->each.count, *spare = &work->attachment->layout.spare_descriptors;
+    if (first * rings->size >= FURTHER_SHARDS_LIMIT || *spare < 2 * rings->rings_per_shard ||
+        perf_rings_add_shard(rings, subject) != 0)
+        return;
+    *spare -= 2 * rings->rings_per_shard;
+    for (size_t i = first; i < rings->each.count; i++)
+        error_destroy(open_on_ring(work, plan, &rings->each.items[i], subject));
 }
 
 /* Each thread takes the next shard of rings. */
@@ -103,20 +115,19 @@ static struct error *open_clock(const struct cpu_set *cpus, uint32_t tid, int *f
     struct perf_event_attr attributes = perf_idle_attributes();
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
     *fd = event_open(&attributes, (pid_t)tid, vector_last(&cpus->online)->number, -1, 0);
-    if (*fd < 0 && (errno == EACCES || errno == EPERM))
-        return permission_advise(error_from_system(errno, "cannot open perf events on thread %u", tid),
-                                 PERMISSION_ATTACH);
-    return *fd < 0 ? event_open_error("for CPU time", &attributes, errno) : NULL;
+    return *fd < 0 ? open_error("for CPU time", &attributes, (pid_t)tid) : NULL;
 }
 
 static struct error *attach_thread(const struct attaching *work, struct task_moment thread)
 {
-    int clock;
-    struct error *error = open_clock(&work->recording->cpus, thread.tid, &clock);
-    if (!error) {
+    int clock = -1;
+    struct error *error = event_layout_is_whole(&work->attachment->layout)
+                              ? open_clock(&work->recording->cpus, thread.tid, &clock)
+                              : NULL;
+    if (clock >= 0)
         u64_map_insert(&work->attachment->clock_by_tid, thread.tid)->value = (uint64_t)clock;
+    if (!error)
         error = open_plans(work, (pid_t)thread.tid);
-    }
     if (!error)
         vector_push(&work->attachment->threads, thread);
     if (error && error->system_code != ESRCH)

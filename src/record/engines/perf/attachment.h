@@ -11,7 +11,7 @@
 
 #include "base/u64_map.h"
 #include "linux/perf_event/rings.h"
-#include "record/core/source.h"
+#include "record/engines/perf/event_layout.h"
 
 struct event_plan {
     const char *name;
@@ -36,6 +36,7 @@ struct opened_event {
 
 /* All zeros is attached to nothing. */
 struct attachment {
+    struct event_layout layout; /* set it before opening */
     VECTOR(struct opened_event) events;
     struct u64_map index_by_id;
     struct u64_map clock_by_tid;        /* descriptors; see attachment_take_cpu_time() */

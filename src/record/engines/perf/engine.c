@@ -32,6 +32,7 @@ struct perf_sampler {
     struct overlap_filter overlap;
     struct period_ledger ledger;
     struct thread_filter filter;
+    bool has_clocks_on_whole_cpus;
     uint64_t reported_lost; /* our part of the profile's count, to which others add too */
 };
 
@@ -39,7 +40,7 @@ struct perf_sampler {
  * their load would decide how often the target is sampled, or crowd its samples out. */
 static bool is_on_whole_cpus(const struct perf_sampler *sampler, const struct event *event)
 {
-    return sampler->chosen.whole_cpus && event_is_clock(&event->attributes) && event->attributes.freq;
+    return sampler->has_clocks_on_whole_cpus && event_is_clock(&event->attributes) && event->attributes.freq;
 }
 
 static size_t count_on_whole_cpus(const struct perf_sampler *sampler)
@@ -48,6 +49,25 @@ static size_t count_on_whole_cpus(const struct perf_sampler *sampler)
     vector_for_each (event, &sampler->chosen.events)
         count += is_on_whole_cpus(sampler, event);
     return count;
+}
+
+/* Others' samples would crowd the target's out of a small ring, so its clocks then stay on its threads if they can. */
+static struct error *choose_layout(struct perf_sampler *sampler)
+{
+    struct switch_reader *reader = &sampler->recording->sink.switch_reader;
+    size_t clocks = count_on_whole_cpus(sampler);
+    bool is_roomy = sampler->bpf || sampler->rings.samples.size >= ROOMY_RING;
+    struct event_needs needs = {sampler->chosen.events.count - clocks, is_roomy ? 0 : clocks,
+                                reader->take_rings != NULL, sampler->has_clocks_on_whole_cpus,
+                                .may_join_mappings = !sampler->bpf};
+    struct event_layout *layout = &sampler->attachment.layout;
+    TRY(event_layout_choose(layout, sampler->recording, needs));
+    sampler->has_clocks_on_whole_cpus &= is_roomy || layout->is_on_whole_cpus;
+    if (layout->without_switches) {
+        *reader = (struct switch_reader){.refusal = layout->without_switches};
+        perf_rings_close(&sampler->rings.switches);
+    }
+    return NULL;
 }
 
 /* Finds out which events and attributes are allowed, and maps the rings. */
@@ -67,6 +87,8 @@ static struct error *create(struct recording *recording, void **state)
             return error_create(ERROR_UNSUPPORTED, "the bpf engine cannot sample the precise event %s", event->name);
     }
 
+    sampler->has_clocks_on_whole_cpus = event_layout_may_use_whole_cpus(recording);
+
     /* Others' samples get room of their own. */
     int64_t rate_hz = sampler->chosen.rate_hz;
     int64_t ring_rate_hz = rate_hz * (int64_t)(sampler->chosen.events.count + count_on_whole_cpus(sampler));
@@ -74,8 +96,7 @@ static struct error *create(struct recording *recording, void **state)
                       recording->sink.switch_reader.take_rings != NULL));
     sampler->budget = sampler->bpf ? (struct sample_budget){FULL_STACK_COPY, rate_hz}
                                    : sample_budget_for(sampler->rings.samples.size, rate_hz);
-    sampler->chosen.whole_cpus &= sampler->budget.stack_bytes == FULL_STACK_COPY;
-    return NULL;
+    return choose_layout(sampler);
 }
 
 static void destroy(void *state)
@@ -110,12 +131,15 @@ static void note_limits(const struct perf_sampler *sampler)
             string_printf("The kernel allows at most %lld samples a second.", (long long)sampler->chosen.rate_hz);
         profile_add_note(profile, NOTE_DENIED, text, "Raise kernel.perf_event_max_sample_rate with sysctl.");
     }
-    if (sampler->budget.stack_bytes < FULL_STACK_COPY) {
+    bool is_shorter = sampler->budget.stack_bytes < FULL_STACK_COPY;
+    bool is_slower = sampler->budget.rate_hz < sampler->chosen.rate_hz;
+    if (is_shorter || is_slower) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
-        buffer_printf(&text, "Little memory may be locked, so only %u KiB of each stack is copied",
-                      sampler->budget.stack_bytes / 1024);
-        if (sampler->budget.rate_hz < sampler->chosen.rate_hz)
-            buffer_printf(&text, ", %lld times a second", (long long)sampler->budget.rate_hz);
+        buffer_printf(&text, "Little memory may be locked, so %s%u KiB of each stack is copied",
+                      is_shorter ? "only " : "", (sampler->budget.stack_bytes + 512) / 1024);
+        if (is_slower)
+            buffer_printf(&text, ", %s%lld times a second", is_shorter ? "" : "only ",
+                          (long long)sampler->budget.rate_hz);
         buffer_append_char(&text, '.');
         note_denial(profile, PERMISSION_LOCKED_MEMORY, buffer_string(&text));
     }
@@ -189,18 +213,23 @@ static struct error *open_events(void *state)
     }
     count += task_feed_init(&sampler->tasks, recording, &sampler->rings, &sampler->attachment,
                             sampler->chosen.build_ids, plans + count);
+    struct event_layout *layout = &sampler->attachment.layout;
+    if (layout->joins_mappings)
+        task_feed_join(&sampler->tasks, &plans[sampler->chosen.cpu_index].attributes);
     if (recording->sink.switch_reader.take_rings)
-        plans[count++] = (struct event_plan){"for context switches", recording->sink.switch_reader.attributes,
-                                             &sampler->rings.switches, .writes_records = true, .bpf_program = -1};
+        plans[count++] = (struct event_plan){"for context switches",   recording->sink.switch_reader.attributes,
+                                             &sampler->rings.switches, .writes_records = true,
+                                             .bpf_program = -1,        .is_on_whole_cpus = layout->is_on_whole_cpus};
 
     size_t on_whole_cpus = count_on_whole_cpus(sampler);
-    if (on_whole_cpus && sampler->bpf) {
+    bool filters_early = on_whole_cpus && !layout->is_on_whole_cpus; /* by the events on the target's threads */
+    if (filters_early && sampler->bpf) {
         sampler->attachment.mark = pack_ids((uint32_t)getpid(), (uint32_t)clock_now_ns());
-    } else if (on_whole_cpus) {
+    } else if (filters_early) {
         sampler->filter.start_ns = clock_now_ns();
         sampler->tasks.filter = &sampler->filter;
     }
-    ring_set_spread(&sampler->rings, &recording->target, on_whole_cpus < sampler->chosen.events.count);
+    ring_set_arrange(&sampler->rings, layout, on_whole_cpus < sampler->chosen.events.count);
     return attachment_open(&sampler->attachment, recording, plans, count);
 }
 
@@ -230,6 +259,8 @@ static void set_paused(void *state, bool paused)
 {
     struct perf_sampler *sampler = state;
     attachment_set_paused(&sampler->attachment, paused);
+    if (!paused && sampler->attachment.layout.joins_mappings)
+        task_feed_mend_gap(&sampler->tasks);
 }
 
 static bool needs_ledger(const struct perf_event_attr *attributes)
@@ -249,7 +280,8 @@ void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *
     stream->time_ns = origin->at.time_ns;
 
     /* The idle task, one outside our pid namespace, or a command before its exec. */
-    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec)
+    if (origin->at.pid == 0 || origin->at.pid == UINT32_MAX || sampler->tasks.awaits_exec ||
+        task_feed_is_stranger(&sampler->tasks, origin->at.pid))
         return;
     stream->is_duplicate =
         sampler->attachment.may_overlap && !overlap_filter_accepts(&sampler->overlap, origin->at.tid, event->cpu,
@@ -289,7 +321,7 @@ static void note_switch_cost(const struct perf_sampler *sampler)
                                          format_count((uint64_t)switches).text, format_duration(each_ns).text,
                                          format_share(cost_ns, cpu_ns, 0).text);
     profile_add_note(recording->profile, 100 * cost_ns >= HARMFUL_PERCENT * cpu_ns ? NOTE_WARNING : NOTE_INFO, text,
-                     "Attach as root with -e cpu-clock, or let sear start the program.");
+                     "Attach as root, or let sear start the program.");
 }
 
 static int64_t read_count(const void *attachment, uint64_t event_id)

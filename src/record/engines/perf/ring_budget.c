@@ -4,15 +4,14 @@
 #include <unistd.h>
 
 #include "linux/permissions/permissions.h"
-#include "linux/procfs/procfs.h"
 
 enum {
-    SAMPLES_PER_RING = 32,
+    FEWEST_SAMPLES = 4,    /* that a ring must hold */
     SAMPLE_OVERHEAD = 512, /* registers, a kernel stack and the rest */
-    SMALL_STACK_COPY = 8192,
-    WANTED_MILLISECONDS = 60,
+    WHOLE_SAMPLE = 64 << 10,
+    WANTED_MILLISECONDS = 60, /* in which a ring fills */
+    FEWEST_MILLISECONDS = 8,
 
-    FULL_RING = 2 << 20, /* holds SAMPLES_PER_RING whole samples */
     LARGEST_RING = 32 << 20,
     SMALLEST_RING = 8 << 10,
     ALL_RINGS_LIMIT = 128 << 20,
@@ -25,7 +24,7 @@ enum {
 
 static size_t wanted_ring_size(size_t cpu_count, int64_t rate_hz)
 {
-    size_t size = FULL_RING, needed = (size_t)rate_hz * FULL_STACK_COPY / 1000 * WANTED_MILLISECONDS;
+    size_t size = ROOMY_RING, needed = (size_t)rate_hz * FULL_STACK_COPY / 1000 * WANTED_MILLISECONDS;
     while (size < needed && size < LARGEST_RING && 2 * size * cpu_count <= ALL_RINGS_LIMIT)
         size *= 2;
     return size;
@@ -86,15 +85,6 @@ void ring_set_close(struct ring_set *rings)
     perf_rings_close(&rings->switches);
 }
 
-static size_t count_threads(const struct target *target)
-{
-    size_t total = 0;
-    uint64_t count;
-    vector_for_each (pid, &target->pids)
-        total += procfs_status_number(*pid, "Threads", &count) ? count : 0;
-    return total;
-}
-
 static void divide_exit_rings(struct perf_rings *exits, size_t threads)
 {
     struct perf_rings divided = {.cpus = exits->cpus, .size = exits->size, .rings_per_shard = exits->rings_per_shard};
@@ -105,29 +95,33 @@ static void divide_exit_rings(struct perf_rings *exits, size_t threads)
     *exits = divided;
 }
 
-void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples)
+void ring_set_arrange(struct ring_set *rings, struct event_layout *layout, bool with_samples)
 {
+    if (layout->joins_mappings)
+        perf_rings_close(&rings->tasks);
+    if (!event_layout_is_whole(layout))
+        perf_rings_close(&rings->exits);
+    rings->switches.has_strangers = layout->is_on_whole_cpus;
+
     struct perf_rings *kinds[] = {&rings->tasks, &rings->switches, &rings->samples};
-    size_t room = FURTHER_SHARDS_LIMIT, threads = count_threads(target);
-    for (size_t left = threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
-        for (size_t i = 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
-            size_t size = kinds[i]->size * kinds[i]->rings_per_shard;
-            if (size <= room && perf_rings_add_shard(kinds[i], 0) == 0)
+    size_t room = FURTHER_SHARDS_LIMIT;
+    for (size_t left = layout->threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
+        for (size_t i = layout->is_on_whole_cpus ? 2 : 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
+            size_t count = kinds[i]->rings_per_shard, size = kinds[i]->size * count;
+            if (size <= room && count <= layout->spare_descriptors && perf_rings_add_shard(kinds[i], 0) == 0) {
                 room -= size;
+                layout->spare_descriptors -= count;
+            }
         }
     }
-    divide_exit_rings(&rings->exits, threads);
+    divide_exit_rings(&rings->exits, layout->threads);
 }
 
 struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz)
 {
-    if (ring_size >= FULL_RING)
-        return (struct sample_budget){FULL_STACK_COPY, rate_hz};
-    size_t sample_size = MAX(ring_size / SAMPLES_PER_RING, MIN(ring_size / 4, (size_t)SMALL_STACK_COPY));
-    int64_t room = (int64_t)(ring_size / sample_size);
-
-    /* 32 samples at the usual rate are 32 ms in which to empty the ring. A smaller one must give as long. */
-    if (room < SAMPLES_PER_RING)
-        rate_hz = MIN(rate_hz, room * 1000 / SAMPLES_PER_RING);
-    return (struct sample_budget){(uint32_t)(sample_size - SAMPLE_OVERHEAD), rate_hz};
+    size_t sample_size = MIN(ring_size / FEWEST_SAMPLES, (size_t)WHOLE_SAMPLE);
+    if (ring_size < ROOMY_RING)
+        rate_hz = MIN(rate_hz, (int64_t)(ring_size / sample_size) * 1000 / FEWEST_MILLISECONDS);
+    return (struct sample_budget){
+        sample_size == WHOLE_SAMPLE ? FULL_STACK_COPY : (uint32_t)(sample_size - SAMPLE_OVERHEAD), rate_hz};
 }

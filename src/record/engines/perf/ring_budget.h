@@ -3,7 +3,7 @@
 #pragma once
 
 #include "linux/perf_event/rings.h"
-#include "record/core/target.h"
+#include "record/engines/perf/event_layout.h"
 
 struct ring_set {
     struct perf_rings samples;
@@ -17,17 +17,18 @@ struct error *ring_set_open(struct ring_set *rings, const struct cpu_set *cpus, 
     MUST_CHECK;
 void ring_set_close(struct ring_set *rings);
 
-/* Adds shards for the threads of a running target, as far as memory allows. Until then, one shard of `exits` holds the
- * memory for those that attachment_open() adds. */
-void ring_set_spread(struct ring_set *rings, const struct target *target, bool with_samples);
+/* Closes the rings that the layout has no use for, and adds shards for the threads of a running target, as far as
+ * memory and its spare descriptors allow. Until then, one shard of `exits` holds the memory for those that
+ * attachment_open() adds. */
+void ring_set_arrange(struct ring_set *rings, struct event_layout *layout, bool with_samples);
 
-enum { FULL_STACK_COPY = 65528, FURTHER_SHARDS_LIMIT = 48 << 20 };
+enum { FULL_STACK_COPY = 65528, ROOMY_RING = 2 << 20, FURTHER_SHARDS_LIMIT = 48 << 20 };
 
 struct sample_budget {
     uint32_t stack_bytes;
     int64_t rate_hz;
 };
 
-/* A sample takes its whole requested size in the ring. To leave room for 32, the copy shrinks first, and then the rate.
- */
+/* A sample takes its whole requested size in the ring. A small ring holds fewer samples first, then fills more slowly,
+ * and only then gets less of each stack. */
 struct sample_budget sample_budget_for(size_t ring_size, int64_t rate_hz);

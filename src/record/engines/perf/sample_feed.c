@@ -52,10 +52,15 @@ static void take_record(void *context, struct collector *collector, const struct
     struct sample_feed *samples = context;
     if (record->room_after <= (size_t)record->header.size + LARGEST_CHAIN_SIZE)
         __atomic_store_n(&samples->ring_was_full, true, __ATOMIC_RELAXED);
-    if (record->header.type != PERF_RECORD_SAMPLE)
-        queue_whole_record(collector, &samples->feed, record);
-    else if (!is_outside_target(samples, collector, record) && !queue_sample(samples, collector, record))
-        __atomic_fetch_add(&samples->dropped, 1, __ATOMIC_RELAXED);
+    uint32_t type = record->header.type;
+    if (type == PERF_RECORD_SAMPLE) {
+        if (!is_outside_target(samples, collector, record) && !queue_sample(samples, collector, record))
+            __atomic_fetch_add(&samples->dropped, 1, __ATOMIC_RELAXED);
+        return;
+    }
+    queue_whole_record(collector, &samples->feed, &samples->layouts[0], record);
+    if (samples->attachment->layout.joins_mappings)
+        task_feed_queue(samples->tasks, collector, record);
 }
 
 static void drain(void *context, struct collector *collector)

@@ -26,23 +26,19 @@ static int try_event_on_cpu(const struct cpu_set *cpus, const struct cpu *cpu, b
 }
 
 /* It is enough that one type of core has the event. */
-static int try_event_on(const struct cpu_set *cpus, bool is_per_cpu, const struct perf_event_attr *attributes)
+static int try_event(const struct recording *recording, const struct perf_event_attr *attributes)
 {
+    const struct cpu_set *cpus = &recording->cpus;
     int failure = ENODEV;
     vector_for_each (cpu, &cpus->online) {
         if (cpu > cpus->online.items && cpu[-1].core_pmu == cpu->core_pmu)
             continue;
-        int result = try_event_on_cpu(cpus, cpu, is_per_cpu, *attributes);
+        int result = try_event_on_cpu(cpus, cpu, !target_is_processes(&recording->target), *attributes);
         if (!event_is_lacking(result))
             return result;
         failure = result == ENODEV ? failure : result;
     }
     return failure;
-}
-
-static int try_event(const struct recording *recording, const struct perf_event_attr *attributes)
-{
-    return try_event_on(&recording->cpus, !target_is_processes(&recording->target), attributes);
 }
 
 static struct perf_event_attr basic_attributes(int64_t rate_hz)
@@ -92,9 +88,6 @@ static struct error *find_granted(struct sampled_events *chosen, const struct re
     }
     trial.read_format = PERF_FORMAT_LOST;
     try_change(recording, granted, &trial);
-
-    chosen->whole_cpus =
-        recording->target.kind == TARGET_PROCESSES && try_event_on(&recording->cpus, true, granted) == 0;
 
     trial = perf_idle_attributes();
     trial.mmap = trial.mmap2 = trial.build_id = 1;

@@ -13,14 +13,6 @@ struct sample_prefix {
     uint64_t time_ns, stream_id, period;
 };
 
-/* How every other record ends. Those of a sampled event have its stream's id in place of the CPU. */
-struct record_suffix {
-    uint32_t pid, tid;
-    uint64_t time_ns, cpu, id;
-};
-
-#define RECORD_SUFFIX_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-
 enum { MAX_SAMPLED_EVENTS = 16 };
 
 struct sampled_events {
@@ -29,7 +21,6 @@ struct sampled_events {
     size_t cpu_index;   /* of the event that gives CPU time */
     int64_t rate_hz;    /* at most the kernel's limit */
     bool kernel_mode, build_ids;
-    bool whole_cpus; /* the target is running processes, and we may open events on whole CPUs all the same */
 };
 
 /* Whether or not it fails, call sampled_events_deinit(). */

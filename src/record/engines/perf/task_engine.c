@@ -29,7 +29,9 @@ static struct error *open_events(void *state)
     struct task_follower *follower = state;
     struct recording *recording = follower->recording;
     TRY(ring_set_open(&follower->rings, &recording->cpus, 0, false));
-    ring_set_spread(&follower->rings, &recording->target, false);
+    TRY(event_layout_choose(&follower->attachment.layout, recording,
+                            (struct event_needs){.may_use_whole_cpus = event_layout_may_use_whole_cpus(recording)}));
+    ring_set_arrange(&follower->rings, &follower->attachment.layout, false);
     struct event_plan plans[TASK_FEED_MAX_PLANS];
     task_feed_init(&follower->tasks, recording, &follower->rings, &follower->attachment, false, plans);
     /* The second plan is for CPU time. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "linux/perf_event/descendants.h"
 #include "record/core/cpu_accounting.h"
-#include "record/engines/perf/sampled_events.h"
 
 /* Pids are not removed one by one, since samples may follow an exit. */
 enum { KNOWN_PIDS_LIMIT = 1 << 15 };
@@ -11,33 +11,36 @@ enum { KNOWN_PIDS_LIMIT = 1 << 15 };
 /* A ring with less room than this may have refused a mapping. */
 enum { LARGE_RECORD = 1024 };
 
-static int64_t record_time(const struct ring_record *record)
+static int64_t record_time(const struct perf_layout *layout, const struct ring_record *record)
 {
-    size_t suffix_offset = record->header.size - sizeof(struct record_suffix);
-    return (int64_t)ring_record_word(record, suffix_offset + offsetof(struct record_suffix, time_ns));
+    uint64_t fields = PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    size_t from_end = sizeof(uint64_t) * (size_t)__builtin_popcountll(layout->sample_type & fields);
+    return (int64_t)ring_record_word(record, record->header.size - from_end);
 }
 
-bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct ring_record *record)
+bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct perf_layout *layout,
+                        const struct ring_record *record)
 {
-    void *copy = collector_reserve(collector, feed, record_time(record), record->header.size);
+    void *copy = collector_reserve(collector, feed, record_time(layout, record), record->header.size);
     if (copy)
         ring_record_copy(record, copy, record->header.size);
     return copy;
 }
 
-static void take_record(void *context, struct collector *collector, const struct ring_record *record)
+void task_feed_queue(void *context, struct collector *collector, const struct ring_record *record)
 {
     struct task_feed *tasks = context;
-    bool is_queued = queue_whole_record(collector, &tasks->feed, record);
+    bool is_queued = queue_whole_record(collector, &tasks->feed, &tasks->layout, record);
+    int64_t time_ns = record_time(&tasks->layout, record);
     uint32_t type = record->header.type;
     if (tasks->filter && (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM || type == PERF_RECORD_EXIT))
-        thread_filter_note(tasks->filter, ring_record_subject(record, record_time(record)), type == PERF_RECORD_EXIT);
+        thread_filter_note(tasks->filter, ring_record_subject(record, time_ns), type == PERF_RECORD_EXIT);
     tasks->ring_was_full |= record->room_after < LARGE_RECORD;
 
     /* The kernel tells of a loss only with the ring's next record, which may never come. So an empty event marks each
      * end of the time for which a ring was full. */
     if (is_queued && record->room_after < LARGE_RECORD)
-        is_queued = collector_reserve(collector, &tasks->feed, record_time(record), 0) &&
+        is_queued = collector_reserve(collector, &tasks->feed, time_ns, 0) &&
                     collector_reserve(collector, &tasks->feed, clock_now_ns(), 0);
     if (!is_queued)
         __atomic_store_n(&tasks->queue_was_full, true, __ATOMIC_RELAXED);
@@ -48,10 +51,10 @@ static void drain(void *context, struct collector *collector)
     struct task_feed *tasks = context;
     tasks->drained_ns = clock_now_ns();
     tasks->ring_was_full = false;
-    perf_rings_drain(&tasks->rings->tasks, collector, take_record, tasks);
+    perf_rings_drain(&tasks->rings->tasks, collector, task_feed_queue, tasks);
     if (tasks->filter && tasks->ring_was_full)
         thread_filter_recover(tasks->filter);
-    perf_rings_drain(&tasks->rings->exits, collector, take_record, tasks);
+    perf_rings_drain(&tasks->rings->exits, collector, task_feed_queue, tasks);
 }
 
 /* The record of a fork is in its ring before the child runs. */
@@ -112,7 +115,7 @@ static void handle_change(struct task_feed *tasks, const struct perf_record *rec
     } else if (record->type == PERF_RECORD_EXIT) {
         event.type = THREAD_EXIT;
         event.cpu_ns = attachment_take_cpu_time(tasks->attachment, event.at.tid);
-    } else if (record->type == PERF_RECORD_SWITCH) {
+    } else if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
         event.type = !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? THREAD_SWITCH_IN
                      : record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED
                                                                           : THREAD_BLOCKED;
@@ -138,6 +141,21 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
         cpu_accounting_end_thread(tasks->recording->accounting, record->at.tid, record->at.time_ns, cpu_ns);
 }
 
+static bool is_wanted(struct task_feed *tasks, const struct perf_record *record)
+{
+    if (tasks->attachment->layout.is_on_whole_cpus)
+        return descendants_follow(&tasks->own_pids, record->type, record->at.pid, record->other.pid);
+    const struct opened_event *event =
+        tasks->attachment->may_overlap ? attachment_find(tasks->attachment, record->id) : NULL;
+    return !event ||
+           overlap_filter_accepts(&tasks->overlap, record->at.tid, event->cpu, 0, record->id, record->at.time_ns);
+}
+
+bool task_feed_is_stranger(const struct task_feed *tasks, uint32_t pid)
+{
+    return tasks->attachment->layout.is_on_whole_cpus && !u64_map_find(&tasks->own_pids, pid);
+}
+
 static void handle(void *context, struct slice bytes, int64_t time_ns)
 {
     struct task_feed *tasks = context;
@@ -154,9 +172,27 @@ static void handle(void *context, struct slice bytes, int64_t time_ns)
         note_loss(tasks, time_ns);
     else if (record.type == PERF_RECORD_READ)
         handle_final_time(tasks, &record);
-    else if (!tasks->attachment->may_overlap ||
-             overlap_filter_accepts(&tasks->overlap, record.at.tid, record.cpu, 0, record.id, time_ns))
+    else if (is_wanted(tasks, &record))
         handle_change(tasks, &record);
+}
+
+static void ask_for_changes(const struct task_feed *tasks, struct perf_event_attr *changes)
+{
+    changes->mmap = changes->mmap2 = changes->comm = changes->comm_exec = changes->task = 1;
+    changes->build_id = tasks->with_build_ids;
+    changes->context_switch =
+        target_is_processes(&tasks->recording->target) && sink_wants_switches(&tasks->recording->sink);
+}
+
+void task_feed_join(struct task_feed *tasks, struct perf_event_attr *sampled)
+{
+    ask_for_changes(tasks, sampled);
+    tasks->layout = perf_layout_from(sampled);
+}
+
+void task_feed_mend_gap(struct task_feed *tasks)
+{
+    u64_map_clear(&tasks->known_pids);
 }
 
 size_t task_feed_init(struct task_feed *tasks, struct recording *recording, struct ring_set *rings,
@@ -164,7 +200,7 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
 {
     struct perf_event_attr common = perf_idle_attributes();
     common.sample_id_all = 1;
-    common.sample_type = RECORD_SUFFIX_FIELDS;
+    common.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_IDENTIFIER;
     common.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     *tasks = (struct task_feed){
         .recording = recording,
@@ -172,16 +208,15 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
         .attachment = attachment,
         .feed = {drain, handle, tasks, .essential = true},
         .layout = perf_layout_from(&common),
+        .with_build_ids = build_ids,
         .awaits_exec = recording->target.kind == TARGET_COMMAND,
     };
 
     plans[0] = (struct event_plan){"for mappings", common, &rings->tasks, .writes_records = true, .bpf_program = -1};
-    struct perf_event_attr *changes = &plans[0].attributes;
-    changes->mmap = changes->mmap2 = changes->comm = changes->comm_exec = changes->task = 1;
-    changes->build_id = build_ids;
-    if (!target_is_processes(&recording->target))
-        return 1;
-    changes->context_switch = sink_wants_switches(&recording->sink);
+    plans[0].is_on_whole_cpus = attachment->layout.is_on_whole_cpus;
+    ask_for_changes(tasks, &plans[0].attributes);
+    if (!target_is_processes(&recording->target) || !event_layout_is_whole(&attachment->layout))
+        return !attachment->layout.joins_mappings;
 
     /* With inherit_stat, an inherited event reports at its thread's exit for how long it has run. Where the kernel
      * allows it, one event follows the thread; else there is one for each CPU. The time for which a single one of those
@@ -197,6 +232,7 @@ void task_feed_deinit(struct task_feed *tasks)
 {
     overlap_filter_deinit(&tasks->overlap);
     u64_map_deinit(&tasks->known_pids);
+    u64_map_deinit(&tasks->own_pids);
     vector_deinit(&tasks->final_times);
 }
 
@@ -220,6 +256,7 @@ struct error *task_feed_start(struct task_feed *tasks)
             cpu_accounting_attach_process(recording->accounting, *pid);
         }
         mark_known(tasks, *pid);
+        u64_map_insert(&tasks->own_pids, *pid);
     }
     vector_for_each (thread, &tasks->attachment->threads) {
         /* It may have exited since its events were opened. */

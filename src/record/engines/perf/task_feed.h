@@ -18,8 +18,9 @@ struct task_feed {
     struct overlap_filter overlap;
     final_times final_times;
     struct u64_map known_pids; /* processes all of whose mappings the tracker has */
+    struct u64_map own_pids;   /* of the target, if the layout is on whole CPUs */
     bool queue_was_full;       /* atomic */
-    bool has_lost_records;
+    bool has_lost_records, with_build_ids;
     bool awaits_exec; /* the command is still a copy of us */
 
     /* For a sampler that sees other processes too. It sets the filter before the start. Only drains use these. */
@@ -35,6 +36,15 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
                       struct attachment *attachment, bool build_ids, struct event_plan *plans);
 void task_feed_deinit(struct task_feed *tasks);
 
+/* For a layout that joins mappings: has this sampled event tell of them, in place of the feed's plan. Pass its other
+ * records than samples to task_feed_queue(), and call task_feed_mend_gap() when it has been stopped for a while. */
+void task_feed_join(struct task_feed *tasks, struct perf_event_attr *sampled);
+void task_feed_queue(void *tasks, struct collector *collector, const struct ring_record *record);
+void task_feed_mend_gap(struct task_feed *tasks);
+
+/* On the recording thread: whether a sample is another process's, which the layout has let in. */
+bool task_feed_is_stranger(const struct task_feed *tasks, uint32_t pid);
+
 /* Once the events are open: takes from /proc what came before them. */
 struct error *task_feed_start(struct task_feed *tasks) MUST_CHECK;
 
@@ -42,4 +52,5 @@ struct error *task_feed_start(struct task_feed *tasks) MUST_CHECK;
 bool task_feed_accepts(struct task_feed *tasks, struct collector *collector, struct task_moment at);
 
 /* Queues a record that is no sample, as it is. False if the queue is full. */
-bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct ring_record *record);
+bool queue_whole_record(struct collector *collector, const struct feed *feed, const struct perf_layout *layout,
+                        const struct ring_record *record);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "linux/perf_event/descendants.h"
 
 /* Shorter waits are summed, unless a snapshot has caught them. The limit grows with the interval of the sums. */
 #define LONG_WAIT_NS NS_PER_MS
@@ -34,6 +35,7 @@ void sched_table_deinit(struct sched_table *table)
     u64_map_for_each (entry, &table->threads)
         memory_free(entry->pointer);
     u64_map_deinit(&table->threads);
+    u64_map_deinit(&table->pids);
     vector_deinit(&table->unseen);
     vector_deinit(&table->sums.tids);
     ring_merge_deinit(&table->switches);
@@ -187,6 +189,8 @@ struct sched_thread *sched_table_add(struct sched_table *table, struct task_mome
     struct sched_thread *thread = memory_new(struct sched_thread);
     *thread = (struct sched_thread){at.pid, at.tid, .polled_ns = at.time_ns};
     u64_map_insert(&table->threads, at.tid)->pointer = thread;
+    if (table->switches.rings && table->switches.rings->has_strangers)
+        u64_map_insert(&table->pids, at.pid);
     sched_table_change(table, thread, state, at.time_ns);
     return thread;
 }
@@ -251,10 +255,9 @@ void sched_table_send_snapshot(struct sched_table *table, struct sched_thread *t
     queue_event(table, &event, stack, path);
 }
 
-/* A command counts from its exec. */
-static bool is_our_own_fork(const struct ring_record *record)
+static uint32_t parent_in_fork(const struct ring_record *record)
 {
-    return (pid_t)(ring_record_word(record, sizeof record->header) >> 32) == getpid();
+    return (uint32_t)(ring_record_word(record, sizeof record->header) >> 32);
 }
 
 /* A switch out says whether the thread was preempted, and else it has blocked. The wait lasts up to its next switch in:
@@ -289,14 +292,17 @@ static void take_record(void *context, const struct ring_record *record, int64_t
         return;
     }
     struct task_moment at = ring_record_subject(record, time_ns);
+    if (table->switches.rings->has_strangers && !descendants_follow(&table->pids, type, at.pid, parent_in_fork(record)))
+        return;
     struct sched_thread *thread = sched_table_find(table, at.tid);
-    if (type == PERF_RECORD_SWITCH) {
+    if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
         /* Unless a birth was lost, the only thread that is not listed is a command that is yet to call exec. */
-        if (!thread && table->has_lost_records)
+        if (!thread && table->has_lost_records && type == PERF_RECORD_SWITCH)
             thread = sched_table_add(table, at, STATE_RUNNING);
         if (thread)
             take_switch(table, thread, record->header.misc, time_ns);
-    } else if (type == PERF_RECORD_FORK && !thread && !is_our_own_fork(record)) {
+    } else if (type == PERF_RECORD_FORK && !thread && parent_in_fork(record) != (uint32_t)getpid()) {
+        /* Our own fork is a command, which counts from its exec. */
         sched_table_add(table, at, STATE_RUNNABLE);
     } else if (type == PERF_RECORD_EXIT) {
         sched_table_remove(table, at.tid, time_ns);

@@ -61,6 +61,7 @@ struct sched_table {
     pthread_mutex_t lock;
     bool is_paused, was_denied, has_lost_records;
     struct u64_map threads; /* by tid */
+    struct u64_map pids;    /* of the target, if the rings have strangers */
     uint64_t last_generation;
     u32_vector unseen;          /* the tids that need a snapshot, and some that no longer do */
     struct ring_merge switches; /* whether it has rings never changes once the monitor runs; without, it polls */

@@ -95,6 +95,7 @@ static struct error *before_engine(struct recording *recording, void **state)
 static struct error *create(struct recording *recording, void **state)
 {
     struct waits *waits = *state;
+    TRY(recording->sink.switch_reader.refusal);
     if (!recording->engine->uses_bpf)
         drop_probe(waits);
     if (waits->probe)
@@ -159,6 +160,7 @@ static void finish(void *state)
 const struct source_type waits_source = {
     .rank = 30,
     .is_wanted = is_wanted,
+    .is_optional = true,
     .before_engine = before_engine,
     .create = create,
     .attach = attach,
