@@ -205,7 +205,7 @@ static __attribute__((noinline)) void walk(struct walk_request *request)
     struct code_source code = modules_source(&tables->modules);
     struct walk_result result = walk_stack(&code, &registers, memory, &tables->frames);
     number_stack(request, result.end == WALK_ROOT);
-    if (request->is_numbered && result.end == WALK_ROOT && !result.inferred &&
+    if (request->is_numbered && result.end == WALK_ROOT &&
         walk_dependencies_find(code.cpu, memory, &tables->frames, &tables->dependencies))
         stack_memo_add(&tables->memo, request->caller, &tables->dependencies, request->id);
 }

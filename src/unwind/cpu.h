@@ -16,6 +16,12 @@ enum return_site {
     SITE_STACK_BOTTOM,  /* planted at the bottom of a fiber's or a goroutine's stack */
 };
 
+enum frame_verdict {
+    FRAME_NOT_MADE_HERE,
+    FRAME_FOUND,
+    FRAME_UNSURE, /* a later start would seem right, and not be */
+};
+
 struct unwind_cpu {
     uint8_t register_count, sp, fp, pc;
 
@@ -46,6 +52,11 @@ struct unwind_cpu {
     /* Works out a rule by following the code from `address` until it returns, for at most `budget` instructions. */
     bool (*derive_rule)(struct code_reader *reader, uint64_t address, bool after_call, unsigned budget,
                         union rule_storage *storage);
+
+    /* Works out the rule at the call before `address`, supposing that its function begins to make its frame at `start`.
+     * Any answer but FRAME_FOUND spoils `storage`. */
+    enum frame_verdict (*derive_from_start)(struct code_reader *reader, uint64_t start, uint64_t address,
+                                            union rule_storage *storage);
 
     /* Whether the code at `address` goes on to enter an exception's handler, after at most one more call. */
     bool (*enters_handler)(struct code_reader *reader, uint64_t address);

@@ -3,6 +3,8 @@
  * are the ones that differ from call to call. */
 #include "unwind/dependencies.h"
 
+#include "unwind/infer.h"
+
 /* Where a register's value came from, if not from an address on the stack. */
 enum { FROM_START, FROM_ELSEWHERE, ACCOUNTED_FOR };
 
@@ -29,10 +31,14 @@ bool walk_dependencies_find(const struct unwind_cpu *cpu, struct stack_copy stac
     dependencies->needs_frame_pointer = false;
     vector_for_each (frame, frames) {
         const struct cfi_rule *rule = code_region_rule(frame->region, frame->address);
-        if (rule && (rule->flags & RULE_ROOT))
+        bool is_caller = frame != frames->items;
+        if (!rule && is_caller)
+            rule = infer_kept_rule(frame->region, frame->address + 1);
+        /* A last frame without any rule is a root by the code at its address. */
+        if (rule ? rule->flags & RULE_ROOT : is_caller && frame == vector_last(frames) && !frame->region->generated)
             return true;
-        if (!rule || rule->flags || rule->cfa_register == CFA_EXPRESSION || frame == vector_last(frames) ||
-            !account_for(cpu, &stack, rule->cfa_register, origins, dependencies))
+        if (!rule || (rule->flags & ~RULE_DERIVED) || rule->cfa_register == CFA_EXPRESSION ||
+            frame == vector_last(frames) || !account_for(cpu, &stack, rule->cfa_register, origins, dependencies))
             return false;
         for (size_t i = 0; i < rule->count; i++) {
             struct saved_register saved = rule->saved[i];

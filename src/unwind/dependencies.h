@@ -14,7 +14,7 @@ struct walk_dependencies {
     bool needs_frame_pointer;        /* the register's first value counts too */
 };
 
-/* For `frames` that walk_stack() found in `stack`, whole and with nothing inferred. False if a rule on the
- * way is too complex. */
+/* For `frames` that walk_stack() found in `stack`, whole. False if a rule on the
+ * way is too complex, or is a guess at a frame pointer. */
 bool walk_dependencies_find(const struct unwind_cpu *cpu, struct stack_copy stack, const native_frame_vector *frames,
                             struct walk_dependencies *dependencies);

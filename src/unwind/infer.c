@@ -1,19 +1,23 @@
-/* Where the tables are silent, a step is inferred in one of two ways, the surer one first.
+/* Where the tables are silent, a step is inferred in one of three ways, the surest first.
  *
  * A function must undo its frame before it returns. So following its code forward from the program counter, and noting
  * what each instruction does to the stack pointer, tells where the return address lies now (unwind/path_search.h).
  * That needs neither the function's start nor a symbol, and holds in the middle of a prologue or an epilogue too.
  *
- * Where no path reaches a return, as in a loop without an exit or behind a jump table, the frame pointer is followed.
+ * A small function that never returns, such as those that start musl's programs and threads, is followed from its
+ * prologue to the call instead. That is the place shortly before from which the frame comes out largest.
+ *
+ * Where neither tells, as in a loop without an exit or behind a jump table, the frame pointer is followed.
  * It may be an outer function's, which would leave out callers and still look sound, so the stack is searched for
  * signs of that first.
  *
- * Either way the walk takes the step only if it leads to an address that a call could have left. */
+ * In each case the walk takes the step only if it leads to an address that a call could have left. */
 #include "unwind/infer.h"
 
 enum {
     FILE_CODE_BUDGET = 20000,   /* instructions; the result is kept */
     GENERATED_CODE_BUDGET = 12, /* enough to tell a prologue or an epilogue */
+    PROLOGUE_DISTANCE = 512,
     MAX_UNTABLED_FRAME_BYTES = 1 << 16,
 };
 
@@ -30,9 +34,19 @@ enum return_site infer_return_site(const struct walker *walker, uint64_t address
 }
 
 /* For cfi_table_derived_rule(). A return address differs from an instruction that is interrupted there. */
+static uint64_t key_of(const struct code_region *region, uint64_t address, bool is_interrupted)
+{
+    return (address - region->bias) << 1 | is_interrupted;
+}
+
 static uint64_t derived_key(const struct walker *walker)
 {
-    return (walker_pc(walker) - walker->region->bias) << 1 | walker->interrupted;
+    return key_of(walker->region, walker_pc(walker), walker->interrupted);
+}
+
+const struct cfi_rule *infer_kept_rule(const struct code_region *region, uint64_t return_address)
+{
+    return region->cfi ? cfi_table_derived_rule(region->cfi, key_of(region, return_address, false)) : NULL;
 }
 
 /* Two kinds of table mislead. libgcc's _Unwind_RaiseException and _Unwind_Resume end with two calls. The first
@@ -49,6 +63,22 @@ const struct cfi_rule *infer_checked_rule(const struct walker *walker, const str
     bool is_wrong = rule->flags & RULE_THROWS ? walker->cpu->enters_handler(&reader, walker_pc(walker))
                                               : walker->cpu->corrects_rule(&reader, walker->address, rule, &storage);
     return cfi_table_add_derived_rule(table, derived_key(walker), is_wrong ? &storage.rule : rule);
+}
+
+static bool derive_from_prologue(const struct walker *walker, struct code_reader *reader, union rule_storage *storage)
+{
+    uint64_t address = walker_pc(walker), best_start = 0;
+    int32_t largest = 0;
+    for (uint64_t back = 1; back <= MIN((uint64_t)PROLOGUE_DISTANCE, address - walker->region->start); back++) {
+        enum frame_verdict verdict = walker->cpu->derive_from_start(reader, address - back, address, storage);
+        if (verdict == FRAME_UNSURE)
+            return false;
+        if (verdict == FRAME_FOUND && storage->rule.cfa_operand > largest) {
+            largest = storage->rule.cfa_operand;
+            best_start = address - back;
+        }
+    }
+    return largest && walker->cpu->derive_from_start(reader, best_start, address, storage) == FRAME_FOUND;
 }
 
 /* Generated code changes, so nothing about it is kept, and each read of it costs a system call. It keeps a frame
@@ -69,7 +99,8 @@ static const struct cfi_rule *derive_rule(const struct walker *walker, union rul
 
     const struct cfi_rule *rule = cfi_table_derived_rule(region->cfi, derived_key(walker));
     if (!rule) {
-        if (!cpu->derive_rule(&reader, walker_pc(walker), !walker->interrupted, FILE_CODE_BUDGET, storage))
+        if (!cpu->derive_rule(&reader, walker_pc(walker), !walker->interrupted, FILE_CODE_BUDGET, storage) &&
+            (walker->interrupted || !derive_from_prologue(walker, &reader, storage)))
             storage->rule = (struct cfi_rule){.flags = RULE_BROKEN};
         rule = cfi_table_add_derived_rule(region->cfi, derived_key(walker), &storage->rule);
     }

@@ -9,6 +9,9 @@ enum return_site infer_return_site(const struct walker *walker, uint64_t address
 /* A rule for code that has none, or NULL. It may point into `storage`. */
 const struct cfi_rule *infer_rule(struct walker *walker, union rule_storage *storage) __attribute__((nonnull));
 
+/* What infer_rule() has read from the code alone for this return address, or NULL. It may be RULE_BROKEN. */
+const struct cfi_rule *infer_kept_rule(const struct code_region *region, uint64_t return_address);
+
 /* Whether the code has to confirm the table's `rule`. If so, infer_checked_rule() gives the one that holds. */
 static inline bool infer_doubts_rule(const struct walker *walker, const struct cfi_rule *rule)
 {

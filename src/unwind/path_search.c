@@ -30,6 +30,16 @@ struct tracked_value stack_state_load(const struct stack_state *state, struct tr
     return (struct tracked_value){address.offset, address.origin, true};
 }
 
+bool stack_state_add_stored(struct cfi_rule *rule, unsigned number, enum origin origin,
+                            const struct stored_value *stored, int32_t cfa)
+{
+    bool is_stored = tracked_value_is(stored->value, origin) && !stored->value.offset &&
+                     tracked_value_is(stored->address, ORIGIN_SP) && stored->address.offset < 0;
+    if (is_stored)
+        rule_add(rule, number, SAVED_AT_OFFSET, stored->address.offset - cfa);
+    return is_stored;
+}
+
 static bool fetch(struct path_search *search)
 {
     if (!search->budget)

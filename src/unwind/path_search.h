@@ -11,6 +11,7 @@
 #pragma once
 
 #include "unwind/code.h"
+#include "unwind/rule.h"
 
 enum origin { ORIGIN_UNKNOWN, ORIGIN_SP, ORIGIN_FP, ORIGIN_LINK };
 
@@ -43,11 +44,16 @@ struct stack_state {
 
 struct tracked_value stack_state_load(const struct stack_state *state, struct tracked_value address);
 
+/* For a state whose outset is a function's start: adds to `rule` where the register `number` of the caller was stored.
+ * False if it was not stored in the frame. `cfa` is the frame address, from the stack pointer at the outset. */
+bool stack_state_add_stored(struct cfi_rule *rule, unsigned number, enum origin origin,
+                            const struct stored_value *stored, int32_t cfa);
+
 struct code_path {
     uint64_t address;
     struct stack_state state;
     unsigned calls;     /* crossed so far, on a CPU that counts them */
-    int32_t sp_at_call; /* the offset at the last of them */
+    int32_t sp_at_call; /* the highest offset at any of them */
 };
 
 enum { MAX_PENDING_PATHS = 64, VISITED_SLOTS = 1024 };

@@ -14,6 +14,12 @@ static bool starts_fiber(const uint32_t *here)
     return here[0] == 0xaa1303e0 && (here[1] & 0xfe00001f) == 0xb4000000;
 }
 
+/* musl's clone: ldp x1, x0, [sp], #16; blr x1; and here its exit. */
+static bool is_in_musl_clone(const uint32_t *here)
+{
+    return here[-2] == 0xa8c103e1 && here[-1] == 0xd63f0020 && here[0] == a64_choose_system_call(A64_SYS_EXIT);
+}
+
 /* Go's systemstack, mcall, morestack and asmcgocall move to the thread's own stack, and then call. Their tables do not
  * tell, and what lies above them there is stale. They are the only ones to load the stack pointer, from g.sched.sp. */
 static bool follows_go_stack_switch(const uint32_t *here)
@@ -34,6 +40,8 @@ static enum return_site classify_return_site(struct code_reader *reader, uint64_
         return SITE_UNREADABLE;
     if (here[0] == a64_choose_system_call(A64_SYS_RT_SIGRETURN) && here[1] == A64_SVC)
         return SITE_SIGNAL_RETURN;
+    if (is_in_musl_clone(here))
+        return SITE_STACK_BOTTOM;
     if (a64_is_call(here[-1]))
         return reader->region->is_go && follows_go_stack_switch(here) ? SITE_STACK_BOTTOM : SITE_AFTER_CALL;
 
@@ -153,6 +161,7 @@ const struct unwind_cpu cpu_aarch64 = {
     .classify_return_site = classify_return_site,
     .starts_thread = starts_thread,
     .derive_rule = a64_derive_rule,
+    .derive_from_start = a64_derive_from_start,
     .enters_handler = a64_enters_handler,
     .frame_size = a64_frame_size,
     .mend_rule = extend_to_return_address,

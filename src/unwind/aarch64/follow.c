@@ -115,7 +115,7 @@ static void apply(struct stack_state *state, uint32_t word)
         set_general(state, a64_field(word, 0, 5), UNKNOWN_VALUE);
 }
 
-enum { FRAME_SIZE_BUDGET = 8192, CHECK_BUDGET = 256, HANDLER_BUDGET = 48 };
+enum { FRAME_SIZE_BUDGET = 8192, FROM_START_BUDGET = 512, CHECK_BUDGET = 256, HANDLER_BUDGET = 48 };
 
 struct a64_search {
     struct path_search paths;
@@ -273,6 +273,29 @@ bool a64_derive_rule(struct code_reader *reader, uint64_t address, bool after_ca
     if (after_call)
         search.paths.path.state.link = UNKNOWN_VALUE;
     return search_for_rule(&search, &storage->rule);
+}
+
+/* A prologue stores the link register before any call has spoilt it. A path that runs over a call that does not return
+ * comes to the next function's, which stores what is then unknown. */
+enum frame_verdict a64_derive_from_start(struct code_reader *reader, uint64_t start, uint64_t address,
+                                         union rule_storage *storage)
+{
+    struct stack_state first = STACK_STATE_AT_OUTSET;
+    apply(&first, start % A64_SIZE ? 0 : a64_read(reader, start));
+    struct a64_search search;
+    bool more = first.sp.offset < 0 && search_start(&search, reader, start, FROM_START_BUDGET);
+    while (more && search.paths.path.address + A64_SIZE != address)
+        more = search_next(&search);
+    const struct stack_state *state = &search.paths.path.state;
+    if (!more || !tracked_value_is(state->sp, ORIGIN_SP))
+        return FRAME_NOT_MADE_HERE;
+    struct cfi_rule *rule = &storage->rule;
+    *rule = (struct cfi_rule){.cfa_operand = -state->sp.offset, .cfa_register = A64_SP, .flags = RULE_DERIVED};
+    if (!stack_state_add_stored(rule, A64_FP, ORIGIN_FP, &state->stored_fp, 0) &&
+        (!tracked_value_is(state->fp, ORIGIN_FP) || state->fp.offset))
+        rule_add(rule, A64_FP, SAVED_UNDEFINED, 0);
+    return stack_state_add_stored(rule, A64_PC, ORIGIN_LINK, &state->stored_link, 0) ? FRAME_FOUND
+                                                                                     : FRAME_NOT_MADE_HERE;
 }
 
 /* The code is followed to the nearest call or return, whose rule is sure, and that is carried back to `address`. The

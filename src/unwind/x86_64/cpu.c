@@ -24,6 +24,8 @@ static const struct site_pattern planted[] = {
     {BYTES(""), BYTES("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24"), SITE_STACK_BOTTOM},
     /* Boost.Context's make_fcontext: push %rbp; jmp *%rbx, and here its way to exit */
     {BYTES("\x55\xff\xe3"), BYTES(""), SITE_STACK_BOTTOM},
+    /* musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */
+    {BYTES("\x31\xed\x5f\x41\xff\xd1"), BYTES(""), SITE_STACK_BOTTOM},
     /* Go's runtime.goexit, after padding: nop, and here a call */
     {BYTES("\xcc\x90"), BYTES("\xe8"), SITE_STACK_BOTTOM},
 };
@@ -111,6 +113,7 @@ const struct unwind_cpu cpu_x86_64 = {
     .classify_return_site = classify_return_site,
     .starts_thread = starts_thread,
     .derive_rule = x86_derive_rule,
+    .derive_from_start = x86_derive_from_start,
     .enters_handler = x86_enters_handler,
     .frame_size = x86_frame_size,
 };

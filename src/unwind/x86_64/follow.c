@@ -138,7 +138,7 @@ static void apply(struct stack_state *state, const struct x86_instruction *instr
     }
 }
 
-enum { FRAME_SIZE_BUDGET = 8192, HANDLER_BUDGET = 256 };
+enum { FRAME_SIZE_BUDGET = 8192, FROM_START_BUDGET = 512, HANDLER_BUDGET = 256 };
 
 struct x86_search {
     struct path_search paths;
@@ -192,8 +192,8 @@ static bool search_next(struct x86_search *search)
         path_search_branch(paths, target);
         path_search_branch(paths, next);
     } else if (opcode == 0xe8 || is_indirect(instruction, GROUP_CALL)) {
-        path->calls++;
-        path->sp_at_call = path->state.sp.origin == ORIGIN_SP ? path->state.sp.offset : INT32_MIN;
+        int32_t sp = path->state.sp.origin == ORIGIN_SP ? path->state.sp.offset : INT32_MIN;
+        path->sp_at_call = path->calls++ ? MAX(path->sp_at_call, sp) : sp;
         path_search_branch_last(paths, next);
     } else if (!ends_path(instruction)) {
         return path_search_advance(paths, instruction->length);
@@ -280,6 +280,50 @@ bool x86_derive_rule(struct code_reader *reader, uint64_t address, bool after_ca
             return true;
     }
     return false;
+}
+
+static bool is_subtraction_from_sp(const struct x86_instruction *instruction)
+{
+    return (instruction->opcode == 0x81 || instruction->opcode == 0x83) && instruction->group == 5 &&
+           !instruction->in_memory && instruction->base == X86_RSP;
+}
+
+/* A prologue is pushes and then a subtraction, before any call, and leaves the stack aligned. Pushes after a
+ * subtraction are arguments: they look like a frame, whose return address would be a stale one in the padding. */
+enum frame_verdict x86_derive_from_start(struct code_reader *reader, uint64_t start, uint64_t address,
+                                         union rule_storage *storage)
+{
+    struct x86_search search;
+    const struct code_path *path = &search.paths.path;
+    bool has_subtracted = false, has_arguments = false;
+    for (bool more = path_search_start(&search.paths, reader, decode, start, FROM_START_BUDGET); more;) {
+        struct stack_state state = path->state;
+        apply(&state, &search.instruction);
+        bool is_known = tracked_value_is(state.sp, ORIGIN_SP), grows = state.sp.offset < path->state.sp.offset;
+        if (!is_known || (grows && path->calls) || (!grows && path->address == start)) {
+            more = path_search_backtrack(&search.paths);
+            continue;
+        }
+        has_arguments |= grows && has_subtracted;
+        has_subtracted |= is_subtraction_from_sp(&search.instruction);
+        if (path->address + search.instruction.length != address) {
+            more = search_next(&search);
+            continue;
+        }
+        if (has_arguments)
+            return FRAME_UNSURE;
+        if (state.sp.offset % 16 != -8)
+            break;
+        struct cfi_rule *rule = &storage->rule;
+        *rule =
+            (struct cfi_rule){.cfa_operand = 8 - state.sp.offset, .cfa_register = X86_DWARF_SP, .flags = RULE_DERIVED};
+        if (!stack_state_add_stored(rule, X86_DWARF_FP, ORIGIN_FP, &state.stored_fp, 8) &&
+            (!tracked_value_is(state.fp, ORIGIN_FP) || state.fp.offset))
+            rule_add(rule, X86_DWARF_FP, SAVED_UNDEFINED, 0);
+        rule_add(rule, X86_DWARF_PC, SAVED_AT_OFFSET, -8);
+        return FRAME_FOUND;
+    }
+    return FRAME_NOT_MADE_HERE;
 }
 
 /* __builtin_eh_return ends with mov %rcx, %rsp, and then a return, or a pop and a jump. */
