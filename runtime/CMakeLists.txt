@@ -13,11 +13,23 @@ file(GLOB sources CONFIGURE_DEPENDS *.c preload/*.c timer/*.c hooks/*.c)
 add_library(sear_preloaded_objects OBJECT ${sources})
 target_link_libraries(sear_preloaded_objects PRIVATE sear_preloaded_settings)
 
+# They load with any glibc from 2.17 on and with musl: see preload/libc.h. Linking with the real libc would tie each symbol
+# to its version here, so an empty library of that name stands in. tests/portable shows that none is missing.
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.c CONTENT "typedef int nothing;\n")
+add_library(sear_empty_libc SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+target_link_options(sear_empty_libc PRIVATE -nostdlib -Wl,-soname,libc.so.6)
+set_target_properties(sear_empty_libc PROPERTIES NO_SONAME ON)
+
+# Some distributions pack relocations by default, in a form that older loaders skip.
+include(CheckLinkerFlag)
+check_linker_flag(C "-Wl,--fatal-warnings,-z,nopack-relative-relocs" SEAR_CAN_UNPACK_RELOCATIONS)
+
 function(sear_preloaded_library name)
   add_library(${name} SHARED ${ARGN})
-  target_link_options(${name} PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,-z,defs -Wl,--gc-sections)
-  target_link_libraries(${name} PRIVATE sear_preloaded_objects sear_preloaded_settings Threads::Threads ${CMAKE_DL_LIBS})
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_options(${name} PRIVATE -nodefaultlibs -Wl,-z,now,-z,nodelete,-z,undefs,--gc-sections,--build-id
+                      $<$<BOOL:${SEAR_CAN_UNPACK_RELOCATIONS}>:-Wl,-z,nopack-relative-relocs>)
+  target_link_libraries(${name} PRIVATE sear_preloaded_objects sear_preloaded_settings -Wl,--no-as-needed sear_empty_libc gcc)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} SKIP_BUILD_RPATH ON)
 endfunction()
 
 sear_preloaded_library(sear-runtime)

@@ -22,6 +22,8 @@ static const struct {
     [CALL_READ] = {SYS_read},
     [CALL_READ_AT] = {SYS_pread64},
     [CALL_CLOSE] = {SYS_close},
+    [CALL_COPY_DESCRIPTOR] = {SYS_fcntl, SECOND, {0, F_DUPFD}},
+    [CALL_KEEP_AT_EXEC] = {SYS_fcntl, SECOND | THIRD, {0, F_SETFD, 0}},
     [CALL_STAT] = {SYS_newfstatat},
     [CALL_ACCESS] = {SYS_faccessat},
     [CALL_GET_ATTRIBUTE] = {SYS_getxattr},

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,20 +11,6 @@
 
 /* The kernel reads no more of a script's first line, and follows no more scripts. */
 enum { PATH_ROOM = 256, MOST_SCRIPTS = 5 };
-
-static struct stat own_loader;
-
-void loadable_note_own_loader(void)
-{
-    const Elf64_Phdr *segments = (const void *)getauxval(AT_PHDR);
-    uint64_t bias = 0;
-    for (const Elf64_Phdr *segment = segments; segment < segments + getauxval(AT_PHNUM); segment++) {
-        if (segment->p_type == PT_PHDR)
-            bias = (uint64_t)segments - segment->p_vaddr;
-        if (segment->p_type == PT_INTERP)
-            CALL(CALL_STAT, AT_FDCWD, (long)(bias + segment->p_vaddr), (long)&own_loader);
-    }
-}
 
 static bool read_at(long fd, void *to, size_t size, uint64_t offset)
 {
@@ -51,47 +36,37 @@ static bool find_segment(long fd, const Elf64_Ehdr *header, uint32_t type, size_
     return false;
 }
 
-/* From 2.33 on, glibc's loader has the text "release version 2.NN" among its constants. Returns NN, or 0. */
-static int find_release(long fd, const Elf64_Phdr *segment)
+static bool has_text(long fd, const Elf64_Phdr *segment, const char *text)
 {
-    static const char text[] = "release version 2.";
-    enum { WHOLE = sizeof text + 1 };
     char bytes[1024];
-    for (uint64_t at = 0; at < segment->p_filesz; at += sizeof bytes - WHOLE) {
+    for (uint64_t at = 0; at < segment->p_filesz; at += sizeof bytes - strlen(text)) {
         long size = CALL(CALL_READ_AT, fd, (long)bytes, sizeof bytes, (long)(segment->p_offset + at));
-        const char *found = size > 2 ? memmem(bytes, (size_t)size - 2, text, sizeof text - 1) : NULL;
-        if (found)
-            return (found[sizeof text - 1] - '0') * 10 + found[sizeof text] - '0';
-    }
-    return 0;
-}
-
-/* Our libraries need the versions of symbols that they were built with. */
-static bool is_new_enough(long fd, const struct stat *status)
-{
-    if (status->st_dev == own_loader.st_dev && status->st_ino == own_loader.st_ino)
-        return true;
-    Elf64_Ehdr header;
-    Elf64_Phdr segment;
-    if (!read_at(fd, &header, sizeof header, 0))
-        return false;
-    for (size_t index = 0; find_segment(fd, &header, PT_LOAD, &index, &segment);)
-        if (!(segment.p_flags & PF_W) && find_release(fd, &segment) >= __GLIBC_MINOR__)
+        if (size > 0 && memmem(bytes, (size_t)size, text, strlen(text)))
             return true;
+    }
     return false;
 }
 
+static bool is_usual_loader(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 || strncmp(name, "ld-musl", strlen("ld-musl")) == 0;
+}
+
+/* One of another name is known by a name in its table of symbols, which is in its first segment. */
 static enum load_obstacle check_loader(const char *path)
 {
-    if (strstr(path, "ld-musl"))
-        return OBSTACLE_MUSL;
     struct stat status;
-    long fd = open_regular(path, &status);
+    long fd = is_usual_loader(path) ? -1 : open_regular(path, &status);
     if (fd < 0)
         return OBSTACLE_NONE;
-    bool is_fit = is_new_enough(fd, &status);
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    bool is_known = read_at(fd, &header, sizeof header, 0) &&
+                    find_segment(fd, &header, PT_LOAD, &(size_t){0}, &segment) &&
+                    (has_text(fd, &segment, "GLIBC_PRIVATE") || has_text(fd, &segment, "__dls3"));
     CALL(CALL_CLOSE, fd);
-    return is_fit ? OBSTACLE_NONE : OBSTACLE_OLD_LOADER;
+    return is_known ? OBSTACLE_NONE : OBSTACLE_FOREIGN_LOADER;
 }
 
 /* Leaves the path of the loader, or of a script's interpreter, in `next`. */
@@ -140,10 +115,10 @@ enum load_obstacle loadable_check(const char *path)
         enum load_obstacle privileges = check_privileges(path, &status);
         if (fd < 0)
             return privileges;
-        bool is_script, is_loader = strstr(path, "/ld-linux");
+        bool is_script, is_loader = is_usual_loader(path);
         enum load_obstacle obstacle = read_program(fd, next, &is_script);
         if (obstacle == OBSTACLE_STATIC && is_loader)
-            obstacle = is_new_enough(fd, &status) ? OBSTACLE_NONE : OBSTACLE_OLD_LOADER;
+            obstacle = OBSTACLE_NONE;
         CALL(CALL_CLOSE, fd);
         if (!is_script && !obstacle && next[0])
             obstacle = check_loader(next);

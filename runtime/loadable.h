@@ -15,13 +15,9 @@ enum load_obstacle {
 
     /* The loader would complain, or refuse to start the program. */
     OBSTACLE_32_BITS,
-    OBSTACLE_MUSL,
-    OBSTACLE_OLD_LOADER,
+    OBSTACLE_FOREIGN_LOADER, /* neither glibc's nor musl's */
     FIRST_HARMFUL_OBSTACLE = OBSTACLE_32_BITS,
 };
-
-/* The loader that runs this code is fit. Call it while the root folder is still the one that we started in. */
-void loadable_note_own_loader(void);
 
 /* A script stands for its interpreter. */
 enum load_obstacle loadable_check(const char *path);

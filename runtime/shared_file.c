@@ -12,8 +12,7 @@ static size_t count_digits(const char *text)
     return strspn(text, "0123456789");
 }
 
-/* strtoul() goes by another name in newer versions of glibc, which other C libraries lack. */
-static uint64_t read_number(const char *text)
+uint64_t shared_file_read_number(const char *text)
 {
     uint64_t number = 0;
     for (size_t left = count_digits(text); left; left--)
@@ -28,7 +27,8 @@ bool shared_file_find(struct shared_file *file, const char *variable, uint64_t s
     const char *fd = pid && pid[count_digits(pid)] == ':' ? pid + count_digits(pid) + 1 : NULL;
     if (!fd || fd[count_digits(fd)] != ':' || count_digits(pid) > MOST_DIGITS || count_digits(fd) > MOST_DIGITS)
         return false;
-    *file = (struct shared_file){(int)read_number(fd), read_number(fd + count_digits(fd) + 1), size};
+    *file = (struct shared_file){(int)shared_file_read_number(fd), shared_file_read_number(fd + count_digits(fd) + 1),
+                                 size};
     char *end = mempcpy(stpcpy(file->path, "/proc/"), pid, count_digits(pid));
     memcpy(stpcpy(end, "/fd/"), fd, count_digits(fd));
     return true;

@@ -23,3 +23,6 @@ void *shared_file_map_header(const struct shared_file *file, size_t size, uint32
 
 /* A process in another pid namespace would report ids that mean something else to the recorder. */
 bool shared_file_shares_pids(const struct runtime_header *header);
+
+/* The digits at the start. strtoul() goes by another name in newer versions of glibc, which other C libraries lack. */
+uint64_t shared_file_read_number(const char *text);

@@ -1,4 +1,4 @@
-/* The allocator that the program would have used without us: glibc's, or one that is linked or preloaded. */
+/* The allocator that the program would have used without us: libc's, or one that is linked or preloaded. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,12 +17,11 @@
 
 #define ALLOCATOR_FIELD(result, name, ...) result (*name)(__VA_ARGS__);
 
-/* Null until allocator_find() has succeeded. */
+/* Null until allocator_find() has run. musl has no pvalloc(). */
 extern struct allocator {
     ALLOCATOR_FUNCTIONS(ALLOCATOR_FIELD)
 } allocator __attribute__((visibility("hidden")));
 
-/* False while the search itself allocates, which must then fail. dlsym() bears that. */
-bool allocator_find(void);
+void allocator_find(void);
 
-#define ALLOCATOR_HAS(name) (__builtin_expect(allocator.name != NULL, 1) || allocator_find())
+#define ALLOCATOR_HAS(name) (__builtin_expect(allocator.name != NULL, 1) || (allocator_find(), allocator.name))

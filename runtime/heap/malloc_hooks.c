@@ -16,7 +16,7 @@ EXPORTED void *malloc(size_t size)
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    return ALLOCATOR_HAS(calloc) ? tracing_allocated(allocator.calloc(count, size), count * size) : NULL;
+    return ALLOCATOR_HAS(calloc) ? tracing_allocated(UNTRACED(allocator.calloc(count, size)), count * size) : NULL;
 }
 
 EXPORTED void free(void *block)
@@ -31,7 +31,7 @@ EXPORTED void *realloc(void *block, size_t size)
     if (!ALLOCATOR_HAS(realloc))
         return NULL;
     bool was_recorded = tracing_freeing(block, HEAP_FREE_BY_REALLOC);
-    void *moved = allocator.realloc(block, size);
+    void *moved = UNTRACED(allocator.realloc(block, size));
     if (!moved && size && was_recorded)
         tracing_take_back_free(block);
     return tracing_allocated(moved, size);
@@ -39,17 +39,18 @@ EXPORTED void *realloc(void *block, size_t size)
 
 EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    return ALLOCATOR_HAS(memalign) ? tracing_allocated(allocator.memalign(alignment, size), size) : NULL;
+    return ALLOCATOR_HAS(memalign) ? tracing_allocated(UNTRACED(allocator.memalign(alignment, size)), size) : NULL;
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    return ALLOCATOR_HAS(aligned_alloc) ? tracing_allocated(allocator.aligned_alloc(alignment, size), size) : NULL;
+    return ALLOCATOR_HAS(aligned_alloc) ? tracing_allocated(UNTRACED(allocator.aligned_alloc(alignment, size)), size)
+                                        : NULL;
 }
 
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    int code = ALLOCATOR_HAS(posix_memalign) ? allocator.posix_memalign(block, alignment, size) : ENOMEM;
+    int code = ALLOCATOR_HAS(posix_memalign) ? UNTRACED(allocator.posix_memalign(block, alignment, size)) : ENOMEM;
     if (!code)
         tracing_allocated(*block, size);
     return code;
@@ -57,12 +58,12 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 
 EXPORTED void *valloc(size_t size)
 {
-    return ALLOCATOR_HAS(valloc) ? tracing_allocated(allocator.valloc(size), size) : NULL;
+    return ALLOCATOR_HAS(valloc) ? tracing_allocated(UNTRACED(allocator.valloc(size)), size) : NULL;
 }
 
 EXPORTED void *pvalloc(size_t size)
 {
-    return ALLOCATOR_HAS(pvalloc) ? tracing_allocated(allocator.pvalloc(size), size) : NULL;
+    return ALLOCATOR_HAS(pvalloc) ? tracing_allocated(UNTRACED(allocator.pvalloc(size)), size) : NULL;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

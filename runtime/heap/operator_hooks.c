@@ -3,6 +3,7 @@
  * Where all are the standard library's or the allocator's, ours call the allocator directly. If the program has
  * replaced any, the others must keep forwarding to that one. Ours then only pass the call on, and we see what reaches
  * malloc(). */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,42 +35,30 @@ static const char *const names[] = {OPERATORS(AS_NAME)};
 static operator_function *next_operators[OPERATOR_COUNT];
 static enum { UNDECIDED, DIRECT, PASSING_ON } mode;
 
-static Dl_info object_of(const void *function)
+static bool is_replaced(enum operator_id id, struct loaded_symbol next)
 {
-    Dl_info object = {.dli_fname = ""};
-    dladdr(function, &object);
-    return object;
-}
-
-static bool is_replaced(enum operator_id id)
-{
-    if (object_of(dlsym(RTLD_DEFAULT, names[id])).dli_fbase != object_of(names).dli_fbase)
+    if (!symbols_is_own(symbols_find(names[id])))
         return true;
-    Dl_info next = object_of(next_operators[id]);
-    return next_operators[id] && next.dli_fbase != object_of(allocator.malloc).dli_fbase &&
-           !strstr(next.dli_fname, "libstdc++") && !strstr(next.dli_fname, "libc++");
+    return next.object && next.object != symbols_find_next("malloc").object &&
+           !strstr(next.object->l_name, "libstdc++") && !strstr(next.object->l_name, "libc++");
 }
 
 /* A program with a malloc() of its own counts too, since the standard library's new would call that. */
 static __attribute__((noinline)) bool decide(void)
 {
     if (__atomic_load_n(&mode, __ATOMIC_ACQUIRE) == UNDECIDED) {
-        struct tracing_thread saved = tracing_thread;
-        tracing_thread.is_inside = true;
-        bool passes_on =
-            !ALLOCATOR_HAS(pvalloc) || object_of(dlsym(RTLD_DEFAULT, "malloc")).dli_fbase != object_of(names).dli_fbase;
+        bool passes_on = !ALLOCATOR_HAS(memalign) || !symbols_is_own(symbols_find("malloc"));
         for (enum operator_id id = 0; id < OPERATOR_COUNT; id++) {
-            next_operators[id] = dlsym(RTLD_NEXT, names[id]);
-            passes_on |= is_replaced(id);
+            struct loaded_symbol next = symbols_find_next(names[id]);
+            next_operators[id] = (operator_function *)next.address;
+            passes_on |= is_replaced(id, next);
         }
-        dlerror();
-        tracing_thread = saved;
         __atomic_store_n(&mode, passes_on ? PASSING_ON : DIRECT, __ATOMIC_RELEASE);
     }
     return mode == DIRECT;
 }
 
-/* Later, it could clear an error that the program is about to ask dlerror() for. */
+/* Later, it would take a lock, and find the operators of libraries that are not for all to use. */
 __attribute__((constructor)) static void decide_early(void)
 {
     decide();
@@ -80,11 +69,14 @@ static inline bool is_direct(void)
     return LIKELY(__atomic_load_n(&mode, __ATOMIC_ACQUIRE) == DIRECT) || decide();
 }
 
-/* A C program may load a standard library that the search from here does not reach. */
+/* A C program may load a standard library later. Before glibc 2.34, one without libdl lacks these two. */
+#pragma weak dlopen
+#pragma weak dlsym
+
 static __attribute__((noinline)) operator_function *next_operator(enum operator_id id)
 {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1"};
-    for (size_t i = 0; !next_operators[id] && i < ARRAY_COUNT(libraries); i++) {
+    for (size_t i = 0; dlopen && !next_operators[id] && i < ARRAY_COUNT(libraries); i++) {
         void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
         if (library)
             next_operators[id] = dlsym(library, names[id]);
@@ -122,7 +114,7 @@ static void *pass_on_delete(enum operator_id id, uintptr_t block, uintptr_t seco
     }
 
 #define DEFINE_NEW(name) DEFINE_ANY_NEW(name, allocator.malloc(size))
-#define DEFINE_ALIGNED_NEW(name) DEFINE_ANY_NEW(name, allocator.memalign(second, size))
+#define DEFINE_ALIGNED_NEW(name) DEFINE_ANY_NEW(name, UNTRACED(allocator.memalign(second, size)))
 
 #define DEFINE_DELETE(name)                                                                                            \
     EXPORTED void name(void *block, uintptr_t second, uintptr_t third);                                                \

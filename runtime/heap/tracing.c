@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "runtime/preload/libc.h"
 
 __thread struct tracing_thread tracing_thread;
 struct tracing tracing;
@@ -87,7 +88,7 @@ static int64_t sample(const void *block, size_t size, const struct heap_caller *
 {
     /* The loader allocates before libc has the environment. */
     if (UNLIKELY(!is_set_up) && !set_up())
-        return environ ? INT64_MAX : 0;
+        return __environ ? INT64_MAX : 0;
     uint64_t thread = recorded_thread();
     if (!thread)
         return INT64_MAX;
@@ -96,7 +97,8 @@ static int64_t sample(const void *block, size_t size, const struct heap_caller *
         if (left >= 0)
             return left;
     }
-    if (block && runtime_state_of(&heap_view.pool->header) == RUNTIME_RECORDING && !is_dropped()) {
+    if (block && !libc_allocates_for_us && runtime_state_of(&heap_view.pool->header) == RUNTIME_RECORDING &&
+        !is_dropped()) {
         note_sampled(block);
         stacks_write_allocation(thread, caller, (uint64_t)block, size);
     }

@@ -28,6 +28,17 @@ void tracing_take_back_free(const void *block);
 
 #pragma GCC visibility pop
 
+/* The value of an expression whose allocations are not recorded. musl's calloc() and memalign() call our malloc() and
+ * aligned_alloc(), and the block would count twice. */
+#define UNTRACED(expression)                                                                                           \
+    ({                                                                                                                 \
+        int64_t bytes_left = tracing_thread.bytes_to_sample;                                                           \
+        tracing_thread.bytes_to_sample = INT64_MAX;                                                                    \
+        __typeof__(expression) untraced = (expression);                                                                \
+        tracing_thread.bytes_to_sample = bytes_left;                                                                   \
+        untraced;                                                                                                      \
+    })
+
 /* These two must be inlined into the function that the program called. */
 static inline __attribute__((always_inline)) void *tracing_allocated(void *block, size_t size)
 {

@@ -15,6 +15,7 @@
 #include "runtime/loadable.h"
 #include "runtime/preload/interpose.h"
 #include "runtime/preload/libraries.h"
+#include "runtime/preload/own_descriptor.h"
 #include "runtime/preload/process.h"
 #include "runtime/preload/sandbox.h"
 #include "runtime/timer/signals.h"
@@ -91,17 +92,20 @@ static char *find_own_library(char *list)
     return NULL;
 }
 
-/* The library may be out of reach of a process that has changed its user or its root folder. */
+/* The library may be out of reach of a process that has changed its user or its root folder. A program that does not
+ * load it cannot look after its descriptor, for the sake of its own children. */
 static bool would_be_harmed(const char *program)
 {
-    long access = CALL(CALL_ACCESS, AT_FDCWD, (long)libraries_own_path, R_OK);
-    bool is_out_of_reach = access != 0 && calls_are_allowed(CALL_BIT(CALL_ACCESS));
+    bool has_descriptor = own_descriptor >= 0;
+    bool is_out_of_reach =
+        (has_descriptor && !own_descriptor_keep()) ||
+        (CALL(CALL_ACCESS, AT_FDCWD, (long)libraries_own_path, R_OK) != 0 && calls_are_allowed(CALL_BIT(CALL_ACCESS)));
     enum load_obstacle obstacle = loadable_check(program);
     if (is_out_of_reach || obstacle != OBSTACLE_NONE)
         process_omit(OMITTED_PROGRAM);
     else if (!calls_are_allowed(CALL_BIT(CALL_STAT) | CALL_BIT(CALL_MAP_SHARED)))
         process_omit(OMITTED_SANDBOX);
-    return is_out_of_reach || obstacle >= FIRST_HARMFUL_OBSTACLE;
+    return is_out_of_reach || obstacle >= FIRST_HARMFUL_OBSTACLE || (has_descriptor && obstacle != OBSTACLE_NONE);
 }
 
 /* `room` has as many bytes as the entry. Returns NULL if it names no other library. */
@@ -182,7 +186,7 @@ static int run_list(struct exec_request request, const char *first, va_list list
     for (size_t i = 0; i < count; i++)
         arguments[i] = i ? va_arg(list, char *) : (char *)first;
     request.arguments = arguments;
-    request.environment = has_environment ? va_arg(list, char **) : environ;
+    request.environment = has_environment ? va_arg(list, char **) : __environ;
     return request.function == EXECVPE ? search_and_run(&request) : run(&request);
 }
 
@@ -204,7 +208,7 @@ EXPORTED int execve(const char *path, char *const *arguments, char *const *envir
 
 EXPORTED int execv(const char *path, char *const *arguments)
 {
-    return exec_program(path, arguments, environ);
+    return exec_program(path, arguments, __environ);
 }
 
 EXPORTED int execvpe(const char *name, char *const *arguments, char *const *environment)
@@ -214,7 +218,7 @@ EXPORTED int execvpe(const char *name, char *const *arguments, char *const *envi
 
 EXPORTED int execvp(const char *name, char *const *arguments)
 {
-    return search_and_run(&(struct exec_request){EXECVPE, name, arguments, environ});
+    return search_and_run(&(struct exec_request){EXECVPE, name, arguments, __environ});
 }
 
 EXPORTED int fexecve(int fd, char *const *arguments, char *const *environment)
@@ -226,6 +230,10 @@ EXPORTED execveat_function execveat;
 
 int execveat(int folder, const char *path, char *const *arguments, char *const *environment, int flags)
 {
+    if (!next_execveat()) {
+        errno = ENOSYS;
+        return -1;
+    }
     return run_by_descriptor(&(struct exec_request){EXECVEAT, path, arguments, environment, folder, flags});
 }
 

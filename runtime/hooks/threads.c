@@ -1,8 +1,10 @@
 /* Has each new thread pass through us on its way to its start function. */
+#include <errno.h>
 #include <pthread.h>
 #include <threads.h>
 
 #include "runtime/preload/interpose.h"
+#include "runtime/preload/libc.h"
 #include "runtime/preload/process.h"
 #include "runtime/preload/stack.h"
 #include "runtime/timer/signal_stack.h"
@@ -28,6 +30,8 @@ static struct thread_setup *prepare_thread(const pthread_attr_t *attributes, voi
     uint64_t parent = process_begin() ? process_thread() : 0;
     if (!parent)
         return NULL;
+    libc_find_threads();
+    timer_prepare_threads();
     struct stack_plan stack = stack_plan_from(attributes);
     stack_t memory = signal_stack_map(stack.size);
     if (!memory.ss_sp)
@@ -65,6 +69,8 @@ static int start_c11_thread(void *plan)
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
 {
+    if (!next_pthread_create())
+        return ENOSYS;
     struct thread_setup *setup = prepare_thread(attributes, (void *)start, argument);
     int code = next_pthread_create()(thread, attributes, setup ? start_posix_thread : start, setup ? setup : argument);
     if (code && setup)
@@ -74,6 +80,8 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
 {
+    if (!next_thrd_create())
+        return thrd_error;
     struct thread_setup *setup = prepare_thread(NULL, (void *)start, argument);
     int code = next_thrd_create()(thread, setup ? start_c11_thread : start, setup ? setup : argument);
     if (code != thrd_success && setup)

@@ -1,5 +1,6 @@
 #include "runtime/preload/libraries.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 

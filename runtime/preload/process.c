@@ -1,27 +1,22 @@
 #include "runtime/preload/process.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "runtime/identity.h"
-#include "runtime/loadable.h"
+#include "runtime/preload/libc.h"
 #include "runtime/preload/libraries.h"
+#include "runtime/preload/own_descriptor.h"
 #include "runtime/preload/sandbox.h"
 #include "runtime/preload/stack.h"
-
-/* musl's loader gives up on a library that needs a symbol which it lacks. Weak ones let us load there, and do nothing.
- * The first is what pthread_atfork() calls. */
-int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *library)
-    __attribute__((weak));
-#pragma weak dlvsym
+#include "runtime/preload/symbols.h"
 
 struct pool_view timer_view, heap_view;
 uint64_t *process_image;
 __thread struct process_thread process_thread_known;
 __thread int64_t process_stamp_ns;
-int (*process_read_clock)(clockid_t clock, struct timespec *time) = clock_gettime;
+int (*process_read_clock)(clockid_t clock, struct timespec *time);
 
 static uint32_t own_pid; /* 0 if the process is left out; a new child still has its parent's */
 
@@ -129,13 +124,18 @@ static uint64_t *map_image_word(void)
 static void connect_to_recorder(void)
 {
     sandbox_inherit();
-    loadable_note_own_loader();
     libraries_note_start();
+    own_descriptor_note();
+    libc_find_threads();
+    process_read_clock = (__typeof__(process_read_clock))symbols_find_in_libc("clock_gettime").address;
     timer_view = map_pool(TIMER_VARIABLE);
     heap_view = map_pool(HEAP_VARIABLE);
-    if (!__register_atfork)
+    /* glibc has had it since 2.17. With an older one we only pass calls on. */
+    if (!process_read_clock) {
         process_omit(OMITTED_PROGRAM);
-    if ((!timer_view.pool && !heap_view.pool) || !__register_atfork || !(process_image = map_image_word()))
+        timer_view = heap_view = (struct pool_view){0};
+    }
+    if ((!timer_view.pool && !heap_view.pool) || !(process_image = map_image_word()))
         return;
     stack_note_first_thread();
     begin_image(CALL(CALL_GET_PID, 0), shared_file_shares_pids(any_header()));
@@ -146,7 +146,7 @@ static void connect_to_recorder(void)
 bool process_begin(void)
 {
     static bool has_begun;
-    if (!has_begun && environ) {
+    if (!has_begun && __environ) {
         has_begun = true;
         connect_to_recorder();
     }
@@ -155,18 +155,15 @@ bool process_begin(void)
 
 void process_call_in_children(void (*handler)(void))
 {
-    if (process_begin() && __register_atfork)
-        __register_atfork(NULL, NULL, handler, NULL);
+    if (process_begin())
+        libc_call_at_fork(NULL, handler);
 }
 
-/* These take locks of libc's, which its allocations may hold; so process_begin() leaves them to the constructor. */
+/* This takes a lock of libc's, which its allocations may hold; so process_begin() leaves it to the constructor. */
 __attribute__((constructor)) static void begin_with_libc(void)
 {
     int saved_errno = errno;
-    if (process_begin() && __register_atfork && dlvsym) {
-        __register_atfork(before_fork, NULL, in_forked_child, NULL);
-        void *read_clock = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
-        process_read_clock = read_clock ? (__typeof__(process_read_clock))read_clock : process_read_clock;
-    }
+    if (process_begin())
+        libc_call_at_fork(before_fork, in_forked_child);
     errno = saved_errno;
 }

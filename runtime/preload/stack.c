@@ -8,6 +8,7 @@
 
 #include "runtime/calls.h"
 #include "runtime/preload/interpose.h"
+#include "runtime/preload/libc.h"
 
 enum {
     USUAL_LIMIT = 8 << 20,
@@ -64,12 +65,17 @@ struct stack_plan stack_plan_from(const pthread_attr_t *attributes)
     return (struct stack_plan){is_given ? (uint64_t)bottom : 0, size};
 }
 
-/* Thread-local variables, which can be large, need not be copied with each sample. */
+/* Thread-local variables, which can be large, need not be copied with each sample. glibc counts them in a stack's size.
+ * musl does not, and may keep them and the descriptor apart from a stack that the program brings. */
 void stack_note_new_thread(struct stack_plan plan)
 {
-    uint64_t descriptor = (uint64_t)pthread_self(), top = (uint64_t)__builtin_frame_address(0) + LIBC_FRAMES_SIZE;
-    stack_own = (struct stack_bounds){plan.bottom ? plan.bottom : descriptor + size_above_descriptor - plan.size,
-                                      top < descriptor ? top : descriptor, .is_divided = plan.bottom};
+    uint64_t descriptor = (uint64_t)pthread_self(), frame = (uint64_t)__builtin_frame_address(0);
+    uint64_t top = frame + LIBC_FRAMES_SIZE, end = libc_is_musl() ? top : descriptor + size_above_descriptor;
+    if (descriptor > frame && descriptor < top)
+        top = descriptor;
+    if (plan.bottom && plan.bottom + plan.size < top)
+        top = plan.bottom + plan.size;
+    stack_own = (struct stack_bounds){plan.bottom ? plan.bottom : end - plan.size, top, .is_divided = plan.bottom};
 }
 
 /* The arguments that makecontext() passes on stay where they are, as it is reached by a jump. */

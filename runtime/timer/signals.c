@@ -22,6 +22,7 @@ static __thread bool is_truly_blocked;
 
 INTERPOSES(sigaction)
 INTERPOSES(pthread_sigmask)
+INTERPOSES(sigprocmask)
 INTERPOSES(sigtimedwait)
 INTERPOSES(signalfd)
 INTERPOSES_AS(sigignore_function, sigignore)
@@ -283,11 +284,21 @@ EXPORTED int sigignore(int number)
     return 0;
 }
 
+/* Returns an errno. Before glibc 2.32, only a program with libpthread has the first of these. */
+static int pass_on_mask(bool is_by_pthread, int how, const sigset_t *set, sigset_t *earlier)
+{
+    if (is_by_pthread && next_pthread_sigmask())
+        return next_pthread_sigmask()(how, set, earlier);
+    int saved_errno = errno, code = next_sigprocmask()(how, set, earlier) == 0 ? 0 : errno;
+    errno = saved_errno;
+    return code;
+}
+
 /* Any unblocking takes ours along, which a jump out of a shielded handler may have left blocked. */
-EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
+static int replace_mask(bool is_by_pthread, int how, const sigset_t *set, sigset_t *earlier)
 {
     if (!our_handler)
-        return next_pthread_sigmask()(how, set, earlier);
+        return pass_on_mask(is_by_pthread, how, set, earlier);
     uint64_t named = set ? bits_of(set) : 0;
     bool is_named = named & RESERVED_BIT;
     sigset_t wanted, before;
@@ -297,7 +308,7 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
                              how == SIG_UNBLOCK ? is_named || !is_truly_blocked : is_named && is_truly_blocked);
     }
     sigemptyset(&before);
-    int code = next_pthread_sigmask()(how, set ? &wanted : NULL, &before);
+    int code = pass_on_mask(is_by_pthread, how, set ? &wanted : NULL, &before);
     if (code)
         return code;
     uint64_t mask = bits_of(&before);
@@ -314,9 +325,14 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
     return 0;
 }
 
+EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *earlier)
+{
+    return replace_mask(true, how, set, earlier);
+}
+
 EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *earlier)
 {
-    int code = pthread_sigmask(how, set, earlier);
+    int code = replace_mask(false, how, set, earlier);
     if (code)
         errno = code;
     return code ? -1 : 0;

@@ -33,7 +33,7 @@ static __thread struct {
 
 static int64_t period_ns;
 static pthread_key_t end_key; /* its destructor ends a thread, however it ends */
-static bool has_end_key;
+static int end_key_error = ENOSYS;
 
 static bool delete_timer(void)
 {
@@ -140,8 +140,16 @@ __attribute__((constructor)) static void end_with_process(void)
 
 static void end_with_thread(void)
 {
-    if (has_end_key)
+    if (!end_key_error)
         pthread_setspecific(end_key, (void *)1);
+}
+
+void timer_prepare_threads(void)
+{
+    if (end_key_error != ENOSYS || !timer_records_are_wanted())
+        return;
+    end_key_error = pthread_key_create(&end_key, end_thread);
+    end_with_thread();
 }
 
 void process_on_start(void)
@@ -149,19 +157,18 @@ void process_on_start(void)
     if (!timer_records_are_wanted())
         return;
     period_ns = timer_view.pool->timer_period_ns;
-    has_end_key = pthread_key_create(&end_key, end_thread) == 0;
     mappings_note_change();
     write_start(0);
     mappings_report();
     if (calls_are_allowed(CALLS_OF_A_TIMER))
         signals_reserve(take_tick);
-    end_with_thread();
+    timer_prepare_threads();
     create_timer();
 }
 
 void timer_begin_thread(uint64_t parent, stack_t memory)
 {
-    if (!timer_records_are_wanted() || !has_end_key) {
+    if (!timer_records_are_wanted() || end_key_error) {
         signal_stack_unmap(memory);
         return;
     }
@@ -244,7 +251,7 @@ bool timer_is_debugged(void)
 
 EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 {
-    int code = next_pthread_setname_np()(thread, name);
+    int code = next_pthread_setname_np() ? next_pthread_setname_np()(thread, name) : ENOSYS;
     if (!code)
         timer_rename_thread(thread, name);
     return code;

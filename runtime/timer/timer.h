@@ -8,6 +8,9 @@
 #include "runtime/calls.h"
 #include "runtime/preload/layout.h"
 
+/* Before a thread is started, whose functions libc may not have had until now. */
+void timer_prepare_threads(void);
+
 /* `parent` is a runtime_thread(). A new thread hands over memory from signal_stack_map(). */
 void timer_begin_thread(uint64_t parent, stack_t memory);
 

@@ -18,6 +18,12 @@ def musl_child():
     return program("child", compiler="musl-gcc")
 
 
+def foreign_child(sear):
+    """Its loader is a static program that prints LD_PRELOAD, and is neither glibc's nor musl's."""
+    shutil.copy(program("loader", "-static-pie", "-nostdlib", "-fno-stack-protector"), sear.folder / "loader")
+    return program("child", "-Wl,--dynamic-linker=./loader")
+
+
 def start(sear, way, child):
     """The command that starts a copy of the child, which the functions that search find on the path."""
     shutil.copy(child, sear.folder / "the-child")
@@ -26,8 +32,8 @@ def start(sear, way, child):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_musl_child_does_not_get_the_library(sear, way):
-    command, options = start(sear, way, musl_child())
+def test_a_child_with_a_foreign_loader_does_not_get_the_library(sear, way):
+    command, options = start(sear, way, foreign_child(sear))
     assert OMISSION in record_unharmed(sear, "timer and exact heap", *command, **options)
 
 
@@ -38,31 +44,31 @@ def test_any_other_child_is_followed(sear, way):
     assert_work_was_seen(sear, "timer and exact heap")
 
 
-def test_a_script_for_a_musl_interpreter_keeps_the_users_preload(sear, mode):
+def test_a_script_for_a_foreign_interpreter_keeps_the_users_preload(sear, mode):
     script = sear.folder / "script"
-    script.write_text(f"#!{musl_child()}\n")
+    script.write_text(f"#!{foreign_child(sear)}\n")
     script.chmod(0o755)
     empty = sear.folder / "empty.so"
     subprocess.run(["gcc", "-shared", "-nostdlib", "-xc", "/dev/null", "-o", empty], check=True)
     record_unharmed(sear, mode, "sh", "-c", f"LD_PRELOAD=${{LD_PRELOAD:+$LD_PRELOAD:}}{empty} ./script work")
 
 
-def test_a_musl_child_of_a_static_program_bears_the_library(sear, mode):
+def test_a_musl_child_of_a_static_program_is_followed(sear, mode):
     result = sear("record", *MODES[mode], "env", program("starter", "-static"), "execv", musl_child())
     assert "libsear-" in result.stdout and OMISSION in result.stderr
+    assert_work_was_seen(sear, mode)
 
 
-def test_a_child_with_an_older_loader_does_not_get_the_library(sear, mode):
-    loader = open("/lib64/ld-linux-x86-64.so.2", "rb").read()
-    at = loader.index(b"release version 2.") + len(b"release version 2.")
-    (sear.folder / "ld.so").write_bytes(loader[:at] + b"17" + loader[at + 2:])
-    (sear.folder / "ld.so").chmod(0o755)
-    child = program("child", "-Wl,--dynamic-linker=./ld.so")
-    assert OMISSION in record_unharmed(sear, mode, "env", child, "work")
-    assert "older C library" in sear("record", *MODES[mode], child, "work", status=125).stderr
+def test_a_command_with_a_foreign_loader_is_refused(sear, mode):
+    assert "C library that sear does not know" in sear("record", *MODES[mode], foreign_child(sear), status=125).stderr
 
-    (sear.folder / "ld.so").write_bytes(loader)
-    assert "libsear-" in sear("record", *MODES[mode], "env", child, "work").stdout
+
+@pytest.mark.parametrize("loader, compiler", [("/lib64/ld-linux-x86-64.so.2", "gcc"),
+                                              ("/lib/ld-musl-x86_64.so.1", "musl-gcc")])
+def test_a_loader_is_known_under_another_name(sear, loader, compiler):
+    shutil.copy(loader, sear.folder / "loader")
+    child = program("child", "-Wl,--dynamic-linker=./loader", compiler=compiler)
+    assert "libsear-" in sear("record", *MODES["timer"], "env", child, "work").stdout
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user")

@@ -36,8 +36,8 @@ bool pool_note_omissions(const struct pool *pool, struct profile *profile, const
         [OMITTED_NAMESPACE] = {"processes in another pid namespace, or without /proc"},
         [OMITTED_SANDBOX] = {"what would take a system call that the program's seccomp filter forbids"},
         [OMITTED_PROGRAM] =
-            {"programs that cannot load its library: static, setuid or 32-bit ones, those of musl or an "
-             "older glibc, or those that cannot read it"},
+            {"programs that cannot load its library: static, setuid or 32-bit ones, those of a glibc before 2.17, "
+             "or those that cannot reach it"},
         [OMITTED_RESOURCES] = {"threads for which there was no timer or memory", "Raise `ulimit -i` and `ulimit -v`."},
         [OMITTED_SIGNAL_STACK] = {"threads while their signal stack was too small for a signal", other_engine},
         [OMITTED_SIGNAL] = {"threads while they kept its signal, SIGRTMAX-3, pending", other_engine},

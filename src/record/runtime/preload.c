@@ -9,9 +9,11 @@
 #include "runtime/preload/layout.h"
 
 static const char *const obstacles[] = {
-    [OBSTACLE_SET_ID] = "is setuid or setgid",          [OBSTACLE_CAPABILITIES] = "has file capabilities",
-    [OBSTACLE_STATIC] = "is statically linked",         [OBSTACLE_32_BITS] = "is a 32-bit program",
-    [OBSTACLE_MUSL] = "is linked with musl, not glibc", [OBSTACLE_OLD_LOADER] = "has an older C library than sear's",
+    [OBSTACLE_SET_ID] = "is setuid or setgid",
+    [OBSTACLE_CAPABILITIES] = "has file capabilities",
+    [OBSTACLE_STATIC] = "is statically linked",
+    [OBSTACLE_32_BITS] = "is a 32-bit program",
+    [OBSTACLE_FOREIGN_LOADER] = "has a C library that sear does not know",
 };
 
 struct error *preload_check(const struct recording *recording, const char *purpose)
@@ -20,13 +22,12 @@ struct error *preload_check(const struct recording *recording, const char *purpo
         return error_advise(error_create(ERROR_UNSUPPORTED, "%s works only on a command that sear starts", purpose),
                             "Start the program under sear: sear -- COMMAND");
     AUTO_FREE char *path = launch_find_program(recording->options->command[0]);
-    loadable_note_own_loader();
     const char *obstacle = path ? obstacles[loadable_check(path)] : NULL;
     if (!obstacle)
         return NULL;
     return error_advise(
         error_create(ERROR_UNSUPPORTED, "%s cannot load its library into %s, which %s", purpose, path, obstacle),
-        "It needs an ordinary program that is dynamically linked with glibc.");
+        "It needs an ordinary program that is dynamically linked with glibc or musl.");
 }
 
 /* To the value that sear itself was given. */

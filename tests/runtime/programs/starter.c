@@ -22,7 +22,9 @@ int main(int count, char **arguments)
     IN_CASE(execlp, program, program, "work", NULL);
     IN_CASE(execle, program, program, "work", NULL, environ);
     IN_CASE(fexecve, open(program, O_RDONLY), list, environ);
+#if __GLIBC_MINOR__ >= 34
     IN_CASE(execveat, open(".", O_PATH), program, list, environ, 0);
+#endif
     IN_CASE(syscall, SYS_execve, program, list, environ);
     IN_CASE(posix_spawn, &child, program, NULL, NULL, list, environ);
     IN_CASE(posix_spawnp, &child, program, NULL, NULL, list, environ);
