@@ -28,8 +28,16 @@ get_target_property(sources sear SOURCES)
 get_target_property(folder sear SOURCE_DIR)
 list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
 add_executable(sear-static ${sources})
+foreach(source IN LISTS sources)
+  get_source_file_property(embedded ${source} TARGET_DIRECTORY sear OBJECT_DEPENDS)
+  if(embedded)
+    set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${embedded})
+  endif()
+endforeach()
 target_link_libraries(sear-static PRIVATE sear_cli)
-target_link_options(sear-static PRIVATE -static-pie -Wl,--gc-sections,-z,now,--build-id)
+# The linker warns of each function that would load the machine's libraries, such as dlopen() and getpwuid().
+target_link_options(sear-static PRIVATE -static-pie -Wl,--gc-sections,-z,now,--build-id
+                    $<$<BOOL:${SEAR_WERROR}>:-Wl,--fatal-warnings>)
 target_link_libraries(sear_base INTERFACE ${SEAR_CAPSTONE_ARCHIVE} ${SEAR_ELF_ARCHIVE} ${SEAR_ZLIB_ARCHIVE}
                                           ${SEAR_ZSTD_ARCHIVE})
 
@@ -40,6 +48,25 @@ list(FILTER cpus EXCLUDE REGEX "^(X86|AArch64)_")
 foreach(entry IN LISTS cpus)
   string(REPLACE _global_init _option option ${entry})
   target_link_options(sear-static PRIVATE -Wl,--defsym=${entry}=abort,--defsym=${option}=abort)
+endforeach()
+
+# The terminal needs neither the machine's locales nor its terminfo.
+set(locale ${PROJECT_SOURCE_DIR}/src/tui/portable_locale.c)
+set(terminfo ${PROJECT_SOURCE_DIR}/src/tui/portable.terminfo)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${locale} ${terminfo})
+file(STRINGS ${locale} replaced REGEX "^REPLACES")
+list(TRANSFORM replaced REPLACE "^[^,]*, ([a-z_]+),.*" "-Wl,--wrap=\\1,--undefined=__wrap_\\1")
+target_link_options(sear-static PRIVATE ${replaced})
+
+find_program(SEAR_TIC tic REQUIRED)
+foreach(colours 8 256)
+  string(REPLACE -8color "" name sear-ansi-${colours}color)
+  execute_process(COMMAND ${SEAR_TIC} -I -r -0 -Q1 -e ${name} ${terminfo} OUTPUT_VARIABLE entry)
+  if(NOT entry MATCHES "hex:[0-9A-F]+")
+    message(FATAL_ERROR "tic cannot compile ${terminfo}")
+  endif()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.hex CONTENT ${CMAKE_MATCH_0})
+  sear_embed(sear-static embedded_terminfo_${colours} ${PROJECT_BINARY_DIR}/${name}.hex)
 endforeach()
 
 foreach(name runtime heap)

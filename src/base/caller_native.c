@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
@@ -23,21 +24,54 @@ static bool read_id(const char *variable, uint32_t *id)
     return true;
 }
 
-static void find_caller(void)
+static void note_account(const struct passwd *account)
 {
-    if (geteuid() != 0 || !read_id("SUDO_GID", &caller.gid) || !read_id("SUDO_UID", &caller.uid) || !caller.uid)
+    caller.name = memory_copy_string(account->pw_name);
+    caller.home = memory_copy_string(account->pw_dir);
+}
+
+#ifdef SEAR_PORTABLE
+/* A static program would load the machine's name services, and crash in those of another glibc. So it knows only the
+ * accounts in /etc. */
+static void find_account(void)
+{
+    FILE *file = fopen("/etc/passwd", "re");
+    for (const struct passwd *account; file && !caller.name && (account = fgetpwent(file));)
+        if (account->pw_uid == caller.uid)
+            note_account(account);
+    if (file)
+        fclose(file);
+    if (!caller.name)
         return;
+    vector_push(&caller.groups, caller.gid);
+    file = fopen("/etc/group", "re");
+    for (const struct group *group; file && (group = fgetgrent(file));)
+        for (char *const *member = group->gr_mem; *member; member++)
+            if (strcmp(*member, caller.name) == 0)
+                vector_push(&caller.groups, group->gr_gid);
+    if (file)
+        fclose(file);
+}
+#else
+static void find_account(void)
+{
     struct passwd storage, *account;
     char text[4096];
     if (getpwuid_r(caller.uid, &storage, text, sizeof text, &account) != 0 || !account)
         return;
-    caller.name = memory_copy_string(account->pw_name);
-    caller.home = memory_copy_string(account->pw_dir);
+    note_account(account);
     int count = 1;
     do
         vector_resize(&caller.groups, (size_t)count);
     while (getgrouplist(caller.name, caller.gid, caller.groups.items, &count) < 0 &&
            (size_t)count > caller.groups.count);
+}
+#endif
+
+static void find_caller(void)
+{
+    if (geteuid() == 0 && read_id("SUDO_GID", &caller.gid) && read_id("SUDO_UID", &caller.uid) && caller.uid)
+        find_account();
 }
 
 const struct caller *sudo_caller(void)

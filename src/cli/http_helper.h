@@ -3,6 +3,8 @@
 
 #include "options/command.h"
 
+bool http_helper_exists(void);
+
 /* Replaces this process with the helper. `arguments` ends with NULL. Descriptors without FD_CLOEXEC carry over.
  * Returns only on failure. */
 struct error *http_helper_exec(const char *service, const char *const *arguments) MUST_CHECK;

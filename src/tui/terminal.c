@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/environment.h"
 #include "tui/ink.h"
 
 enum { ESCAPE_DELAY_MS = 40 };
@@ -36,14 +37,46 @@ static int open_input(void)
     return isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open("/dev/tty", O_RDONLY | O_CLOEXEC);
 }
 
+/* Has ncurses read the terminal's description, in the way that `read` does it. */
+static bool read_description(bool (*read)(const char *name))
+{
+    if (read(NULL))
+        return true;
+#ifdef SEAR_PORTABLE
+    /* The machine may have none. ncurses takes a compiled one from TERMINFO, which a command must not inherit. */
+    extern const char embedded_terminfo_8[], embedded_terminfo_256[];
+    const char *name = environment_get("TERM");
+    if (!name || strcmp(name, "dumb") == 0 || strcmp(name, "unknown") == 0)
+        return false;
+    bool has_256 = strstr(name, "256") || environment_get("COLORTERM");
+    AUTO_FREE char *earlier = getenv("TERMINFO") ? memory_copy_string(getenv("TERMINFO")) : NULL;
+    setenv("TERMINFO", has_256 ? embedded_terminfo_256 : embedded_terminfo_8, true);
+    bool is_read = read(has_256 ? "sear-ansi-256color" : "sear-ansi");
+    earlier ? setenv("TERMINFO", earlier, true) : unsetenv("TERMINFO");
+    return is_read;
+#else
+    return false;
+#endif
+}
+
+static bool set_up_terminal(const char *name)
+{
+    return setupterm(name, STDOUT_FILENO, &(int){0}) == OK;
+}
+
+static bool set_up_screen(const char *name)
+{
+    return (tty.screen = newterm(name, stdout, tty.input));
+}
+
 bool terminal_is_usable(void)
 {
-    int status, input = isatty(STDOUT_FILENO) ? open_input() : -1;
+    int input = isatty(STDOUT_FILENO) ? open_input() : -1;
     if (input < 0)
         return false;
     pid_t foreground = tcgetpgrp(input);
     close(input);
-    if ((foreground > 0 && foreground != getpgrp()) || setupterm(NULL, STDOUT_FILENO, &status) != OK)
+    if ((foreground > 0 && foreground != getpgrp()) || !read_description(set_up_terminal))
         return false;
     bool can_move = tigetstr("cup") != NULL;
     del_curterm(cur_term);
@@ -124,8 +157,7 @@ struct error *terminal_open(bool color)
     for (size_t i = 0; i < ARRAY_COUNT(fatal_signals); i++)
         sigaction(fatal_signals[i], NULL, &tty.earlier[fatal_signals[i]]);
     sigaction(SIGWINCH, &(struct sigaction){.sa_handler = note_resize, .sa_flags = SA_RESTART}, NULL);
-    tty.screen = newterm(NULL, stdout, tty.input);
-    if (!tty.screen) {
+    if (!read_description(set_up_screen)) {
         fclose(tty.input);
         return error_advise(error_create(ERROR_FAILED, "cannot draw on this terminal"), "Set TERM, or use --stdio.");
     }

@@ -104,7 +104,19 @@ def test_errors_come_before_serving(sear, arguments, status, message):
 
 def test_says_when_the_helper_is_missing(tmp_path):
     alone = Sear(tmp_path, shutil.copy(SEAR, tmp_path))
-    assert "sear-http" in alone("view", "stacks.txt", status=1).stderr
+    for option in (["--listen", "0"], ["--follow"]):
+        assert "sear-http" in alone("view", *option, "stacks.txt", status=1).stderr
+    result = alone("view", "stacks.txt")
+    assert "sear-http" in result.stderr and result.stdout == "stacks.txt.view.html\n"
+    alone("convert", "stacks.txt", "-o", "converted.html")
+    assert (tmp_path / "stacks.txt.view.html").read_bytes() == (tmp_path / "converted.html").read_bytes()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_helper_is_not_run(tmp_path):
+    alone = Sear(tmp_path, shutil.copy(SEAR, tmp_path))
+    os.chown(shutil.copy("/bin/true", tmp_path / "sear-http"), 65534, 65534)
+    assert "another user's" in alone("view", "--listen", "0", "stacks.txt", status=1).stderr
 
 
 @pytest.fixture

@@ -27,10 +27,10 @@ class Terminal:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *map(str, arguments)]
         return subprocess.run(command, check=True, capture_output=True, text=True, cwd=self.folder, timeout=60).stdout
 
-    def start(self, *arguments, size=(80, 24), before="", **variables):
+    def start(self, *arguments, size=(80, 24), before="", program=SEAR, **variables):
         """`before` is shell text, such as a command and a pipe."""
         environment = {"LC_ALL": "C.UTF-8", "TERM": "screen-256color", "NO_COLOR": "", **variables}
-        command = shlex.join(["env", *(f"{name}={value}" for name, value in environment.items()), str(SEAR),
+        command = shlex.join(["env", *(f"{name}={value}" for name, value in environment.items()), str(program),
                               *map(str, arguments)])
         (self.folder / "script").write_text(SCRIPT.format(before=before, command=command))
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "-c", self.folder, "sh", "script")

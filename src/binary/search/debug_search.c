@@ -1,7 +1,6 @@
 #include "binary/search/debug_search.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
@@ -15,6 +14,7 @@
 #include "base/environment.h"
 #include "base/file.h"
 #include "binary/elf/decompress.h"
+#include "binary/search/debuginfod.h"
 
 static int open_below(int root_fd, const char *path, int flags)
 {
@@ -182,41 +182,6 @@ static void candidates_try_user_folders(struct debug_candidates *candidates, con
     if (candidates->build_id[0])
         vector_for_each (folder, folders)
             try_every_file(candidates, *folder);
-}
-
-/* Loaded on demand: it brings in libcurl and a TLS stack, which would slow every start of sear. */
-#define DEBUGINFOD_LIBRARY "libdebuginfod.so.1"
-
-/* Asks the servers of DEBUGINFOD_URLS, through libdebuginfod and its cache. */
-static struct error *debuginfod_fetch(const char *build_id, struct elf_image **image)
-{
-    const char *servers = environment_get("DEBUGINFOD_URLS");
-    if (!servers)
-        return error_advise(error_create(ERROR_FAILED, "cannot ask debuginfod: DEBUGINFOD_URLS names no server"),
-                            "Set it to the URL of your distribution's server, or of your own.");
-
-    void *library = dlopen(DEBUGINFOD_LIBRARY, RTLD_NOW | RTLD_NODELETE);
-    void *(*begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
-    int (*find)(void *, const char *, int, char **) = library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
-    void (*end)(void *) = library ? dlsym(library, "debuginfod_end") : NULL;
-    void *client = begin && find && end ? begin() : NULL;
-    if (!client)
-        return error_advise(error_create(ERROR_UNSUPPORTED, "cannot ask debuginfod: cannot load " DEBUGINFOD_LIBRARY),
-                            "On Debian and Ubuntu: apt-get install libdebuginfod1");
-
-    /* A length of 0 says that the ID is in hex. */
-    char *path = NULL;
-    CLEANUP(fd_close) int fd = find(client, build_id, 0, &path);
-    end(client);
-    struct error *error = NULL;
-    if (fd >= 0)
-        error = elf_image_open_fd(fd, path, image);
-    else if (fd == -ENOENT)
-        error = error_create(ERROR_FAILED, "debuginfod has nothing for build ID %s", build_id);
-    else
-        error = error_from_system(-fd, "cannot ask debuginfod at %s", servers);
-    free(path);
-    return error;
 }
 
 static void candidates_try_debuginfod(struct debug_candidates *candidates)

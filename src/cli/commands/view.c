@@ -1,10 +1,13 @@
-/* sear view: writes the page, and has sear-http serve it. */
+/* sear view: writes the page, and has sear-http serve it. Without that helper, the page becomes a file. */
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "cli/http_helper.h"
 #include "cli/selection_options.h"
+#include "console/console.h"
+#include "console/web_browser.h"
 #include "formats/export/html_export.h"
 #include "options/command.h"
 #include "options/input_options.h"
@@ -53,6 +56,24 @@ static struct error *make_page(const struct invocation *invocation, struct buffe
     return html_export_selected(profile, query, invocation->operands, page);
 }
 
+/* In the current folder, under a name that no recording's own page has. */
+static struct error *open_as_file(const struct invocation *invocation, struct slice page)
+{
+    const struct view_settings *settings = invocation->settings;
+    const char *first = invocation->operand_count ? invocation->operands[0] : DEFAULT_PROFILE_PATH;
+    struct slice stem = slice_from_string(strcmp(first, "-") == 0 ? DEFAULT_PROFILE_PATH : basename(first));
+    if (slice_ends_with(stem, ".sear"))
+        stem.size -= strlen(".sear");
+    AUTO_FREE char *path = string_printf("%.*s.view.html", SLICE_ARGUMENTS(stem));
+    TRY(file_write(path, page));
+    console_warn("there is no sear-http to serve the page, so it is a file");
+    AUTO_FREE char *line = string_printf("%s\n", path);
+    TRY(console_write(STDOUT_FILENO, slice_from_string(line)));
+    if (!settings->no_open && web_browser_can_open())
+        console_warn_error(web_browser_open(path));
+    return NULL;
+}
+
 static struct error *run(struct invocation *invocation)
 {
     const struct view_settings *settings = invocation->settings;
@@ -63,12 +84,15 @@ static struct error *run(struct invocation *invocation)
         return error_from_system(errno, "cannot keep the page in memory");
     CLEANUP(buffer_deinit) struct buffer page = {0};
     TRY(make_page(invocation, &page));
+    if (!settings->follow && !settings->listen && !http_helper_exists())
+        return open_as_file(invocation, buffer_slice(&page));
     int code = fd_write_all(fd, page.data, page.size);
     if (code)
         return error_from_system(code, "cannot keep the page in memory");
 
     AUTO_FREE char *fd_text = string_printf("%d", fd);
-    const char *arguments[10] = {"--page-fd", fd_text, "--listen", settings->listen}, **next = arguments + 4;
+    const char *arguments[10] = {"--page-fd", fd_text, "--listen", settings->listen ?: "127.0.0.1"},
+               **next = arguments + 4;
     if (settings->no_open)
         *next++ = "--no-open";
     if (settings->until_eof)
@@ -96,6 +120,5 @@ const struct command view_command = {
                                             {"Input", input_options, FIELD(input)},
                                             {0}},
     .settings_size = sizeof(struct view_settings),
-    .defaults = &(const struct view_settings){.listen = "127.0.0.1"},
     .run = run,
 };

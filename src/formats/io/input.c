@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -19,6 +18,7 @@
 #include "base/progress.h"
 #include "formats/io/limits.h"
 #include "formats/text/scan.h"
+#include "render/text/text.h"
 
 enum { BLOCK_BYTES = 128 << 10, PIPE_BYTES = 1 << 20, LONGEST_CHARACTER = 4, DECODER_DETECT_BYTES = 16 };
 
@@ -96,27 +96,31 @@ static void zstd_release(void *context)
     ZSTD_freeDCtx(context);
 }
 
-#define NO_CONVERTER ((iconv_t)-1)
-
-static struct error *utf16_step(struct decoder *decoder, struct slice *from, char *out, size_t *size)
+static int32_t utf16_unit(const char *bytes, bool is_little_endian)
 {
-    iconv_t converter = decoder->state;
-    char *source = (char *)from->data;
-    size_t room = *size;
-    *size = 0;
-    if (converter == NO_CONVERTER)
-        return error_create(ERROR_UNSUPPORTED, "this system's iconv cannot read it");
-    char *target = out;
-    bool invalid = iconv(converter, &source, &from->size, &target, &room) == (size_t)-1 && errno == EILSEQ;
-    from->data = source;
-    *size = (size_t)(target - out);
-    return invalid ? error_create(ERROR_BAD_INPUT, "half a surrogate pair") : NULL;
+    return (uint8_t)bytes[is_little_endian] << 8 | (uint8_t)bytes[!is_little_endian];
 }
 
-static void utf16_release(void *converter)
+/* iconv() would load code from the machine, which the portable file cannot. */
+static struct error *utf16_step(struct decoder *decoder, struct slice *from, char *out, size_t *size)
 {
-    if (converter != NO_CONVERTER)
-        iconv_close(converter);
+    enum { FIRST_HALF = 0xd800, SECOND_HALF = 0xdc00, HALF_MASK = 0xfc00 };
+    const bool is_little_endian = *(const bool *)decoder->state;
+    size_t room = *size;
+    for (*size = 0; from->size >= 2 && room - *size >= TEXT_LONGEST_CHARACTER;) {
+        int32_t character = utf16_unit(from->data, is_little_endian);
+        bool is_pair = (character & HALF_MASK) == FIRST_HALF;
+        if (is_pair && from->size < 4)
+            break;
+        int32_t last = is_pair ? utf16_unit(from->data + 2, is_little_endian) : character;
+        if (is_pair != ((last & HALF_MASK) == SECOND_HALF))
+            return error_create(ERROR_BAD_INPUT, "half a surrogate pair");
+        if (is_pair)
+            character = 0x10000 + ((character - FIRST_HALF) << 10) + last - SECOND_HALF;
+        *size += text_put_character(character, out + *size);
+        *from = slice_skip(*from, is_pair ? 4 : 2);
+    }
+    return NULL;
 }
 
 /* Whether it begins with ASCII text in UTF-16, whose low byte comes at `low` in each pair. */
@@ -148,8 +152,8 @@ static bool decoder_init(struct decoder *decoder, struct slice start)
         if (decoder->state)
             ZSTD_DCtx_setParameter(decoder->state, ZSTD_d_windowLogMax, LIMIT_ZSTD_WINDOW_BITS);
     } else if (is_little_endian || slice_starts_with(start, "\xfe\xff") || is_wide_ascii(start, 1)) {
-        *decoder = (struct decoder){"UTF-16", true, utf16_step, utf16_release,
-                                    iconv_open("UTF-8", is_little_endian ? "UTF-16LE" : "UTF-16BE")};
+        *decoder = (struct decoder){"UTF-16", true, utf16_step, memory_free, memory_new(bool)};
+        *(bool *)decoder->state = is_little_endian;
     } else {
         return false;
     }

@@ -56,6 +56,15 @@ int32_t text_next_character(struct slice *text)
     return character;
 }
 
+size_t text_put_character(int32_t character, char *out)
+{
+    size_t size = 1U + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    for (size_t i = size - 1; i > 0; i--, character >>= 6)
+        out[i] = (char)(0x80 | (character & 0x3f));
+    out[0] = (char)(size > 1 ? 0xf00 >> size | character : character);
+    return size;
+}
+
 bool text_is_printable(int32_t character)
 {
     return !in_ranges(character, unprintable, ARRAY_COUNT(unprintable));

@@ -5,10 +5,13 @@
 #include "base/buffer.h"
 #include "views/model/style.h"
 
-enum { TEXT_INVALID = -1 };
+enum { TEXT_INVALID = -1, TEXT_LONGEST_CHARACTER = 4 };
 
 /* Takes one character from the start of `text`, which is not empty. A bad byte is taken alone, as TEXT_INVALID. */
 int32_t text_next_character(struct slice *text);
+
+/* Writes it as UTF-8, and returns the number of bytes. */
+size_t text_put_character(int32_t character, char *out);
 
 /* Whether a character may be shown as it is. */
 bool text_is_printable(int32_t character);
