@@ -1,9 +1,6 @@
 #!/bin/sh
-# Cross-builds what tests/arm runs. It is optimized less, and has no server, to be ready sooner.
+# Cross-builds what tests/arm runs: the portable file, and libsear.
 set -eu
 cd "$(dirname "$0")/.."
-folder=$(realpath -m "${BUILD:-build}/arm")
-scripts/fetch_arm_root.sh "$folder/debian"
-cmake -S . -B "$folder" -G Ninja --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$folder/debian/root" \
-    -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -DSEAR_WERROR=ON -DSEAR_WITH_SERVER=OFF
-cmake --build "$folder" --target sear libsear_static
+CMAKE_FLAGS="-DSEAR_WERROR=ON ${CMAKE_FLAGS:-}" scripts/portable.sh aarch64
+cmake --build "${BUILD:-build}/portable-aarch64/objects" --target libsear_static

@@ -1,12 +1,12 @@
-"""All tests here share one boot of Debian's arm64 kernel. `guest` runs the cross-built sear in it, and `sear` reads the
-results on the host."""
+"""All tests here share one boot of Debian's arm64 kernel. `guest` runs the cross-built portable file in it, and `sear`
+reads the results on the host."""
 
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from arm.cross import ARM_BUILD
+from arm.cross import ARM_BUILD, ARM_DEBIAN
 from support.harness import Sear
 from vm.guest import MODULES, Guest, Machine, Platform, unpack_kernel
 
@@ -18,12 +18,11 @@ BUILT_IN = {"virtio_ring", "virtio"}
 
 @pytest.fixture(scope="session")
 def machine():
-    debian = ARM_BUILD / "debian"
-    kernel = debian / "root" / "kernel"
+    kernel = ARM_DEBIAN / "root" / "kernel"
     if not (kernel / "vmlinuz").exists():
         kernel.mkdir(exist_ok=True)
-        unpack_kernel(debian / "kernel.deb", kernel, [name for name in MODULES if name not in BUILT_IN])
-    platform = Platform(EMULATOR, "console=ttyAMA0 script_port=ttyS0", kernel, debian / "root", ARM_BUILD)
+        unpack_kernel(ARM_DEBIAN / "kernel.deb", kernel, [name for name in MODULES if name not in BUILT_IN])
+    platform = Platform(EMULATOR, "console=ttyAMA0 script_port=ttyS0", kernel, ARM_DEBIAN / "root", ARM_BUILD)
     with tempfile.TemporaryDirectory(prefix="sear-arm-", dir="/var/tmp") as name:
         booted = Machine(Path(name), platform)
         yield booted

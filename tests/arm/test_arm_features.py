@@ -6,6 +6,7 @@ import json
 import pytest
 
 from arm.cross import ARM_BUILD, SIGNED, cross_compile
+from portable.parts import assert_parts_are_whole
 from support.harness import ROOT
 from support.preloading import assert_work_was_seen
 from support.recording import MS, time_under
@@ -42,8 +43,14 @@ def test_the_preloaded_library_does_no_harm(guest, sear, name, case):
     assert_work_was_seen(sear, "timer and heap")
 
 
+def test_a_musl_program_has_whole_stacks_under_the_timer_and_the_heap(guest, sear):
+    program = cross_compile(sear, "portable/programs/parts.c", compiler="musl")
+    guest(f"sear record --engine timer --heap=exact -F 49 --no-waits --no-source {program}")
+    assert_parts_are_whole(sear, True)
+
+
 def test_zones_keep_time(guest, sear):
-    library = ARM_BUILD / "libsear.a"
+    library = ARM_BUILD / "objects" / "libsear.a"
     version = hashlib.sha256(library.read_bytes()).hexdigest()
     program = cross_compile(sear, "zones/programs/zoned.c", f"-DLIBSEAR={version}", f"-I{ROOT}/include", library)
     guest(f"sear record --engine perf -F 49 {program} shapes")

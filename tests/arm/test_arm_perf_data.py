@@ -1,6 +1,6 @@
 """Recordings by perf itself, each read on the other kind of machine."""
 
-from arm.cross import ARM_BUILD, SIGNED, cross_compile
+from arm.cross import ARM_DEBIAN, SIGNED, cross_compile
 from formats.test_perf_data import CLOCK, DWARF, HEAVY, SPINS, build, ending_in, record
 from stacks.test_shapes import CALLED_BACK, CALLS, SCENARIOS
 from support.harness import parse_folded
@@ -42,7 +42,7 @@ def test_an_arm_stream_unwinds_with_a_copy_of_the_root(guest, sear):
     program = cross_compile(sear, "stacks/programs/shapes.c", SIGNED, "-DWORK_MS=400")
     # The kernel reads a build ID only from the page cache, which files on the shared folder bypass.
     guest(f"cp {program} /run; {PERF} {CYCLES} --buildid-mmap -o - /run/shapes libc > perf.data")
-    stacks = user_stacks(sear, "perf.data", "--debug-dir", ".", "--debug-dir", ARM_BUILD / "debian/root")
+    stacks = user_stacks(sear, "perf.data", "--debug-dir", ".", "--debug-dir", ARM_DEBIAN / "root")
     assert not false_calls(stacks, CALLS, CALLED_BACK)
     assert whole_time(stacks, "_start", "main", "run_libc", "compare")
 
