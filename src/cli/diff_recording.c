@@ -63,8 +63,8 @@ static _Noreturn void record_in_child(const struct diff_recording *recording, en
     struct record_options options = recording->record;
     options.output = "-";
     options.rate_hz = options.rate_hz ? options.rate_hz : DIFF_RATE_HZ;
-    struct recorder *recorder;
-    struct error *error = record_to_file(&options, &invocation, &recorder);
+    struct any_recorder recorder;
+    struct error *error = record_to_file(&options, &(struct remote_options){0}, &invocation, &recorder);
     record_end(recorder, error, &invocation);
     _exit(invocation.status);
 }

@@ -11,6 +11,7 @@
 #include "console/progress_line.h"
 #include "process/mpi_rank.h"
 #include "record/sources.h"
+#include "remote/host_recording.h"
 
 struct error *option_store_pids(UNUSED const struct option_spec *option, const char *value, void *field)
 {
@@ -86,7 +87,7 @@ const struct option_spec record_file_options[] = {
     {0},
 };
 
-static struct error *check_options(const struct record_options *options)
+static struct error *check_options(const struct record_options *options, const struct remote_options *remote)
 {
     if ((options->pids.count > 0) + options->whole_machine + (options->cgroup != NULL) > 1)
         return error_create(ERROR_USAGE, "-p, -a and --cgroup cannot be combined");
@@ -94,6 +95,9 @@ static struct error *check_options(const struct record_options *options)
         return error_advise(error_create(ERROR_USAGE, "nothing to record"), "Give a command, -p PID, --cgroup or -a.");
     if (options->listen && !options->live)
         return error_create(ERROR_USAGE, "--listen needs --live");
+    if (remote->debuginfod && !remote->host)
+        return error_advise(error_create(ERROR_USAGE, "--debuginfod needs --ssh"),
+                            "Name a profile afterwards: sear symbolize --debuginfod");
     if (options->live && options->output && strcmp(options->output, "-") == 0)
         return error_create(ERROR_USAGE, "--live follows a file, and so cannot be combined with -o -");
     if (options->keep_last_ns && options->heap)
@@ -102,25 +106,45 @@ static struct error *check_options(const struct record_options *options)
     return NULL;
 }
 
-struct error *record_begin(struct record_options *options, struct invocation *invocation, struct recorder **recorder)
+struct error *record_begin(struct record_options *options, const struct remote_options *remote,
+                           struct invocation *invocation, struct any_recorder *recorder)
 {
     options->command = invocation->operand_count ? invocation->operands : NULL;
-    *recorder = recorder_create(options);
-    TRY(check_options(options));
-    return recorder_start(*recorder);
+    if (relay_pipes())
+        _exit(host_record(options, relay_pipes()));
+    if (remote->host) {
+        struct remote_options order = *remote;
+        order.command = invocation->command->name;
+        order.arguments = invocation->arguments;
+        *recorder = (struct any_recorder){.remote = remote_recorder_create(options, order)};
+    } else {
+        *recorder = (struct any_recorder){.local = recorder_create(options)};
+    }
+    TRY(check_options(options, remote));
+    return any_recorder_start(*recorder);
 }
 
-void record_end(struct recorder *recorder, struct error *error, struct invocation *invocation)
+void record_end(struct any_recorder recorder, struct error *error, struct invocation *invocation)
 {
     if (error)
         console_print_error(error);
-    invocation->status = recorder_wait(recorder);
-    if (error && !recorder_command_failed_to_run(recorder)) {
+    struct error *loss = NULL;
+    if (recorder.remote)
+        loss = remote_recorder_wait(recorder.remote, &invocation->status);
+    else
+        invocation->status = recorder_wait(recorder.local);
+    if (loss)
+        console_print_error(loss);
+    bool keeps_status = recorder.remote && remote_recorder_was_interrupted(recorder.remote);
+    if (loss && !keeps_status) {
+        invocation->status = invocation->operand_count ? EXIT_OWN_ERROR : EXIT_FAILED;
+    } else if (error && !keeps_status && !any_recorder_command_failed_to_run(recorder)) {
         int own_status = error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
         invocation->status = invocation->operand_count ? EXIT_OWN_ERROR : own_status;
     }
     error_destroy(error);
-    recorder_destroy(recorder);
+    error_destroy(loss);
+    any_recorder_destroy(recorder);
 }
 
 /* For --live: `sear view --follow` beside the recording. Its address goes to stderr, since stdout is the target's. */
@@ -179,19 +203,23 @@ static void live_view_stop(struct live_view *view)
     TEMP_FAILURE_RETRY(waitpid(view->pid, NULL, 0));
 }
 
-struct error *record_to_file(struct record_options *options, struct invocation *invocation, struct recorder **recorder)
+struct error *record_to_file(struct record_options *options, const struct remote_options *remote,
+                             struct invocation *invocation, struct any_recorder *recorder)
 {
     /* Ranks that shared a name would replace each other's file. */
     if (!options->output)
         options->output = mpi_has_peers() ? "profile.%r.sear" : "profile.sear";
-    TRY(record_begin(options, invocation, recorder));
+    TRY(record_begin(options, remote, invocation, recorder));
     CLEANUP(live_view_stop) struct live_view view = {0};
     if (options->live)
-        console_warn_error(live_view_start(&view, recorder_output_path(*recorder), options));
+        console_warn_error(live_view_start(&view, any_recorder_output_path(*recorder), options));
     if (!options->command && !options->duration_ns && isatty(STDERR_FILENO))
         error_destroy(console_write(STDERR_FILENO, SLICE("sear: recording until Ctrl-C; the target will run on\n")));
+    /* A remote recorder writes the command's output meanwhile, and shows its own progress. */
+    if (recorder->remote)
+        return any_recorder_run(*recorder, NULL);
     progress_line_show();
-    struct error *error = recorder_run(*recorder, NULL);
+    struct error *error = any_recorder_run(*recorder, NULL);
     progress_line_hide();
     return error;
 }

@@ -192,12 +192,15 @@ static int compare_excerpts(const void *left, const void *right)
     return a->heat != b->heat ? COMPARE(b->heat, a->heat) : COMPARE(a->function, b->function);
 }
 
-/* NULL once too many are open. */
+/* NULL once too many are open, and for one that is embedded already. */
 static struct source_file *open_file(struct source_embedding *state, const struct excerpt *excerpt)
 {
     vector_for_each (file, &state->files)
         if (file->path == excerpt->file)
             return file;
+    vector_for_each (source, &state->profile->sources)
+        if (source->path == excerpt->file)
+            return NULL;
     const struct binary_finder *binaries = &state->options->binaries;
     struct module_binary binary;
     const char *path = profile_text(state->profile, excerpt->file);
@@ -285,4 +288,12 @@ void code_embed(struct profile *profile, const struct code_heat *heat, const str
     embed_machine_code(profile, locations, samples, options->binaries);
     if (options->source_access)
         embed_source(profile, locations, options);
+}
+
+void code_embed_source(struct profile *profile, const struct code_heat *heat,
+                       const struct code_embedding_options *options)
+{
+    AUTO_FREE struct location_heat *locations = memory_new_array(struct location_heat, profile->locations.count);
+    heat_by_location(profile, heat, locations);
+    embed_source(profile, locations, options);
 }

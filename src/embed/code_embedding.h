@@ -30,3 +30,7 @@ struct code_embedding_options {
 
 /* Cannot fail: code or source that cannot be read is left out. */
 void code_embed(struct profile *profile, const struct code_heat *heat, const struct code_embedding_options *options);
+
+/* The source alone, of files that the profile has nothing of. */
+void code_embed_source(struct profile *profile, const struct code_heat *heat,
+                       const struct code_embedding_options *options);

@@ -1,6 +1,7 @@
 #include "embed/code_loading.h"
 
 #include "binary/disasm/disassembly.h"
+#include "binary/symbols/name_profile.h"
 #include "embed/code_extraction.h"
 #include "embed/source_file.h"
 #include "profile/builder.h"
@@ -89,13 +90,15 @@ static struct error *open_binary(struct code_loader *loader, module_id id, struc
         return error_create(ERROR_UNSUPPORTED, "only the code of programs and libraries can be shown");
     const char *path = profile_text(profile, module->path);
     CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
-    TRY(error_advise(
-        debug_search_find_binary(&loader->options->search, path, profile_text(profile, module->build_id), &image),
-        "Put the binary that was recorded in a folder, and name that with --debug-dir."));
+    const struct debug_search *search = &loader->options->search;
+    TRY(error_advise(loader->options->only_sources
+                         ? module_find_by_build_id(profile, id, search, &image)
+                         : debug_search_find_binary(search, path, profile_text(profile, module->build_id), &image),
+                     "Put the binary that was recorded in a folder, and name that with --debug-dir."));
     if (!module->build_id && is_newer_than_run(profile, elf_image_facts(image)->modified_unix_ns))
         return error_create(ERROR_FAILED, "%s has changed since the recording", path);
     binary->image = elf_image_retain(image);
-    binary->symbolizer = symbolizer_create(image, &loader->options->search, OWN_ROOT);
+    binary->symbolizer = symbolizer_create(image, search, OWN_ROOT);
     return NULL;
 }
 
@@ -169,7 +172,10 @@ static struct error *read_source(struct code_loader *loader, string_id file)
     AUTO_FREE char *path = map_path(&loader->options->source_maps, profile_text(profile, file));
     CLEANUP(buffer_deinit) struct buffer content = {0};
     int64_t modified_unix_ns = 0;
-    struct error *error = source_file_read(&(struct source_access){0}, path, &content, &modified_unix_ns);
+    struct source_access access = {.only_paths = loader->options->only_sources};
+    struct error *error = source_file_read(&access, path, &content, &modified_unix_ns);
+    if (error && access.only_paths)
+        return error_wrap(error, "no source");
     if (error && !found)
         return error_advise(error_wrap(error, "no source"), "If it has moved, say where: --source-map OLD=NEW");
     uint64_t hash = hash_bytes(content.data, content.size);

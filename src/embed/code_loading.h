@@ -10,6 +10,9 @@ struct code_loading_options {
     struct debug_search search;
     string_vector source_maps; /* OLD=NEW: look for paths that start with OLD below NEW */
     int syntax;                /* enum assembly_syntax */
+
+    /* Set for a profile whose paths must not be followed: only these are read, and binaries are found by build ID. */
+    struct string_table *only_sources;
 };
 
 /* What could not be found, or has changed. */

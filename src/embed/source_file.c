@@ -39,8 +39,11 @@ struct source_access source_access_for_binary(const struct source_access *target
 {
     if ((target->is_foreign ? target->user : geteuid()) != 0 || owner == 0)
         return *target;
-    return (struct source_access){
-        .is_foreign = true, .user = owner, .group = group, .root_fd = target->is_foreign ? target->root_fd : OWN_ROOT};
+    return (struct source_access){.is_foreign = true,
+                                  .user = owner,
+                                  .group = group,
+                                  .root_fd = target->is_foreign ? target->root_fd : OWN_ROOT,
+                                  .only_paths = target->only_paths};
 }
 
 /* These calls change this thread alone; libc's setgroups() would change all. */
@@ -75,6 +78,8 @@ static int open_as_another_user(const struct source_access *access, const char *
 struct error *source_file_read(const struct source_access *access, const char *path, struct buffer *content,
                                int64_t *modified_unix_ns)
 {
+    if (access->only_paths && !string_table_find(access->only_paths, slice_from_string(path), &(string_id){0}))
+        return error_create(ERROR_FAILED, "will not read %s: no debug file on this machine names it", path);
     CLEANUP(fd_close)
     int fd = access->is_foreign && access->user != geteuid()
                  ? open_as_another_user(access, path)

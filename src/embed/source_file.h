@@ -5,15 +5,17 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/vector.h"
+#include "base/string_table.h"
 
 /* On whose behalf files are read. All zeros is this process itself. */
 struct source_access {
-    bool is_foreign; /* the rest is set */
+    bool is_foreign; /* the next four are set */
     uid_t user;
     gid_t group;
     VECTOR(gid_t) groups;
     int root_fd; /* the target's root folder, or -1 */
+
+    struct string_table *only_paths; /* where it is set, no other file is read */
 };
 
 /* Takes the credentials and the root folder of a process that is still running. If they cannot be read, those of an

@@ -3,6 +3,9 @@
 
 #include "profile/ids.h"
 
+/* The label of a run that was recorded through ssh: its host, as that takes it. */
+#define LABEL_SSH "ssh"
+
 enum run_ending { RUN_ENDING_UNKNOWN, RUN_EXITED, RUN_SIGNALLED, RUN_DETACHED, RUN_ENDING_COUNT };
 
 struct run {

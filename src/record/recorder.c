@@ -111,11 +111,10 @@ void recorder_destroy(struct recorder *recorder)
     memory_free(recorder);
 }
 
-static bool embeds_source(const struct recording *recording)
+bool recorder_embeds_source(const struct record_options *options)
 {
-    enum source_embedding choice = recording->options->source;
-    return choice == EMBED_SOURCE_ALWAYS ||
-           (choice == EMBED_SOURCE_IF_LAUNCHED && recording->target.kind == TARGET_COMMAND);
+    return options->source == EMBED_SOURCE_ALWAYS ||
+           (options->source == EMBED_SOURCE_IF_LAUNCHED && !record_options_attach(options));
 }
 
 static struct error *before_fork(void *context)
@@ -146,12 +145,12 @@ static struct error *prepare(struct recorder *recorder)
         TRY(launch_start(&recording->launch, options->command));
     }
 
-    uint32_t pid = target->pids.count ? target->pids.items[0] : (uint32_t)getpid();
+    uint32_t pid = recorder_target_pid(recorder);
     if (options->output)
         TRY(record_output_open(&recorder->output, options->output, pid));
     if (options->output && options->keep_last_ns)
         TRY(retention_create(&recorder->output, options->keep_last_ns, &recorder->retention));
-    if (target->pids.count && embeds_source(recording))
+    if (target->pids.count && recorder_embeds_source(options))
         source_access_init(&recorder->source_access, (pid_t)pid);
     SOURCES_TRY(&recorder->sources, attach);
     return collector_start(recording->collector);
@@ -206,6 +205,15 @@ struct error *recorder_start(struct recorder *recorder)
     return recorder->output.path ? record_output_begin(&recorder->output) : NULL;
 }
 
+bool recorder_holds_too_many_rows(const struct profile *profile)
+{
+    size_t row_count =
+        profile->spans.count + profile->call_sums.count + profile->counter_values.count + profile->markers.count;
+    vector_for_each (metric, &profile->metrics)
+        row_count += (*metric)->row_count;
+    return row_count > KEPT_ROWS_LIMIT;
+}
+
 static struct error *flush(struct recorder *recorder)
 {
     struct profile *profile = recorder->recording.profile;
@@ -213,11 +221,7 @@ static struct error *flush(struct recorder *recorder)
     if (!recorder->output.writer)
         return NULL;
 
-    size_t row_count =
-        profile->spans.count + profile->call_sums.count + profile->counter_values.count + profile->markers.count;
-    vector_for_each (metric, &profile->metrics)
-        row_count += (*metric)->row_count;
-    recorder->has_dropped_rows |= row_count > KEPT_ROWS_LIMIT || recorder->retention;
+    recorder->has_dropped_rows |= recorder_holds_too_many_rows(profile) || recorder->retention;
     code_heat_observe(&recorder->heat, profile);
     if (recorder->retention)
         return retention_flush(recorder->retention, profile, false);
@@ -308,7 +312,7 @@ static struct error *run_loop(struct recorder *recorder, const struct recorder_o
         else
             reconcile(recorder, RECONCILE_RUNNING);
 
-        if (is_due(&due.flush_ns, now_ns, due.pace.flush_ns))
+        if (is_due(&due.flush_ns, now_ns, due.pace.flush_ns) || (updates && recorder->output.writer))
             TRY(flush(recorder));
         if (updates && !observer->update(observer->context, recording->profile))
             return NULL;
@@ -320,7 +324,7 @@ static struct error *finish_file(struct recorder *recorder)
     struct recording *recording = &recorder->recording;
     struct code_embedding_options options = {
         .binaries = {tracker_module_binary, recording->tracker},
-        .source_access = embeds_source(recording) ? &recorder->source_access : NULL,
+        .source_access = recorder_embeds_source(recording->options) ? &recorder->source_access : NULL,
     };
     code_heat_observe(&recorder->heat, recording->profile);
     code_embed(recording->profile, &recorder->heat, &options);
@@ -365,6 +369,12 @@ struct profile *recorder_profile(const struct recorder *recorder)
 bool recorder_kept_all_rows(const struct recorder *recorder)
 {
     return !recorder->has_dropped_rows;
+}
+
+uint32_t recorder_target_pid(const struct recorder *recorder)
+{
+    const u32_vector *pids = &recorder->recording.target.pids;
+    return pids->count ? pids->items[0] : (uint32_t)getpid();
 }
 
 const char *recorder_output_path(const struct recorder *recorder)

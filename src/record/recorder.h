@@ -29,7 +29,8 @@ struct error *recorder_start(struct recorder *recorder) MUST_CHECK;
 struct recorder_observer {
     /* Called every `interval_ns`, with all samples so far in the profile and the names that are ready; also at once
      * when `input_fd` is readable or a signal handler has run. It may call profile_finish() and query. Without an
-     * output file it may drop rows, and nothing else does. Returning false ends the recording. */
+     * output file it may drop rows, and nothing else does. Returning false ends the recording. A file is flushed before
+     * each call. */
     bool (*update)(void *context, struct profile *profile);
     void *context;
     int64_t interval_ns;
@@ -46,6 +47,9 @@ struct profile *recorder_profile(const struct recorder *recorder);
 /* False if a long recording has dropped the rows that it had written: read the file for those. */
 bool recorder_kept_all_rows(const struct recorder *recorder);
 
+/* What %p stands for: the first of the targets, else sear itself. */
+uint32_t recorder_target_pid(const struct recorder *recorder);
+
 /* The file, with its % fields filled in; NULL if there is none. */
 const char *recorder_output_path(const struct recorder *recorder);
 
@@ -59,3 +63,7 @@ bool recorder_command_failed_to_run(const struct recorder *recorder);
 
 /* Waits for the launched command, passing signals on, and returns its status as a shell would; 0 without one. */
 int recorder_wait(struct recorder *recorder);
+
+/* Two of its choices, which a recorder of another machine makes alike. */
+bool recorder_embeds_source(const struct record_options *options);
+bool recorder_holds_too_many_rows(const struct profile *profile);

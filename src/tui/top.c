@@ -21,13 +21,15 @@ struct top {
     struct browser browser;
     struct live_hooks hooks;
     int64_t refresh_ns;
-    bool is_paused, has_saved;
+    bool is_remote, is_paused, has_saved;
     struct error *error;
 };
 
 static struct error *take_in(struct top *top)
 {
-    return recent_profile_update(&top->recent, top->live, clock_now_ns(), top->options->half_life_ns);
+    /* Another machine has its own clock, and its samples come late. */
+    int64_t now_ns = top->is_remote ? MAX(top->live->run.end_ns, top->recent.updated_ns) : clock_now_ns();
+    return recent_profile_update(&top->recent, top->live, now_ns, top->options->half_life_ns);
 }
 
 /* An earlier file becomes FILE.old, but not again when it is our own. */
@@ -151,7 +153,7 @@ static bool update(void *context, UNUSED struct profile *profile)
     return !top->error && !top->browser.has_quit;
 }
 
-static struct error *run_on_screen(struct top *top, struct recorder *recorder)
+static struct error *run_on_screen(struct top *top, struct any_recorder recorder)
 {
     struct tui_options options = top->options->tui;
     options.selection = &(struct selection){0};
@@ -163,7 +165,8 @@ static struct error *run_on_screen(struct top *top, struct recorder *recorder)
         error = terminal_open(options.report.color);
     if (!error) {
         browser_draw(&top->browser);
-        error = recorder_run(recorder, &(struct recorder_observer){update, top, LOOK_INTERVAL_NS, terminal_input_fd()});
+        error =
+            any_recorder_run(recorder, &(struct recorder_observer){update, top, LOOK_INTERVAL_NS, terminal_input_fd()});
     }
     terminal_close();
     browser_deinit(&top->browser);
@@ -178,13 +181,14 @@ static struct error *print_whole(struct top *top)
     return print_table(top, whole, "In all:");
 }
 
-struct error *top_run(struct recorder *recorder, const struct top_options *options, bool *has_quit)
+struct error *top_run(struct any_recorder recorder, const struct top_options *options, bool *has_quit)
 {
-    struct top top = {options, recorder_profile(recorder)};
+    struct top top = {options, any_recorder_profile(recorder), .is_remote = recorder.remote};
     top.refresh_ns = clock_now_ns() + MIN(options->interval_ns, options->interactive ? FIRST_REFRESH_NS : INT64_MAX);
-    struct error *error = options->interactive
-                              ? run_on_screen(&top, recorder)
-                              : recorder_run(recorder, &(struct recorder_observer){update, &top, LOOK_INTERVAL_NS, -1});
+    struct error *error =
+        options->interactive
+            ? run_on_screen(&top, recorder)
+            : any_recorder_run(recorder, &(struct recorder_observer){update, &top, LOOK_INTERVAL_NS, -1});
     *has_quit = top.browser.has_quit;
     if (error)
         error_destroy(top.error);

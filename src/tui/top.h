@@ -1,7 +1,7 @@
 /* `sear top`: the TUI on a recording that is under way, or its table of functions printed again and again. */
 #pragma once
 
-#include "record/recorder.h"
+#include "remote/any_recorder.h"
 #include "tui/tui.h"
 
 struct top_options {
@@ -15,4 +15,4 @@ struct top_options {
 /* Runs a recorder that has started, and has no file. At the end it prints the table of the whole recording, unless the
  * user has quit, which `has_quit` tells. If it is interactive, call terminal_adopt_locale() before the recorder starts.
  */
-struct error *top_run(struct recorder *recorder, const struct top_options *options, bool *has_quit) MUST_CHECK;
+struct error *top_run(struct any_recorder recorder, const struct top_options *options, bool *has_quit) MUST_CHECK;

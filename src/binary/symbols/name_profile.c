@@ -1,7 +1,7 @@
 #include "binary/symbols/name_profile.h"
 
+#include "base/buffer.h"
 #include "base/progress.h"
-#include "binary/symbols/symbolizer.h"
 #include "profile/builder.h"
 
 /* How much a name tells. */
@@ -72,8 +72,7 @@ static void drop_line_marks(struct symbolizer *symbolizer, struct profile *profi
     profile->code_marks.count = kept;
 }
 
-/* Gives the code, marks and instructions of the interner's module their functions, lines and callees anew. */
-static void rename_embedded_code(struct symbolizer *symbolizer, struct frame_interner *interner)
+void module_rename_code(struct symbolizer *symbolizer, struct frame_interner *interner)
 {
     struct profile *profile = interner->profile;
     module_id module = interner->module;
@@ -109,6 +108,45 @@ static struct error *open_module(const struct profile *profile, const struct deb
     return NULL;
 }
 
+struct error *module_find_by_build_id(const struct profile *profile, module_id id, const struct debug_search *search,
+                                      struct elf_image **image)
+{
+    const struct module *module = &profile->modules.items[id];
+    struct slice build_id = profile_slice(profile, module->build_id), path = profile_slice(profile, module->path);
+    if (!build_id.size || strspn(build_id.data, "0123456789abcdef") != build_id.size)
+        return error_create(ERROR_FAILED, "%s has no build ID", path.data);
+
+    /* Nothing lies below /dev/null. So the name leads only to files in the folders of `search`. */
+    AUTO_FREE char *nowhere = string_printf("/dev/null/%.*s", SLICE_ARGUMENTS(slice_basename(path)));
+    struct error *cause =
+        debug_search_find_binary(search, slice_is(path, "[vdso]") ? "[vdso]" : nowhere, build_id.data, image);
+    if (!cause)
+        return NULL;
+    struct error *error = error_create(ERROR_FAILED, "no file here has the build ID of %s", path.data);
+    if (cause->advice)
+        error_advise(error, "%s", cause->advice);
+    error_destroy(cause);
+    return error;
+}
+
+bool location_lacks_line(const struct profile *profile, location_id id)
+{
+    return detail_of_location(profile, id) < DETAIL_LINE;
+}
+
+bool location_improve_name(struct frame_interner *interner, const struct elf_image *image,
+                           struct symbolizer *symbolizer, location_id id)
+{
+    struct profile *profile = interner->profile;
+    const struct named_frame *frame = symbolizer_resolve(symbolizer, profile->locations.items[id].address);
+    enum detail before = detail_of_location(profile, id), after = detail_of_frame(frame);
+    bool is_better = after > before || (after == DETAIL_LINE && has_more_links(profile, id, frame));
+    /* A debug file has no unwind tables, so it groups unnamed code worse than the recording did. */
+    if (is_better || (before == DETAIL_RANGE && elf_image_unwind_tables(image).eh_frame.size))
+        profile_name_location(profile, id, frame_interner_add(interner, frame));
+    return is_better && after > DETAIL_RANGE;
+}
+
 static struct error *name_module(struct profile *profile, const struct debug_search *search,
                                  const u32_vector *locations, struct module_naming *naming)
 {
@@ -117,23 +155,16 @@ static struct error *name_module(struct profile *profile, const struct debug_sea
     TRY(open_module(profile, search, naming->module, &image));
     CLEANUP(symbolizer_destroy_at) struct symbolizer *symbolizer = symbolizer_create(image, search, OWN_ROOT);
     CLEANUP(frame_interner_deinit) struct frame_interner interner = {.profile = profile, .module = naming->module};
-    /* A debug file has no unwind tables, so it groups unnamed code worse than the recording did. */
-    bool can_group = elf_image_unwind_tables(image).eh_frame.size;
     vector_for_each (id, locations) {
         progress_count((uint64_t)(id - locations->items), locations->count);
-        const struct named_frame *frame = symbolizer_resolve(symbolizer, profile->locations.items[*id].address);
-        enum detail before = detail_of_location(profile, *id), after = detail_of_frame(frame);
-        bool is_better = after > before || (after == DETAIL_LINE && has_more_links(profile, *id, frame));
-        if (is_better || (before == DETAIL_RANGE && can_group))
-            profile_name_location(profile, *id, frame_interner_add(&interner, frame));
-        naming->improved += is_better && after > DETAIL_RANGE;
+        naming->improved += location_improve_name(&interner, image, symbolizer, *id);
     }
     if (naming->improved)
-        rename_embedded_code(symbolizer, &interner);
+        module_rename_code(symbolizer, &interner);
     return symbolizer_take_problem(symbolizer);
 }
 
-static bool holds_elf_code(const struct profile *profile, module_id id)
+bool module_holds_elf_code(const struct profile *profile, module_id id)
 {
     const struct module *module = &profile->modules.items[id];
     struct slice path = profile_slice(profile, module->path);
@@ -144,7 +175,7 @@ static bool holds_elf_code(const struct profile *profile, module_id id)
 static bool lacks_a_line(const struct profile *profile, const u32_vector *locations)
 {
     vector_for_each (id, locations)
-        if (detail_of_location(profile, *id) < DETAIL_LINE)
+        if (location_lacks_line(profile, *id))
             return true;
     return false;
 }
@@ -158,12 +189,12 @@ void profile_name_from_binaries(struct profile *profile, const struct debug_sear
     for (location_id id = 1; id < profile->locations.count; id++) {
         const struct location *location = &profile->locations.items[id];
         /* An importer's own lines stand. A recording's may lack the inlined calls of a .dwo file that was missing. */
-        if (location->address && (is_recording || detail_of_location(profile, id) < DETAIL_LINE))
+        if (location->address && (is_recording || location_lacks_line(profile, id)))
             vector_push(&by_module[location->module], id);
     }
     for (module_id module = 0; module < module_count; module++) {
         CLEANUP(vector_deinit) u32_vector locations = by_module[module];
-        if (!holds_elf_code(profile, module) || !locations.count)
+        if (!module_holds_elf_code(profile, module) || !locations.count)
             continue;
         bool was_lacking = lacks_a_line(profile, &locations);
         struct module_naming naming = {.module = module, .addresses = locations.count};

@@ -10,12 +10,15 @@
 #include "console/web_browser.h"
 #include "formats/export/html_export.h"
 #include "options/input_options.h"
+#include "remote/bootstrap.h"
 #include "render/text/problems.h"
 #include "render/text/report.h"
 
 struct bare_settings {
     struct record_options record;
+    struct remote_options remote;
     bool problems;
+    const char *served_name;
 };
 
 /* NULL where the profile went to a descriptor, a pipe or a device. */
@@ -55,13 +58,13 @@ static struct error *print_summary(const struct profile *profile, const char *co
     return NULL;
 }
 
-static struct error *present(const struct recorder *recorder, const struct bare_settings *settings)
+static struct error *present(struct any_recorder recorder, const struct bare_settings *settings)
 {
-    const char *const files[] = {recorder_output_path(recorder), NULL};
+    const char *const files[] = {any_recorder_output_path(recorder), NULL};
     AUTO_FREE char *page = page_path_for(files[0]);
-    struct profile *profile = recorder_profile(recorder);
+    struct profile *profile = any_recorder_profile(recorder);
     CLEANUP(profile_destroy_at) struct profile *reread = NULL;
-    if (!recorder_kept_all_rows(recorder)) {
+    if (!any_recorder_kept_all_rows(recorder)) {
         if (!page) {
             console_warn("no summary: the recording was too long to keep in memory, and did not go to a file");
             return NULL;
@@ -93,11 +96,13 @@ static void suggest_subcommand(struct error *error, const char *typed)
 static struct error *run(struct invocation *invocation)
 {
     struct bare_settings *settings = invocation->settings;
-    struct recorder *recorder;
-    struct error *error = record_to_file(&settings->record, invocation, &recorder);
+    if (settings->served_name)
+        return ssh_serve(settings->served_name);
+    struct any_recorder recorder;
+    struct error *error = record_to_file(&settings->record, &settings->remote, invocation, &recorder);
     if (!error)
         error = present(recorder, settings);
-    else if (recorder_command_failed_to_run(recorder) && !error->advice)
+    else if (any_recorder_command_failed_to_run(recorder) && !error->advice)
         suggest_subcommand(error, invocation->operands[0]);
     record_end(recorder, error, invocation);
     return NULL;
@@ -106,12 +111,14 @@ static struct error *run(struct invocation *invocation)
 static const struct option_spec result_options[] = {
     {"problems", 0, NULL, "also print the findings as a compiler's warnings, for an editor", option_store_true,
      offsetof(struct bare_settings, problems)},
+    {BOOTSTRAP_SERVE_OPTION, 0, "NAME", NULL, option_store_string, offsetof(struct bare_settings, served_name)},
     {0},
 };
 
 static const struct option_group groups[] = {
     {"Recording", record_target_options, offsetof(struct bare_settings, record)},
     {"The profile", record_file_options, offsetof(struct bare_settings, record)},
+    {"On another machine", ssh_recording_options, offsetof(struct bare_settings, remote)},
     {"The result", result_options},
     {0},
 };
@@ -125,6 +132,7 @@ const struct command bare_command = {
                    "\n"
                    "  sear ./my_program --its --options    a command, until it exits\n"
                    "  sear -p 1234 -d 30s                  a running process, for 30 seconds\n"
+                   "  sear --ssh server -p 1234 -d 30s     the same on another machine\n"
                    "  sear -- top                          a command that is named like a subcommand\n",
     .style = OPTIONS_BEFORE_COMMAND,
     .groups = groups,

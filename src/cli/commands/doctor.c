@@ -6,6 +6,7 @@
 #include "binary/elf/go_table.h"
 #include "binary/search/debug_search.h"
 #include "binary/symbols/symbolizer.h"
+#include "cli/ssh_options.h"
 #include "console/console.h"
 #include "linux/permissions/check.h"
 #include "options/command.h"
@@ -241,9 +242,14 @@ static void add_binary(struct doctor_report *report, struct elf_image *image, co
         add_verdict(report, false, "usable files", problem->message);
 }
 
+struct doctor_settings {
+    struct debug_search search;
+    struct remote_options remote;
+};
+
 static const struct option_spec options[] = {
     {"debug-dir", 0, "DIR", "look here too for the debug files of BINARY; may be repeated", option_store_strings,
-     offsetof(struct debug_search, folders)},
+     offsetof(struct doctor_settings, search.folders)},
     {0},
 };
 
@@ -270,6 +276,9 @@ static struct error *open_binary(const char *name, struct elf_image **image)
 
 static struct error *run(struct invocation *invocation)
 {
+    const struct doctor_settings *settings = invocation->settings;
+    if (ssh_is_wanted(&settings->remote))
+        return ssh_run_command(&settings->remote, invocation);
     if (invocation->operand_count > 1)
         return error_create(ERROR_USAGE, "doctor takes one binary, and was given %zu", invocation->operand_count);
     CLEANUP(elf_image_release_at) struct elf_image *image = NULL;
@@ -284,7 +293,7 @@ static struct error *run(struct invocation *invocation)
     if (!html_page_has_viewer)
         add_missing_viewer(&report);
     if (image)
-        add_binary(&report, image, invocation->settings);
+        add_binary(&report, image, &settings->search);
     struct error *error = console_write(STDOUT_FILENO, buffer_slice(&report.text));
     buffer_deinit(&report.text);
     return error;
@@ -298,7 +307,10 @@ const struct command doctor_command = {
     .description =
         "Checks perf events, kernel names, Yama, locked memory, hardware counters and BPF for this user, and\n"
         "the unwind tables, symbols and debug info of BINARY. It changes nothing.\n",
-    .groups = (const struct option_group[]){{"Options", options, 0}, {0}},
-    .settings_size = sizeof(struct debug_search),
+    .groups =
+        (const struct option_group[]){{"Options", options, 0},
+                                      {"On another machine", ssh_options, offsetof(struct doctor_settings, remote)},
+                                      {0}},
+    .settings_size = sizeof(struct doctor_settings),
     .run = run,
 };

@@ -7,6 +7,7 @@
 
 struct record_settings {
     struct record_options record;
+    struct remote_options remote;
     bool quiet;
 };
 
@@ -17,9 +18,9 @@ static void append_line(struct buffer *out, const char *lead, struct slice text)
     buffer_append_char(out, '\n');
 }
 
-static void describe_result(const struct recorder *recorder, struct buffer *out)
+static void describe_result(struct any_recorder recorder, struct buffer *out)
 {
-    const struct profile *profile = recorder_profile(recorder);
+    const struct profile *profile = any_recorder_profile(recorder);
     vector_for_each (note, &profile->notes) {
         if (note->kind == NOTE_INFO)
             continue;
@@ -31,21 +32,21 @@ static void describe_result(const struct recorder *recorder, struct buffer *out)
     const struct quality *quality = &profile->quality;
     uint64_t samples = quality->complete + quality_truncated(quality);
     buffer_append_string(out, "sear: wrote ");
-    text_append_escaped(out, slice_from_string(recorder_output_path(recorder)));
+    text_append_escaped(out, slice_from_string(any_recorder_output_path(recorder)));
     buffer_printf(out, ": %s sample%s", format_count(samples).text, samples == 1 ? "" : "s");
     if (samples)
         buffer_printf(out, ", %s whole stacks", format_share((int64_t)quality->complete, (int64_t)samples, 0).text);
     buffer_printf(out, ", %s lost (engine %s)\n", format_count(quality->lost).text,
                   profile_text(profile, quality->engine));
-    if (recorder_command_runs(recorder))
+    if (any_recorder_command_runs(recorder))
         buffer_append_string(out, "sear: the command runs on\n");
 }
 
 static struct error *run(struct invocation *invocation)
 {
     struct record_settings *settings = invocation->settings;
-    struct recorder *recorder;
-    struct error *error = record_to_file(&settings->record, invocation, &recorder);
+    struct any_recorder recorder;
+    struct error *error = record_to_file(&settings->record, &settings->remote, invocation, &recorder);
     if (!error && !settings->quiet) {
         CLEANUP(buffer_deinit) struct buffer text = {0};
         describe_result(recorder, &text);
@@ -63,6 +64,7 @@ static const struct option_spec own_options[] = {
 static const struct option_group groups[] = {
     {"Recording", record_target_options, offsetof(struct record_settings, record)},
     {"The profile", record_file_options, offsetof(struct record_settings, record)},
+    {"On another machine", ssh_recording_options, offsetof(struct record_settings, remote)},
     {"Messages", own_options},
     {0},
 };

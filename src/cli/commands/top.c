@@ -13,6 +13,7 @@
 
 struct top_settings {
     struct record_options record;
+    struct remote_options remote;
     struct top_options top;
     struct selection selection;
     bool stdio;
@@ -35,6 +36,7 @@ static const struct option_spec own_options[] = {
 static const struct option_group groups[] = {
     {"Options", own_options},
     {"Recording", record_target_options, FIELD(record)},
+    {"On another machine", ssh_recording_options, FIELD(remote)},
     SELECTION_OPTION_GROUP(struct top_settings, selection),
     {0},
 };
@@ -57,10 +59,13 @@ static struct error *run(struct invocation *invocation)
         settings->record.whole_machine = true;
     if (top->interactive)
         terminal_adopt_locale();
+    settings->remote.keeps_terminal = top->interactive;
 
-    struct recorder *recorder;
+    struct any_recorder recorder;
     bool has_quit = false;
-    struct error *error = record_begin(&settings->record, invocation, &recorder);
+    struct error *error = record_begin(&settings->record, &settings->remote, invocation, &recorder);
+    if (recorder.remote)
+        top->tui.loading.only_sources = remote_recorder_sources(recorder.remote);
     if (!error)
         error = top_run(recorder, top, &has_quit);
     if (error && error->system_code == EPIPE) {
@@ -69,7 +74,7 @@ static struct error *run(struct invocation *invocation)
         has_quit = true;
     }
     if (has_quit)
-        recorder_signal_command(recorder, SIGTERM);
+        any_recorder_signal_command(recorder, SIGTERM);
     record_end(recorder, error, invocation);
     /* Being ended by us is no failure of the command. */
     if (has_quit && invocation->status == 128 + SIGTERM)

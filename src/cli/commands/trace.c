@@ -8,10 +8,12 @@
 #include "options/input_options.h"
 #include "query/traced/calls.h"
 #include "record/core/trace_options.h"
+#include "remote/relay.h"
 #include "render/text/report.h"
 
 struct trace_settings {
     struct record_options record;
+    struct remote_options remote;
     struct trace_options trace;
     const char *log; /* "" for stderr */
     const char *histogram;
@@ -99,11 +101,11 @@ static struct error *print_result(const struct profile *profile, const char *con
     return NULL;
 }
 
-static struct error *present(const struct recorder *recorder, const struct trace_settings *settings)
+static struct error *present(struct any_recorder recorder, const struct trace_settings *settings)
 {
-    const char *const files[] = {recorder_output_path(recorder), NULL};
-    if (recorder_kept_all_rows(recorder))
-        return print_result(recorder_profile(recorder), files, settings);
+    const char *const files[] = {any_recorder_output_path(recorder), NULL};
+    if (any_recorder_kept_all_rows(recorder))
+        return print_result(any_recorder_profile(recorder), files, settings);
     struct stat status;
     if (strcmp(files[0], "-") == 0 || stat(files[0], &status) != 0 || !S_ISREG(status.st_mode)) {
         console_warn("no summary: the trace was too long to keep in memory, and did not go to a file");
@@ -119,15 +121,15 @@ static struct error *run(struct invocation *invocation)
     struct trace_settings *settings = invocation->settings;
     TRY(apply_settings(settings));
     CLEANUP(output_file_deinit) struct output_file file = {0};
-    bool logs_to_file = settings->log && settings->log[0];
+    bool logs_to_file = settings->log && settings->log[0] && !relay_pipes();
     if (logs_to_file)
         TRY(output_file_open(&file, settings->log) ?: output_file_publish(&file));
     struct log_file log = {logs_to_file ? file.fd : STDERR_FILENO};
     settings->trace.write_log = settings->log ? write_log : NULL;
     settings->trace.log_context = &log;
 
-    struct recorder *recorder;
-    struct error *error = record_to_file(&settings->record, invocation, &recorder);
+    struct any_recorder recorder;
+    struct error *error = record_to_file(&settings->record, &settings->remote, invocation, &recorder);
     if (!error && !settings->quiet)
         error = present(recorder, settings);
     if (!error && logs_to_file && log.failure && log.failure != EPIPE)
@@ -166,6 +168,7 @@ static const struct option_group groups[] = {
     {"The result", result_options},
     {"Recording", record_target_options, FIELD(record)},
     {"The profile", record_file_options, FIELD(record)},
+    {"On another machine", ssh_recording_options, FIELD(remote)},
     {0},
 };
 

@@ -10,6 +10,9 @@
 #define REPEAT_AFTER_NS (100 * NS_PER_MS)
 #define REPEAT_WITHIN_NS (2 * NS_PER_SECOND)
 
+/* The value that marks a signal from signal_send_as_terminal(). */
+enum { FOR_THE_GROUP = 0x5ea7 };
+
 struct error *signal_watch_open(struct signal_watch *watch)
 {
     sigset_t watched;
@@ -39,12 +42,27 @@ void signal_watch_close(struct signal_watch *watch)
     watch->is_open = false;
 }
 
+void signal_send_as_terminal(pid_t pid, int number)
+{
+    sigqueue(pid, number, (union sigval){.sival_int = FOR_THE_GROUP});
+}
+
+static bool is_for_group(const struct signalfd_siginfo *received)
+{
+    return received->ssi_code == SI_QUEUE && received->ssi_int == FOR_THE_GROUP;
+}
+
 /* The terminal sends Ctrl-C to its whole foreground group, but a hang-up only to the session's leader. */
+static bool is_from_terminal(const struct signalfd_siginfo *received)
+{
+    return (received->ssi_code == SI_KERNEL && received->ssi_signo != SIGHUP) || is_for_group(received);
+}
+
 static bool command_had_it(const struct signalfd_siginfo *received, pid_t command)
 {
     if (received->ssi_pid == (uint32_t)command)
         return true;
-    return received->ssi_code == SI_KERNEL && received->ssi_signo != SIGHUP && getpgid(command) == getpgrp();
+    return is_from_terminal(received) && getpgid(command) == getpgrp();
 }
 
 struct signal_news signal_watch_read(struct signal_watch *watch, const struct launch *command)
@@ -55,8 +73,16 @@ struct signal_news signal_watch_read(struct signal_watch *watch, const struct la
             news.toggles_pause = !news.toggles_pause;
         if (received.ssi_signo == SIGUSR1 || received.ssi_signo == SIGCHLD)
             continue;
+        if (received.ssi_pid == (uint32_t)getpid() && received.ssi_code == SI_USER &&
+            watch->echo == received.ssi_signo) {
+            watch->echo = 0;
+            continue;
+        }
 
         news.stop = (int)received.ssi_signo;
+        news.is_from_terminal = is_from_terminal(&received);
+        if (is_for_group(&received) && kill(0, news.stop) == 0)
+            watch->echo = received.ssi_signo;
         if (command->state == LAUNCH_RUNNING && !command_had_it(&received, command->pid))
             kill(command->pid, news.stop);
         if (news.stop == SIGINT) {

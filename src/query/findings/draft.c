@@ -195,6 +195,16 @@ void draft_next_annotate(struct draft *draft)
         set_next_for_function(draft, "annotate", site.function);
 }
 
+void draft_append_ssh(struct draft *draft)
+{
+    const struct profile *profile = draft->context->profile;
+    string_id host = profile_label_text(profile, profile->run.labels, LABEL_SSH);
+    if (!host)
+        return;
+    buffer_append_string(&draft->next, " --ssh ");
+    shell_append_word(&draft->next, profile_slice(profile, host));
+}
+
 bool draft_next_rerun(struct draft *draft, const char *words)
 {
     const struct profile *profile = draft->context->profile;
@@ -205,6 +215,8 @@ bool draft_next_rerun(struct draft *draft, const char *words)
         profile_find_label(profile, run->labels, "rank"))
         return false;
     draft->next.size = 0;
-    buffer_printf(&draft->next, "sear %s %s%.*s", words, command.data[0] == '-' ? "-- " : "", SLICE_ARGUMENTS(command));
+    buffer_append_string(&draft->next, "sear");
+    draft_append_ssh(draft);
+    buffer_printf(&draft->next, " %s %s%.*s", words, command.data[0] == '-' ? "-- " : "", SLICE_ARGUMENTS(command));
     return true;
 }

@@ -67,10 +67,12 @@ static void check_loss(const struct finding_context *context, double samples)
 
 static void next_doctor(struct draft *draft)
 {
-    if (draft->context->profile->run.origin)
+    if (draft->context->profile->run.origin) {
         draft_next_report(draft, "--view modules", 0);
-    else
-        buffer_append_string(&draft->next, "sear doctor");
+        return;
+    }
+    buffer_append_string(&draft->next, "sear doctor");
+    draft_append_ssh(draft);
 }
 
 static void check_truncation(const struct finding_context *context)

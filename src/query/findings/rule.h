@@ -105,5 +105,8 @@ void draft_next_report(struct draft *draft, const char *words, function_id funct
 /* The source of the draft's site, or where it has no lines, what it calls. */
 void draft_next_annotate(struct draft *draft);
 
+/* Adds --ssh HOST to the next command, if the recording was made so. */
+void draft_append_ssh(struct draft *draft);
+
 /* `sear WORDS COMMAND`, to run the recorded command again. False, with nothing set, if the profile is not of one. */
 bool draft_next_rerun(struct draft *draft, const char *words);

@@ -7,10 +7,8 @@
 
 #include "process/mpi_rank.h"
 
-static struct error *expand_pattern(const char *pattern, uint32_t pid, struct buffer *path)
+static struct error *expand_pattern(const char *pattern, uint32_t pid, const char *host, struct buffer *path)
 {
-    struct utsname system = {0};
-    uname(&system);
     const char *rank = mpi_own_rank();
     for (const char *at = pattern; *at; at++) {
         if (*at != '%' || *++at == '%')
@@ -18,7 +16,7 @@ static struct error *expand_pattern(const char *pattern, uint32_t pid, struct bu
         else if (*at == 'p')
             buffer_append_u64(path, pid);
         else if (*at == 'h')
-            buffer_append_string(path, system.nodename);
+            buffer_append_string(path, host);
         else if (*at == 'r')
             buffer_append_string(path, rank ? rank : "0");
         else
@@ -30,8 +28,19 @@ static struct error *expand_pattern(const char *pattern, uint32_t pid, struct bu
 
 struct error *record_output_open(struct record_output *output, const char *pattern, uint32_t pid)
 {
+    struct utsname system = {0};
+    uname(&system);
+    return record_output_open_for_host(output, pattern, pid, system.nodename);
+}
+
+struct error *record_output_open_for_host(struct record_output *output, const char *pattern, uint32_t pid,
+                                          const char *host)
+{
     CLEANUP(buffer_deinit) struct buffer path = {0};
-    TRY(expand_pattern(pattern, pid, &path));
+    TRY(expand_pattern(pattern, pid, host, &path));
+    if (output->path && slice_is(buffer_slice(&path), output->path))
+        return NULL;
+    record_output_deinit(output);
     if (!path.size)
         return error_create(ERROR_USAGE, "the output name is empty");
     output->path = buffer_take_string(&path);
@@ -57,4 +66,5 @@ void record_output_deinit(struct record_output *output)
         sear_writer_destroy(output->writer);
     output_file_deinit(&output->file);
     memory_free(output->path);
+    *output = (struct record_output){0};
 }

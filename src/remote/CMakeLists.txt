@@ -1,0 +1,1 @@
+sear_library(remote)

@@ -1,0 +1,237 @@
+#include "remote/session.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "remote/messages.h"
+
+/* How long a signal to stop may go unanswered, before the connection counts as dead: once, and after Ctrl-C twice. */
+#define PATIENCE_NS (10 * NS_PER_SECOND)
+#define LAST_PATIENCE_NS (2 * NS_PER_SECOND)
+
+/* For ssh to end in good order, once the host has said its last. */
+#define FAREWELL_NS NS_PER_SECOND
+
+/* No event tells that a job has come to the foreground. */
+enum { LOOK_INTERVAL_MS = 200 };
+
+static bool are_one_file(int first_fd, int second_fd)
+{
+    struct stat first, second;
+    return fstat(first_fd, &first) == 0 && fstat(second_fd, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static void send_request(struct link *link, const struct remote_order *order)
+{
+    struct sigaction hangup;
+    struct remote_request request = {
+        .joins_output_to_errors = order->keeps_output || are_one_file(STDOUT_FILENO, STDERR_FILENO),
+        .ignores_hangup = sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN,
+    };
+    vector_push(&request.words, order->command);
+    for (char *const *argument = order->arguments; *argument; argument++)
+        vector_push(&request.words, *argument);
+    vector_push(&request.words, NULL);
+    CLEANUP(buffer_deinit) struct buffer bytes = {0};
+    remote_request_write(&request, &bytes);
+    vector_deinit(&request.words);
+    link_send(link, STREAM_REQUEST, buffer_slice(&bytes));
+    link_end(link, STREAM_REQUEST);
+}
+
+static void attach_copy(struct link *link, enum link_stream stream, int fd)
+{
+    link_attach(link, stream, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+struct error *remote_session_open(struct remote_session *session, const struct remote_order *order)
+{
+    struct remote_login *login = &session->login;
+    *login = (struct remote_login){order->host, &session->signals};
+    TRY(signal_watch_open(&session->signals));
+    struct error *error = remote_login_run(login);
+    if (error) {
+        ssh_process_end(&login->ssh, 0);
+        return error;
+    }
+
+    struct link *link = session->link = link_create(login->ssh.from_fd, login->ssh.to_fd, false);
+    send_request(link, order);
+    session->reads_terminal = order->passes_input && isatty(STDIN_FILENO);
+    /* A pager may take a key between our poll and our read. */
+    int terminal_fd = session->reads_terminal ? open("/dev/stdin", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) : -1;
+    if (terminal_fd >= 0)
+        link_attach(link, STREAM_INPUT, terminal_fd);
+    else if (order->passes_input)
+        attach_copy(link, STREAM_INPUT, STDIN_FILENO);
+    else
+        link_end(link, STREAM_INPUT);
+    attach_copy(link, STREAM_OUTPUT, order->keeps_output ? STDERR_FILENO : STDOUT_FILENO);
+    attach_copy(link, STREAM_ERRORS, STDERR_FILENO);
+    if (login->toggles_pause)
+        remote_session_signal(session, SIGUSR1);
+    remote_session_fail(session, link_feed(link, buffer_slice(&login->arrived)));
+    return NULL;
+}
+
+static bool has_status(const struct remote_session *session)
+{
+    return link_peek(session->link, STREAM_STATUS).size;
+}
+
+void remote_session_close(struct remote_session *session)
+{
+    ssh_process_end(&session->login.ssh, FAREWELL_NS);
+    link_destroy(session->link);
+    buffer_deinit(&session->login.arrived);
+    buffer_deinit(&session->held_signals);
+    signal_watch_close(&session->signals);
+    error_destroy(session->loss);
+}
+
+void remote_session_begin(struct remote_session *session)
+{
+    session->has_begun = true;
+    link_send(session->link, STREAM_SIGNALS, buffer_slice(&session->held_signals));
+    session->held_signals.size = 0;
+}
+
+void remote_session_signal(struct remote_session *session, int signal_number)
+{
+    buffer_append_char(&session->held_signals, (char)signal_number);
+    if (session->has_begun)
+        remote_session_begin(session);
+}
+
+static void lose(struct remote_session *session, struct error *error, int64_t patience_ns)
+{
+    ssh_process_end(&session->login.ssh, patience_ns);
+    if (session->loss)
+        error_destroy(error);
+    else
+        session->loss = error;
+}
+
+static void lose_connection(struct remote_session *session)
+{
+    lose(session, error_create(ERROR_FAILED, "lost the connection to %s", session->login.host), FAREWELL_NS);
+}
+
+void remote_session_fail(struct remote_session *session, struct error *cause)
+{
+    if (cause)
+        lose(session, error_wrap(cause, "broke off the connection to %s", session->login.host), 0);
+}
+
+/* Once the command has ended, a signal gives up on a reader of its output. */
+static void pass_on_signals(struct remote_session *session)
+{
+    struct signal_news news = signal_watch_read(&session->signals, &(struct launch){0});
+    if (news.toggles_pause)
+        remote_session_signal(session, SIGUSR1);
+    if (!news.stop)
+        return;
+    remote_session_signal(session, news.stop | (news.is_from_terminal ? REMOTE_SIGNAL_FROM_TERMINAL : 0));
+    session->has_insisted |= news.insisted;
+    session->was_stopped |= has_status(session) || link_is_closed(session->link);
+    int64_t give_up_ns = clock_now_ns() + (news.insisted ? LAST_PATIENCE_NS : PATIENCE_NS);
+    session->give_up_ns = session->give_up_ns ? MIN(session->give_up_ns, give_up_ns) : give_up_ns;
+}
+
+static void check_answer(struct remote_session *session)
+{
+    if (has_status(session) || (!session->held_signals.size && !link_is_ahead(session->link, STREAM_SIGNALS)))
+        session->give_up_ns = 0;
+    if (!session->give_up_ns || clock_now_ns() < session->give_up_ns)
+        return;
+    session->login.interruption = session->has_insisted ? SIGINT : 0;
+    lose(session, error_create(ERROR_FAILED, "lost the connection to %s: it does not answer", session->login.host), 0);
+}
+
+/* Reading the terminal would stop a job in the background, though its command may never read. */
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+bool remote_session_step(struct remote_session *session, int input_fd, int timeout_ms)
+{
+    struct ssh_process *ssh = &session->login.ssh;
+    link_hold(session->link, STREAM_INPUT,
+              !session->has_begun || has_status(session) || link_is_closed(session->link) ||
+                  (session->reads_terminal && is_in_background()));
+    if ((session->reads_terminal || session->give_up_ns) && (timeout_ms < 0 || timeout_ms > LOOK_INTERVAL_MS))
+        timeout_ms = LOOK_INTERVAL_MS;
+
+    struct pollfd watched[] = {{input_fd, POLLIN}, {session->signals.fd, POLLIN}, {ssh->errors_fd, POLLIN}};
+    struct error *error = link_move(session->link, watched, ARRAY_COUNT(watched), timeout_ms);
+    remote_session_fail(session, error);
+    pass_on_signals(session);
+    if (watched[1].revents || watched[2].revents)
+        ssh_process_attend(ssh);
+    /* Something that ssh started may hold its output open. */
+    if (ssh->has_ended && !link_is_closed(session->link) && !has_status(session) &&
+        poll(&(struct pollfd){ssh->from_fd, POLLIN}, 1, 0) == 0)
+        lose_connection(session);
+    check_answer(session);
+    return watched[0].revents;
+}
+
+static bool has_written_output(const struct remote_session *session)
+{
+    for (enum link_stream stream = STREAM_OUTPUT; stream <= STREAM_ERRORS; stream++)
+        if (link_peek(session->link, stream).size ||
+            !(link_has_ended(session->link, stream) || link_is_closed(session->link)))
+            return false;
+    return true;
+}
+
+bool remote_session_is_over(const struct remote_session *session)
+{
+    if (session->loss || session->is_finished)
+        return true;
+    return (has_status(session) || link_is_closed(session->link)) &&
+           (session->was_stopped || session->has_insisted || has_written_output(session));
+}
+
+/* A reader that has gone is the command's business, and it has had SIGPIPE. */
+static struct error *check_output(struct remote_session *session)
+{
+    int code = link_write_failure(session->link, STREAM_OUTPUT);
+    return code && code != EPIPE && code != EIO ? error_from_system(code, "cannot write to standard output") : NULL;
+}
+
+struct error *remote_session_finish(struct remote_session *session, int *status)
+{
+    while (session->link && !remote_session_is_over(session))
+        remote_session_step(session, -1, -1);
+    *status = session->login.interruption ? 128 + session->login.interruption : -1;
+    if (!session->link)
+        return NULL;
+    if (has_status(session))
+        *status = (unsigned char)link_peek(session->link, STREAM_STATUS).data[0];
+    else
+        lose_connection(session);
+    if (session->is_finished)
+        return NULL;
+    session->is_finished = true;
+    struct error *loss = session->loss;
+    session->loss = NULL;
+    return loss ? loss : check_output(session);
+}
+
+struct error *remote_run(const struct remote_order *order, int *status)
+{
+    CLEANUP(remote_session_close) struct remote_session session = {0};
+    struct error *error = remote_session_open(&session, order);
+    if (!error)
+        remote_session_begin(&session);
+    int last;
+    struct error *loss = remote_session_finish(&session, &last);
+    *status = last >= 0 && !loss ? last : *status;
+    return error ? error : loss;
+}
