@@ -44,6 +44,8 @@ struct error *cached_copy_adopt(const char *name)
     const char *path = (const char *)getauxval(AT_EXECFN), *own_name = slice_basename(slice_from_string(path)).data;
     if (strcmp(own_name, name) == 0)
         return NULL;
+    if (!slice_starts_with(slice_from_string(own_name), name))
+        return error_create(ERROR_USAGE, "%s is not a copy that sear has sent", path);
     AUTO_FREE char *folder_path = memory_copy_text(path, (size_t)(own_name - path));
     DIR *folder = opendir(folder_path);
     int code = folder && renameat(dirfd(folder), own_name, dirfd(folder), name) == 0 ? 0 : errno;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/vector.h"
@@ -35,6 +36,7 @@ struct link {
     int from_fd, to_fd;
     struct byte_queue arrived, leaving;
     struct link_lane lanes[STREAM_COUNT];
+    int64_t heard_ns;
     bool is_closed;
 };
 
@@ -88,6 +90,15 @@ void link_destroy(struct link *link)
 static void put_header(struct link *link, enum link_frame kind, enum link_stream stream, size_t size)
 {
     buffer_append_le(&link->leaving.bytes, kind | stream << 8 | (uint64_t)size << 16, HEADER_SIZE);
+}
+
+/* If the other end has gone, reading will tell, after all that it has sent. */
+void link_flush(struct link *link)
+{
+    struct slice frames = queue_slice(&link->leaving);
+    ssize_t size = frames.size ? write(link->to_fd, frames.data, frames.size) : 0;
+    if (size >= 0 || (errno != EINTR && errno != EAGAIN))
+        queue_drop(&link->leaving, size < 0 ? frames.size : (size_t)size);
 }
 
 /* Frames as much as the window allows. */
@@ -195,6 +206,11 @@ bool link_has_sent_all(const struct link *link)
     return !queue_slice(&link->leaving).size;
 }
 
+int64_t link_heard_ns(const struct link *link)
+{
+    return link->heard_ns;
+}
+
 bool link_is_closed(const struct link *link)
 {
     return link->is_closed;
@@ -285,15 +301,6 @@ static void read_in(struct link *link, enum link_stream stream)
         link_end(link, stream);
 }
 
-/* If the other end has gone, reading will tell, after all that it has sent. */
-static void write_frames(struct link *link)
-{
-    struct slice frames = queue_slice(&link->leaving);
-    ssize_t size = frames.size ? write(link->to_fd, frames.data, frames.size) : 0;
-    if (size >= 0 || (errno != EINTR && errno != EAGAIN))
-        queue_drop(&link->leaving, size < 0 ? frames.size : (size_t)size);
-}
-
 static struct pollfd lane_wish(const struct link_lane *lane)
 {
     bool has_bytes = queue_slice(&lane->queue).size;
@@ -316,8 +323,10 @@ struct error *link_move(struct link *link, struct pollfd *others, size_t other_c
     for (size_t i = 0; i < other_count; i++)
         others[i].revents = watched.items[OTHERS + i].revents;
 
-    if (watched.items[FROM].revents)
+    if (watched.items[FROM].revents) {
         link->is_closed = !queue_read(&link->arrived, link->from_fd, LINK_WINDOW);
+        link->heard_ns = clock_now_ns();
+    }
     struct error *error = apply_arrived(link);
     for (enum link_stream stream = 0; stream < STREAM_COUNT; stream++) {
         const struct link_lane *lane = &link->lanes[stream];
@@ -326,6 +335,6 @@ struct error *link_move(struct link *link, struct pollfd *others, size_t other_c
         else if (lane->fd >= 0 && watched.items[stream].revents)
             read_in(link, stream);
     }
-    write_frames(link);
+    link_flush(link);
     return error;
 }

@@ -50,6 +50,9 @@ void link_hold(struct link *link, enum link_stream stream, bool is_held);
 void link_send(struct link *link, enum link_stream stream, struct slice bytes);
 void link_end(struct link *link, enum link_stream stream);
 
+/* Sends what the connection takes now, and not at the next link_move(). */
+void link_flush(struct link *link);
+
 /* Whether the reader has yet to take some of what was sent. */
 bool link_is_ahead(const struct link *link, enum link_stream stream);
 
@@ -68,6 +71,9 @@ int link_write_failure(const struct link *link, enum link_stream stream);
 
 /* Whether every stream that we send has ended and has left. */
 bool link_has_sent_all(const struct link *link);
+
+/* When anything last arrived. */
+int64_t link_heard_ns(const struct link *link);
 
 /* Whether the connection has ended. What came before can still be taken, or written out. */
 bool link_is_closed(const struct link *link);

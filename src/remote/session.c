@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "remote/messages.h"
 
-/* How long a signal to stop may go unanswered, before the connection counts as dead: once, and after Ctrl-C twice. */
+/* How long the host may be silent after a signal to stop, before it counts as gone; and after Ctrl-C twice. */
 #define PATIENCE_NS (10 * NS_PER_SECOND)
 #define LAST_PATIENCE_NS (2 * NS_PER_SECOND)
 
@@ -137,15 +137,16 @@ static void pass_on_signals(struct remote_session *session)
     remote_session_signal(session, news.stop | (news.is_from_terminal ? REMOTE_SIGNAL_FROM_TERMINAL : 0));
     session->has_insisted |= news.insisted;
     session->was_stopped |= has_status(session) || link_is_closed(session->link);
-    int64_t give_up_ns = clock_now_ns() + (news.insisted ? LAST_PATIENCE_NS : PATIENCE_NS);
-    session->give_up_ns = session->give_up_ns ? MIN(session->give_up_ns, give_up_ns) : give_up_ns;
+    session->asked_ns = session->asked_ns ?: clock_now_ns();
+    link_flush(session->link);
 }
 
 static void check_answer(struct remote_session *session)
 {
     if (has_status(session) || (!session->held_signals.size && !link_is_ahead(session->link, STREAM_SIGNALS)))
-        session->give_up_ns = 0;
-    if (!session->give_up_ns || clock_now_ns() < session->give_up_ns)
+        session->asked_ns = 0;
+    int64_t silence_ns = clock_now_ns() - MAX(session->asked_ns, link_heard_ns(session->link));
+    if (!session->asked_ns || silence_ns < (session->has_insisted ? LAST_PATIENCE_NS : PATIENCE_NS))
         return;
     session->login.interruption = session->has_insisted ? SIGINT : 0;
     lose(session, error_create(ERROR_FAILED, "lost the connection to %s: it does not answer", session->login.host), 0);
@@ -164,7 +165,7 @@ bool remote_session_step(struct remote_session *session, int input_fd, int timeo
     link_hold(session->link, STREAM_INPUT,
               !session->has_begun || has_status(session) || link_is_closed(session->link) ||
                   (session->reads_terminal && is_in_background()));
-    if ((session->reads_terminal || session->give_up_ns) && (timeout_ms < 0 || timeout_ms > LOOK_INTERVAL_MS))
+    if ((session->reads_terminal || session->asked_ns) && (timeout_ms < 0 || timeout_ms > LOOK_INTERVAL_MS))
         timeout_ms = LOOK_INTERVAL_MS;
 
     struct pollfd watched[] = {{input_fd, POLLIN}, {session->signals.fd, POLLIN}, {ssh->errors_fd, POLLIN}};

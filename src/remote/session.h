@@ -23,7 +23,7 @@ struct remote_session {
     struct signal_watch signals;
     struct buffer held_signals;
     bool has_begun, reads_terminal, was_stopped, has_insisted, is_finished;
-    int64_t give_up_ns;
+    int64_t asked_ns; /* when a signal to stop was sent that the host has yet to take; or 0 */
     struct error *loss;
 };
 

@@ -46,17 +46,21 @@ void fuzz_detect(struct slice bytes)
     fuzz_import(NULL, bytes);
 }
 
-/* A file's header, then each chunk as its type and a piece. They get the frames and checksums that they need. */
-void fuzz_chunks(struct slice bytes)
+void fuzz_frame_chunks(struct slice bytes, struct buffer *file)
 {
-    CLEANUP(buffer_deinit) struct buffer file = {0};
     struct cursor cursor = cursor_over(bytes.data, bytes.size);
-    buffer_append_slice(&file, cursor_slice(&cursor, FILE_HEADER_SIZE));
+    buffer_append_slice(file, cursor_slice(&cursor, FILE_HEADER_SIZE));
     while (!cursor.failed && cursor_remaining(&cursor)) {
         uint8_t type = cursor_u8(&cursor);
         struct slice payload = fuzz_take_piece(&cursor);
-        chunk_append(&file, (struct chunk_header){type, .raw_size = (uint32_t)payload.size}, payload);
+        chunk_append(file, (struct chunk_header){type, .raw_size = (uint32_t)payload.size}, payload);
     }
+}
+
+void fuzz_chunks(struct slice bytes)
+{
+    CLEANUP(buffer_deinit) struct buffer file = {0};
+    fuzz_frame_chunks(bytes, &file);
     AUTO_FREE char *exact = fuzz_copy(buffer_slice(&file));
     fuzz_import("sear", (struct slice){exact, file.size});
 }

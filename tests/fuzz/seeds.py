@@ -163,6 +163,15 @@ def zone_ring():
     return piece(words(0, 0, len(site))) + piece(site) + piece(first) + piece(long_event(9, 1, words(1 << 40 | 1)))
 
 
+def ssh_link():
+    def frame(kind, stream, size, data=b""):
+        return struct.pack("<BBI", kind, stream, size) + data
+
+    news = b"\1\7\0\0\0\3\0\0\0\0\1denied\0sudo sysctl a=1\nsear doctor\nsear --heap\0"
+    return (piece(b"Welcome\n@sear-ssh:send x86_64 gzip\nnoise@sear") + piece(b"-ssh:ready 1/1\n" + frame(2, 0, 9))
+            + piece(frame(0, 3, 7, b"\1\0sear\0") + frame(0, 7, len(news), news)) + piece(frame(1, 3, 0) + frame(3, 2, 0)))
+
+
 def make_seeds(folder):
     """{target: [input, ...]}. Some inputs refer to a.out, which is left in `folder`: run the fuzzers there."""
     elves = [compile_seed(folder, "a.out", "-gdwarf-5"),
@@ -181,6 +190,8 @@ def make_seeds(folder):
     seeds["detect"] += [gzip.compress(folded, mtime=0), folded.decode(errors="replace").encode("utf-16")]
     return seeds | {
         "sear-chunks": [plain_chunks(stored)],
+        "ssh-mirror": [plain_chunks(stored)],
+        "ssh-link": [ssh_link()],
         "walk": [*map(walk, elves), walk(elves[0], ".eh_frame_hdr"), walk(elves[2], ".eh_frame", ".eh_frame_hdr"),
                  arm_walk(compile_seed(folder, "arm.out", "--target=aarch64-linux-gnu", "-fuse-ld=lld"))],
         "elf": [*elves, with_go_table(folder, text)],

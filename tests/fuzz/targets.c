@@ -21,6 +21,8 @@ static const struct {
     {"flamegraph", fuzz_flamegraph},
     {"kallsyms", fuzz_kallsyms},
     {"symbol-name", fuzz_symbol_name},
+    {"ssh-link", fuzz_ssh_link},
+    {"ssh-mirror", fuzz_ssh_mirror},
 };
 
 const char *fuzz_target_name(size_t index)

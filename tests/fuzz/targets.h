@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "profile/profile.h"
 
@@ -26,6 +27,9 @@ void *fuzz_copy(struct slice bytes);
 /* Checks a finished profile's rows, and writes its summary and folded stacks. */
 void fuzz_use_profile(const struct profile *profile);
 
+/* From a file's header, then each chunk as its type and a piece. They get the frames and checksums that they need. */
+void fuzz_frame_chunks(struct slice bytes, struct buffer *file);
+
 /* `format` is NULL to recognise it. */
 void fuzz_import(const char *format, struct slice bytes);
 
@@ -43,3 +47,5 @@ void fuzz_collapse(struct slice bytes);
 void fuzz_flamegraph(struct slice bytes);
 void fuzz_kallsyms(struct slice bytes);
 void fuzz_symbol_name(struct slice bytes);
+void fuzz_ssh_link(struct slice bytes);
+void fuzz_ssh_mirror(struct slice bytes);

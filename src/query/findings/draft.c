@@ -1,3 +1,4 @@
+#include "base/shell.h"
 #include "query/findings/rule.h"
 
 enum { LEAST_SAMPLES = 10, MOST_NAME_BYTES = 100, MOST_COMMAND_BYTES = 200 };
