@@ -13,7 +13,8 @@ BYTES = 1 << (24 if QUICK else 28)
 
 
 def added(name: str, ours: float, plain: float, at_most: float) -> None:
-    figure(name, 1000 * (ours - plain), "ms", at_most=at_most, detail=f"{1000 * ours:.0f} ms against {1000 * plain:.0f}")
+    figure(name, 1000 * (ours - plain), "ms", at_most=at_most,
+           detail=f"{1000 * ours:.0f} ms against {1000 * plain:.0f}")
 
 
 def main() -> None:

@@ -72,5 +72,10 @@ if command -v apt-get >/dev/null; then
 fi
 missing=$(chosen "$@")
 echo "setup: installing $missing"
+# The tests start an sshd of their own. This file keeps Debian's service from starting, now and at boot.
+case " $missing " in *" openssh-server "*)
+    echo "setup: the system's sshd stays off while /etc/ssh/sshd_not_to_be_run exists"
+    $as_root install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+esac
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive $install $missing

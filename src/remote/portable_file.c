@@ -20,9 +20,9 @@ enum { GZIP_LEVEL = 1 };
 static bool is_program_for(struct slice bytes, const char *cpu)
 {
     struct cursor cursor = cursor_over(bytes.data, bytes.size);
+    bool is_elf = slice_is(cursor_slice(&cursor, SELFMAG), ELFMAG);
     cursor_seek(&cursor, offsetof(Elf64_Ehdr, e_machine));
-    return slice_starts_with(bytes, ELFMAG) &&
-           cursor_u16(&cursor) == (strcmp(cpu, "aarch64") == 0 ? EM_AARCH64 : EM_X86_64);
+    return is_elf && cursor_u16(&cursor) == (strcmp(cpu, "aarch64") == 0 ? EM_AARCH64 : EM_X86_64);
 }
 
 void portable_file_open(struct portable_file *file, const char *path, const char *cpu)

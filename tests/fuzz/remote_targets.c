@@ -44,7 +44,8 @@ void fuzz_ssh_link(struct slice bytes)
     link_destroy(link);
 }
 
-/* Chunks as for fuzz_frame_chunks(). Between them the profile gains entries of our own, and what is written of it must read. */
+/* Chunks as for fuzz_frame_chunks(). Between them the profile gains entries of our own, and what is written of it must
+ * read. */
 void fuzz_ssh_mirror(struct slice bytes)
 {
     CLEANUP(buffer_deinit) struct buffer file = {0};
@@ -57,7 +58,8 @@ void fuzz_ssh_mirror(struct slice bytes)
     struct error *error = NULL;
     for (struct slice rest = buffer_slice(&file); rest.size && !error; rest = slice_skip(rest, 61)) {
         error = profile_mirror_feed(mirror, slice_take(rest, 61), &named);
-        profile_intern_symbol(profile, (struct symbol){.function = profile_intern_unnamed_function(profile, 0, rest.size)});
+        profile_intern_symbol(profile,
+                              (struct symbol){.function = profile_intern_unnamed_function(profile, 0, rest.size)});
         profile_encoder_write(encoder, profile, &written);
     }
     error_destroy(error);

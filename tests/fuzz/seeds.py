@@ -169,7 +169,8 @@ def ssh_link():
 
     news = b"\1\7\0\0\0\3\0\0\0\0\1denied\0sudo sysctl a=1\nsear doctor\nsear --heap\0"
     return (piece(b"Welcome\n@sear-ssh:send x86_64 gzip\nnoise@sear") + piece(b"-ssh:ready 1/1\n" + frame(2, 0, 9))
-            + piece(frame(0, 3, 7, b"\1\0sear\0") + frame(0, 7, len(news), news)) + piece(frame(1, 3, 0) + frame(3, 2, 0)))
+            + piece(frame(0, 3, 7, b"\1\0sear\0") + frame(0, 7, len(news), news))
+            + piece(frame(1, 3, 0) + frame(3, 2, 0)))
 
 
 def make_seeds(folder):

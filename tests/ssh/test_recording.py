@@ -37,7 +37,7 @@ def test_the_bare_form_leaves_all_here(sear, host, cpu_time):
     assert "annotate spin" in result.stderr and "profile.html" in result.stderr and len(host.files()) == 1
     assert time_under(sear.folded("--where", "build=7"), "first") == cpu_time(200 * MS, rel=0.15)
     assert time_under(sear.folded("--thread", "helper"), "second") == cpu_time(100 * MS, rel=0.2)
-    assert time_under(sear.folded("--metric", "wait"), "pause_for") >= 95 * MS
+    assert time_under(sear.folded("--metric", "wait"), "usleep") >= 95 * MS
     assert (sear.folder / "profile.sear.old").read_text() == "earlier"
     for name in "profile.sear", "profile.html":
         assert (sear.folder / name).stat().st_mode & 0o777 == 0o600
@@ -114,9 +114,10 @@ def test_the_program_here_serves_as_its_debug_file(sear, stripped):
 
 
 def test_another_builds_debug_file_is_refused(sear, stripped):
-    shutil.copy(compile_program("record/programs/workload.c", flags=["-O1", "-g"]), sear.folder / "debug/workload.debug")
-    assert "is from another build" in sear("record", "--ssh", HOST, "--debug-dir", "debug", stripped, "first", 50).stderr
-    assert not time_under(sear.folded(), "first")
+    another = compile_program("record/programs/workload.c", flags=["-O1", "-g"])
+    shutil.copy(another, sear.folder / "debug" / "workload.debug")
+    errors = sear("record", "--ssh", HOST, "--debug-dir", "debug", stripped, "first", 50).stderr
+    assert "is from another build" in errors and not time_under(sear.folded(), "first")
 
 
 def test_debuginfod_is_asked_on_request(sear, stripped):

@@ -93,7 +93,7 @@ def test_the_status_is_the_commands(sear, host, script, status):
 @pytest.mark.parametrize("arguments, status, message", [
     (["absent"], 127, f"on {HOST}: cannot run absent"), (["/dev/null"], 126, "Permission denied"),
     (["-e", "nonsense", "true"], 125, "nonsense"), (["-p", 2**31 - 1], 1, "no such process"),
-    (["--label", "bare", "-p", 2**31 - 1, "-a"], 2, "cannot be combined"), (["--cgroup", "absent"], 1, "no such cgroup"),
+    (["--label", "bare", "true"], 125, "bad label"), (["--cgroup", "absent"], 1, "no such cgroup"),
     (["-o", "absent/profile.sear", "touch", "ran"], 125, "cannot write absent/")])
 def test_a_recording_that_never_begins_leaves_the_earlier_one(sear, host, arguments, status, message):
     (sear.folder / "profile.sear").write_text("earlier")
