@@ -17,7 +17,7 @@ COMMAND = re.compile(r"(?:^|\| )(?:sudo |build/|\./)?sear (?!.*: warning: )")
 # These need a whole machine, a terminal, a server, another tool or its file. Their own tests run them; here only their
 # options are checked.
 NEEDS_MORE = re.compile(r"sudo| -a\b| -p |--cgroup|--live|--kernel-function|--tracepoint|--debuginfod"
-                        r"|mpirun|run\.\*|--from|sear (view|server|upload|agent|schedule|top)|-e cycles"
+                        r"|--ssh|mpirun|run\.\*|--from|sear (view|server|upload|agent|schedule|top)|-e cycles"
                         r"|\w\.(txt|csv|tsv|xml|json|gz|out|prof|perf|stacks)\b(?<!big\.txt)(?<!-o workers\.json)")
 
 
