@@ -4,12 +4,13 @@
 # No fortifying and no stack protector: they need symbols that musl lacks, whose loader would then refuse the program.
 # -z now: binding a symbol lazily takes more stack than a signal handler can count on.
 add_library(sear_preloaded_settings INTERFACE)
-target_include_directories(sear_preloaded_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(sear_preloaded_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(sear_preloaded_settings INTERFACE _GNU_SOURCE)
 target_compile_options(sear_preloaded_settings INTERFACE ${SEAR_WARNINGS} -O2 -fPIC -fvisibility=hidden
                        -ftls-model=initial-exec -U_FORTIFY_SOURCE -fno-stack-protector -ffunction-sections)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c preload/*.c timer/*.c hooks/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c preload/*.c timer/*.c hooks/*.c frail/*.c)
+list(APPEND sources ${PROJECT_SOURCE_DIR}/src/unwind/x86_64/instruction.c)
 add_library(sear_preloaded_objects OBJECT ${sources})
 target_link_libraries(sear_preloaded_objects PRIVATE sear_preloaded_settings)
 

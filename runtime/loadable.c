@@ -106,26 +106,35 @@ static enum load_obstacle check_privileges(const char *path, const struct stat *
     return OBSTACLE_NONE;
 }
 
-enum load_obstacle loadable_check(const char *path)
+enum load_obstacle loadable_open(const char *path, long *fd, struct stat *status)
 {
     char next[PATH_ROOM] = {0};
     for (int scripts = 0; scripts <= MOST_SCRIPTS; scripts++, path = next) {
-        struct stat status;
-        long fd = open_regular(path, &status);
-        enum load_obstacle privileges = check_privileges(path, &status);
-        if (fd < 0)
+        *fd = open_regular(path, status);
+        enum load_obstacle privileges = check_privileges(path, status);
+        if (*fd < 0)
             return privileges;
         bool is_script, is_loader = is_usual_loader(path);
-        enum load_obstacle obstacle = read_program(fd, next, &is_script);
+        enum load_obstacle obstacle = read_program(*fd, next, &is_script);
         if (obstacle == OBSTACLE_STATIC && is_loader)
             obstacle = OBSTACLE_NONE;
-        CALL(CALL_CLOSE, fd);
         if (!is_script && !obstacle && next[0])
             obstacle = check_loader(next);
         if (!is_script)
             return obstacle >= FIRST_HARMFUL_OBSTACLE || !privileges ? obstacle : privileges;
+        CALL(CALL_CLOSE, *fd);
+        *fd = -1;
     }
     return OBSTACLE_NONE;
+}
+
+enum load_obstacle loadable_check(const char *path)
+{
+    long fd;
+    enum load_obstacle obstacle = loadable_open(path, &fd, &(struct stat){0});
+    if (fd >= 0)
+        CALL(CALL_CLOSE, fd);
+    return obstacle;
 }
 
 /* A shell may have a getenv() of its own. */

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 
 enum load_obstacle {
     OBSTACLE_NONE, /* or none that can be seen */
@@ -21,6 +22,9 @@ enum load_obstacle {
 
 /* A script stands for its interpreter. */
 enum load_obstacle loadable_check(const char *path);
+
+/* The same, and leaves the file that would run open in `*fd`, which is negative if it cannot be read. */
+enum load_obstacle loadable_open(const char *path, long *fd, struct stat *status);
 
 /* A regular file that we may run. */
 bool loadable_is_program(const char *path);

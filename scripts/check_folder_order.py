@@ -8,8 +8,8 @@ from pathlib import Path
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
-# The heap library unwinds inside the target.
-EXCEPTIONS = {("runtime/heap", "src/base"), ("runtime/heap", "src/unwind")}
+# These unwind, and decode instructions, inside the target.
+EXCEPTIONS = {(inner, outer) for inner in ("runtime/heap", "runtime/frail") for outer in ("src/base", "src/unwind")}
 
 
 def levels(root: Path) -> dict[Path, int]:

@@ -108,6 +108,13 @@ static bool would_be_harmed(const char *program)
     return is_out_of_reach || obstacle >= FIRST_HARMFUL_OBSTACLE || (has_descriptor && obstacle != OBSTACLE_NONE);
 }
 
+/* A sandbox would pass to the new program, whose loader has calls to make for us. */
+static bool is_unwelcome(const char *program)
+{
+    struct pool *pool = timer_view.pool;
+    return pool && pool->is_optional && (!calls_are_allowed(UINT64_MAX) || frail_check(program, pool->verdicts));
+}
+
 /* `room` has as many bytes as the entry. Returns NULL if it names no other library. */
 static char *without_own_library(char *entry, char *room)
 {
@@ -127,7 +134,7 @@ static int run_program(const struct exec_request *request, const char *program)
             preload = request->environment[count];
     if (!program || !preload || !find_own_library(preload + strlen(PRELOAD_ENTRY)))
         return pass_on(request, request->environment);
-    bool leaves_us_out = timer_is_debugged() || would_be_harmed(program);
+    bool leaves_us_out = timer_is_debugged() || is_unwelcome(program) || would_be_harmed(program);
     if (!leaves_us_out && calls_are_allowed(UINT64_MAX))
         return pass_on(request, request->environment);
 

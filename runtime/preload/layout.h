@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 
+#include "runtime/frail/frail.h"
 #include "runtime/layout.h"
 
 /* These two name the pools. */
@@ -25,7 +26,7 @@
 #define LIBRARY_DESCRIPTOR_FOLDER "/proc/self/fd/"
 
 enum {
-    POOL_VERSION = 2,
+    POOL_VERSION = 3,
     POOL_SIZE = 32 << 20,
     POOL_CELL_SIZE = 8 << 10,
     POOL_CELLS = POOL_SIZE / POOL_CELL_SIZE,
@@ -61,6 +62,7 @@ struct pool {
     uint64_t bytes_per_sample; /* of a stack, for the timer; allocated, for the heap */
     uint32_t mappings_wanted;  /* a pid whose next sample should come with its mappings */
     uint32_t is_stalled;       /* a thread has waited in vain, so none should try. The recorder clears it */
+    uint32_t is_optional;      /* the timer only helps perf, which follows mappings: it stays out of frail programs */
 
     _Alignas(64) uint32_t used_channels; /* none past these has ever been taken */
     uint32_t omissions;                  /* a bit for each */
@@ -71,6 +73,7 @@ struct pool {
     uint16_t next_cells[POOL_CELLS];
     struct pool_channel channels[POOL_CHANNELS];
     uint64_t process_notes[POOL_PROCESS_NOTES]; /* see pool_process_note() */
+    uint64_t verdicts[FRAIL_VERDICTS];
 };
 
 _Static_assert(sizeof(struct pool) <= (uint64_t)POOL_FIRST_CELL * POOL_CELL_SIZE, "the cells follow the header");

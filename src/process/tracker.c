@@ -253,13 +253,18 @@ struct tracked_stack tracker_stack(struct tracker *tracker, struct task_moment a
     return stack_builder_add(&tracker->stacks, published_task(tracker, at), at, sample);
 }
 
-struct tracked_stack tracker_sample(struct tracker *tracker, struct task_moment at, const struct sample *sample)
+void tracker_count(struct tracker *tracker, struct tracked_stack result)
 {
-    struct tracked_stack result = tracker_stack(tracker, at, sample);
     struct quality *quality = &tracker->profile->quality;
     quality->complete += result.complete;
     quality->inferred += result.inferred;
     quality->truncated[result.reason] += result.truncated;
+}
+
+struct tracked_stack tracker_sample(struct tracker *tracker, struct task_moment at, const struct sample *sample)
+{
+    struct tracked_stack result = tracker_stack(tracker, at, sample);
+    tracker_count(tracker, result);
     return result;
 }
 

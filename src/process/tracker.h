@@ -63,9 +63,11 @@ struct tracked_stack {
     enum truncation reason; /* if `truncated`; the stack then hangs under FRAME_TRUNCATED */
 };
 
-/* Unwinds and interns. tracker_sample() also counts the result in the profile's quality. The caller adds the row. */
+/* Unwinds and interns. tracker_sample() also counts the result in the profile's quality, as tracker_count() does. The
+ * caller adds the row. */
 struct tracked_stack tracker_stack(struct tracker *tracker, struct task_moment at, const struct sample *sample);
 struct tracked_stack tracker_sample(struct tracker *tracker, struct task_moment at, const struct sample *sample);
+void tracker_count(struct tracker *tracker, struct tracked_stack result);
 
 /* See process/frame_provider.h. Its context must outlast the last sample. */
 void tracker_add_frame_provider(struct tracker *tracker, const struct frame_provider *provider);

@@ -31,7 +31,7 @@ const char *sources_engine_name(size_t index)
 /* Those to try. */
 static struct error *list_engines(const struct record_options *options, engine_list *candidates)
 {
-    const char *name = options->engine && strcmp(options->engine, "auto") != 0 ? options->engine : NULL;
+    const char *name = record_options_engine(options);
     CLEANUP(buffer_deinit) struct buffer names = {0};
     for (size_t i = 0; i < ARRAY_COUNT(engines); i++) {
         if (engines[i]->takes_no_samples == record_options_need_samples(options))
@@ -111,7 +111,7 @@ static struct error *create_others(source_list *sources, struct recording *recor
         if (!sources->items[i].type->is_optional)
             return error;
         AUTO_FREE char *text = string_printf("%s.", error->message);
-        profile_add_note(recording->profile, NOTE_INFO, text, error->advice);
+        profile_add_note(recording->profile, sources->items[i].type->absence, text, error->advice);
         error_destroy(error);
         vector_remove(sources, i--, 1);
     }

@@ -74,12 +74,14 @@ static void a_full_queue_refuses_samples_but_keeps_room_for_mappings(UNUSED void
     collector_destroy(collector);
 }
 
-static void small_rings_shrink_the_copy_and_then_the_rate(UNUSED void **state)
+static void small_rings_hold_fewer_samples_then_lower_the_rate_and_then_the_copy(UNUSED void **state)
 {
     assert_int_equal(sample_budget_for(2 << 20, 999).stack_bytes, FULL_STACK_COPY);
-    struct sample_budget middling = sample_budget_for(512 << 10, 999), small = sample_budget_for(64 << 10, 999);
-    assert_true(middling.rate_hz == 999 && middling.stack_bytes > 15000 && middling.stack_bytes < 16384);
-    assert_true(small.rate_hz == 250 && small.stack_bytes > 7000 && small.stack_bytes % 8 == 0);
+    struct sample_budget usual = sample_budget_for(512 << 10, 999), small = sample_budget_for(256 << 10, 999);
+    struct sample_budget tiny = sample_budget_for(64 << 10, 999);
+    assert_true(usual.rate_hz == 999 && usual.stack_bytes == FULL_STACK_COPY);
+    assert_true(small.rate_hz == 500 && small.stack_bytes == FULL_STACK_COPY);
+    assert_true(tiny.rate_hz == 500 && tiny.stack_bytes > 15000 && tiny.stack_bytes < 16384 && tiny.stack_bytes % 8 == 0);
     assert_int_equal(sample_budget_for(64 << 10, 99).rate_hz, 99);
 }
 
@@ -103,7 +105,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_of_all_feeds_come_in_order_of_time),
         cmocka_unit_test(a_full_queue_refuses_samples_but_keeps_room_for_mappings),
-        cmocka_unit_test(small_rings_shrink_the_copy_and_then_the_rate),
+        cmocka_unit_test(small_rings_hold_fewer_samples_then_lower_the_rate_and_then_the_copy),
         cmocka_unit_test(of_two_copies_of_an_event_one_is_heard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

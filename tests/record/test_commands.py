@@ -105,9 +105,9 @@ def test_little_locked_memory():
         pytest.skip("needs perf_event_paranoid 2")
     with ordinary_users_sear(NOBODY - 1) as sear:
         result = sear("record", "--engine", "perf", sear.copy_in(workload()), "first", 400,
-                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536)))
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0)))
         stacks = sear.folded()
-    assert "KiB of each stack is copied" in result.stderr
+    assert "so 64 KiB of each stack is copied, only 500 times a second" in result.stderr
     assert time_under(stacks, "main") > 0.8 * 400 * MS
     assert time_under(stacks, "[truncated]") < 10 * MS
 

@@ -179,7 +179,5 @@ def test_a_hardware_event_is_recorded_or_explained(sear):
     (["-e", "alignment-faults"], "alignment-faults did not occur"),
 ])
 def test_a_run_without_samples_says_why(sear, options, reason):
-    if options[0] == "-F" and sear("record", "-e", "cycles", "true", status=None).returncode == 0:
-        pytest.skip("a hardware counter starts with short periods, whatever the rate")
     assert reason in sear("record", *options, "true").stderr
     assert reason in " ".join(sear("report").stdout.split())

@@ -174,6 +174,7 @@ static void drain_feeds(struct collector *collector, int64_t horizon_ns)
 static void *drain_until_stopped(void *argument)
 {
     struct collector *collector = argument;
+    thread_ask_for_short_slices(); /* a small ring fills in 8 ms */
     for (;;) {
         struct epoll_event events[16];
         int count = epoll_wait(collector->epoll_fd, events, ARRAY_COUNT(events), -1);

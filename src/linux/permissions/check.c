@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* For each CPU: a ring for 32 whole samples, one for tasks, and their header pages. */
-enum { WANTED_KB_PER_CPU = 2600 };
+/* For each CPU: a ring for 8 whole samples and small ones for tasks and switches; and the same with room to spare. */
+enum { NEEDED_KB_PER_CPU = 584, WANTED_KB_PER_CPU = 2600 };
 
 static void PRINTF_LIKE(2, 3) set_finding(struct permission_check *check, const char *format, ...)
 {
@@ -127,7 +127,7 @@ static void check_attach(const struct machine *machine, struct permission_check 
 static void check_locked_memory(const struct machine *machine, struct permission_check *check)
 {
     check->title = "locked memory";
-    check->consequence = "Less of each stack is copied, so deep stacks are truncated.";
+    check->consequence = "The perf engine samples less often, and with still less it copies less of each stack.";
     check->remedy =
         (struct remedy){.settings = {{"perf_event_mlock_kb", WANTED_KB_PER_CPU}}, .capabilities = {"IPC_LOCK"}};
     if (machine_has(machine, CAP_IPC_LOCK) || machine->paranoid < 0 || machine->memlock_bytes == UINT64_MAX) {
@@ -136,9 +136,9 @@ static void check_locked_memory(const struct machine *machine, struct permission
         return;
     }
     uint64_t allowed_kb = (uint64_t)MAX(machine->mlock_kb, 0) * machine->cpu_count + machine->memlock_bytes / 1024;
-    uint64_t wanted_kb = WANTED_KB_PER_CPU * machine->cpu_count;
+    uint64_t wanted_kb = NEEDED_KB_PER_CPU * machine->cpu_count;
     check->is_granted = allowed_kb >= wanted_kb;
-    set_finding(check, "perf_event_mlock_kb and ulimit -l allow %" PRIu64 " KiB; a recording takes %" PRIu64,
+    set_finding(check, "perf_event_mlock_kb and ulimit -l allow %" PRIu64 " KiB; a recording needs %" PRIu64,
                 allowed_kb, wanted_kb);
 }
 
@@ -167,7 +167,7 @@ static void check_counters(const struct machine *machine, struct permission_chec
 static void check_bpf(const struct machine *machine, struct permission_check *check)
 {
     check->title = "BPF";
-    check->consequence = "The bpf engine does not work, so stacks over 64 KiB are truncated on the perf engine.";
+    check->consequence = "The bpf engine does not work: waits have no wakers, and with -p stacks over 64 KiB are truncated.";
     check->is_granted = !machine->bpf_error;
     bool is_capable =
         machine_has(machine, CAP_SYS_ADMIN) || (machine_has(machine, CAP_BPF) && machine_has(machine, CAP_PERFMON));

@@ -46,6 +46,12 @@ static inline bool record_options_attach(const struct record_options *options)
     return options->pids.count || options->whole_machine || options->cgroup;
 }
 
+/* The one that the user has named, or NULL. */
+static inline const char *record_options_engine(const struct record_options *options)
+{
+    return options->engine && strcmp(options->engine, "auto") != 0 ? options->engine : NULL;
+}
+
 static inline bool record_options_need_samples(const struct record_options *options)
 {
     return !options->trace || trace_options_need_samples(options->trace);

@@ -52,22 +52,34 @@ void sink_add_thread_event(struct sink *sink, const struct thread_event *event)
         start_clock(sink, event);
 }
 
-struct tracked_stack sink_add_sample(struct sink *sink, struct task_moment at, const struct sample *sample,
-                                     int64_t period, struct sample_meaning meaning)
+struct tracked_stack sink_unwind(const struct sink *sink, struct task_moment at, const struct sample *sample)
 {
     sink_require_mappings(sink, at.pid, at.time_ns);
-    struct tracked_stack found = tracker_sample(sink->tracker, at, sample);
+    return tracker_stack(sink->tracker, at, sample);
+}
+
+void sink_add_stack(struct sink *sink, struct task_moment at, struct tracked_stack found, int64_t period,
+                    struct sample_meaning meaning)
+{
+    tracker_count(sink->tracker, found);
     struct row row = {at.time_ns, found.thread, found.stack, period, .samples = 1};
 
     /* It fails only past 63 bits, which takes a period that no counter has. */
     if (meaning.metric)
         error_destroy(metric_append(meaning.metric, row));
     if (!meaning.is_cpu_time)
-        return found;
+        return;
     vector_for_each (subscriber, &sink->subscribers)
         if (subscriber->take_sample)
             subscriber->take_sample(subscriber->context, at, found.stack);
     cpu_accounting_add_time(sink->accounting, row);
+}
+
+struct tracked_stack sink_add_sample(struct sink *sink, struct task_moment at, const struct sample *sample,
+                                     int64_t period, struct sample_meaning meaning)
+{
+    struct tracked_stack found = sink_unwind(sink, at, sample);
+    sink_add_stack(sink, at, found, period, meaning);
     return found;
 }
 

@@ -89,5 +89,10 @@ struct sample_meaning {
 struct tracked_stack sink_add_sample(struct sink *sink, struct task_moment at, const struct sample *sample,
                                      int64_t period, struct sample_meaning meaning);
 
+/* Its two halves, for an engine that may hold a stack back. */
+struct tracked_stack sink_unwind(const struct sink *sink, struct task_moment at, const struct sample *sample);
+void sink_add_stack(struct sink *sink, struct task_moment at, struct tracked_stack found, int64_t period,
+                    struct sample_meaning meaning);
+
 /* For a source that has stacks of its own: call it before the tracker is asked about the process. */
 void sink_require_mappings(const struct sink *sink, uint32_t pid, int64_t time_ns);

@@ -35,7 +35,8 @@ struct source_type {
     /* For any other source. */
     int rank; /* sources are called in its order, after the engine */
     bool (*is_wanted)(const struct recording *recording);
-    bool is_optional; /* if it cannot be created, its error becomes a note */
+    bool is_optional; /* if it cannot be created, its error becomes a note of this kind: */
+    enum note_kind absence;
 
     /* Not for an engine. Checks, asks the sink for rings, or starts slow work that can go on while the engine is
      * created. It may set `*state`, which `create` then finds. A failure ends the recording. */

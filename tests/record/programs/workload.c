@@ -152,7 +152,7 @@ STEP brief_processes(long count)
 }
 
 /* The pool's threads sleep until `wake`, work once, and end. */
-enum { POOL_LIMIT = 4096 };
+enum { POOL_LIMIT = 8192 };
 static pthread_t pool[POOL_LIMIT];
 static _Atomic long pool_size, pool_microseconds;
 static pthread_rwlock_t pool_gate = PTHREAD_RWLOCK_INITIALIZER;

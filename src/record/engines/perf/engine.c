@@ -8,6 +8,7 @@
 #include "profile/builder.h"
 #include "record/core/cpu_accounting.h"
 #include "record/engines/perf/bpf_mode.h"
+#include "record/engines/perf/deep_stacks.h"
 #include "record/engines/perf/period_ledger.h"
 #include "record/engines/perf/sample_feed.h"
 #include "record/engines/perf/sampled_events.h"
@@ -20,8 +21,9 @@ enum { NOTABLE_SWITCHES = 2000, HARMFUL_PERCENT = 5 };
 
 struct perf_sampler {
     struct recording *recording;
-    struct bpf_mode *bpf; /* NULL if the kernel copies stacks */
-    int bpf_program;      /* or -1 */
+    struct bpf_mode *bpf;     /* NULL if the kernel copies stacks */
+    int bpf_program;          /* or -1 */
+    struct deep_stacks *deep; /* or NULL */
     struct sampled_events chosen;
     struct sample_budget budget;
     struct sample_meaning meanings[MAX_SAMPLED_EVENTS];
@@ -96,7 +98,10 @@ static struct error *create(struct recording *recording, void **state)
                       recording->sink.switch_reader.take_rings != NULL));
     sampler->budget = sampler->bpf ? (struct sample_budget){FULL_STACK_COPY, rate_hz}
                                    : sample_budget_for(sampler->rings.samples.size, rate_hz);
-    return choose_layout(sampler);
+    TRY(choose_layout(sampler));
+    if (!sampler->bpf)
+        sampler->deep = deep_stacks_create(recording, sampler->budget.stack_bytes, sampler->budget.rate_hz);
+    return NULL;
 }
 
 static void destroy(void *state)
@@ -111,6 +116,8 @@ static void destroy(void *state)
     sampled_events_deinit(&sampler->chosen);
     if (sampler->bpf)
         bpf_mode_destroy(sampler->bpf);
+    if (sampler->deep)
+        deep_stacks_destroy(sampler->deep);
     memory_free(sampler);
 }
 
@@ -252,6 +259,8 @@ static struct error *attach(void *state)
         bpf_mode_start(sampler->bpf, recording->collector);
     else
         sample_feed_start(&sampler->samples, recording->collector);
+    if (sampler->deep)
+        deep_stacks_start(sampler->deep);
     return NULL;
 }
 
@@ -259,6 +268,8 @@ static void set_paused(void *state, bool paused)
 {
     struct perf_sampler *sampler = state;
     attachment_set_paused(&sampler->attachment, paused);
+    if (sampler->deep)
+        deep_stacks_set_paused(sampler->deep, paused);
     if (!paused && sampler->attachment.layout.joins_mappings)
         task_feed_mend_gap(&sampler->tasks);
 }
@@ -286,7 +297,9 @@ void perf_sampler_add(struct perf_sampler *sampler, const struct sample_origin *
     stream->is_duplicate =
         sampler->attachment.may_overlap && !overlap_filter_accepts(&sampler->overlap, origin->at.tid, event->cpu,
                                                                    event->plan, origin->event_id, origin->at.time_ns);
-    if (!stream->is_duplicate)
+    if (sampler->deep)
+        deep_stacks_add_sample(sampler->deep, origin->at, sample, period);
+    else if (!stream->is_duplicate)
         sink_add_sample(&sampler->recording->sink, origin->at, sample, period, sampler->meanings[event->plan]);
 }
 
@@ -297,6 +310,8 @@ static void tick(void *state, UNUSED int64_t time_ns)
     uint64_t lost = sampler->samples.lost + __atomic_load_n(&sampler->samples.dropped, __ATOMIC_RELAXED);
     quality->lost += lost - sampler->reported_lost + (sampler->bpf ? bpf_mode_take_lost(sampler->bpf) : 0);
     sampler->reported_lost = lost;
+    if (sampler->deep)
+        deep_stacks_tick(sampler->deep);
     quality->throttled = sampler->samples.throttled;
     if (quality->lost || quality->throttled || __atomic_load_n(&sampler->samples.ring_was_full, __ATOMIC_RELAXED))
         cpu_accounting_note_loss(sampler->recording->accounting);
@@ -377,7 +392,7 @@ const struct source_type perf_engine = {
 
 const struct source_type bpf_engine = {
     .name = "bpf",
-    .advantage = "whole stacks deeper than 64 KiB",
+    .advantage = "who woke each wait, and whole stacks of any program",
     .uses_bpf = true,
     IN_BOTH_MODES,
 };

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -90,22 +89,6 @@ void wait_monitor_destroy(struct wait_monitor *monitor)
     memory_free(monitor);
 }
 
-/* Since Linux 6.12, a thread that asks for short slices gets the CPU sooner when it wakes. It needs no privilege. */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime_ns = 100 * NS_PER_US;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 /* A ring that fills up is emptied meanwhile, but does not move the tick: that would favour some waits. */
 static bool sleep_until(struct wait_monitor *monitor, int64_t due_ns)
 {
@@ -142,7 +125,7 @@ static int64_t choose_tick(struct wait_monitor *monitor, int64_t elapsed_ns)
 static void *run(void *argument)
 {
     struct wait_monitor *monitor = argument;
-    ask_for_short_slices();
+    thread_ask_for_short_slices();
     int64_t last_ns = clock_now_ns(), reviewed_ns = last_ns, tick_ns = QUICK_TICK_NS;
     uint64_t draws = 0;
 

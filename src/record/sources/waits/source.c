@@ -161,6 +161,7 @@ const struct source_type waits_source = {
     .rank = 30,
     .is_wanted = is_wanted,
     .is_optional = true,
+    .absence = NOTE_DENIED,
     .before_engine = before_engine,
     .create = create,
     .attach = attach,
