@@ -136,7 +136,11 @@ struct unix_sock {
 };
 
 struct thread_info {
+#if defined(__aarch64__)
+    __u64 preempt_count;
+#else
     __u32 status;
+#endif
 };
 
 struct list_head {
@@ -155,7 +159,7 @@ struct task_struct___two_contexts {
 struct task_struct {
     struct thread_info thread_info;
     unsigned int __state, flags;
-    int pid, tgid;
+    int pid, tgid, softirq_disable_cnt;
     void *stack;
     struct signal_struct *signal;
     struct files_struct *files;
@@ -176,6 +180,10 @@ struct perf_event {
     struct perf_event_attr attr;
     struct perf_event *parent;
     __u64 id;
+};
+
+struct bpf_prog_aux {
+    void *priv_stack_ptr;
 };
 
 struct bpf_perf_event_data_kern {

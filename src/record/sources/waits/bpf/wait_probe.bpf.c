@@ -2,6 +2,7 @@
  * lengths of waits come from perf's switch records. This adds who woke a thread, and samples the waits. */
 #include "linux/bpf/stack_ring.bpf.h"
 #include "record/sources/waits/bpf/wait_probe_layout.h"
+#include "record/sources/waits/bpf/wakers.bpf.h"
 
 #include <asm/unistd.h>
 
@@ -11,8 +12,6 @@ enum {
     MAX_THREADS = 1 << 14,
     MAX_PROCESSES = 1 << 13,
     MAX_SAMPLED_STACK = 256 << 10, /* the scheduler waits for the copy */
-    KERNEL_STACK_SIZE = 16 << 10,
-    TASK_EXITING = 4,
 };
 
 struct probed_thread {
@@ -122,26 +121,6 @@ int begin_wait(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
-static __always_inline __u64 user_register(struct task_struct *task, __u64 place)
-{
-    __u64 value = 0;
-    bpf_probe_read_kernel(&value, sizeof value, (const char *)bpf_task_pt_regs(task) + place * sizeof value);
-    return value;
-}
-
-static __always_inline __s32 current_syscall(struct task_struct *task)
-{
-    return (__s32)user_register(task, PT_SYSCALL);
-}
-
-/* An interrupt runs on a stack of its own, unless it came in user mode, and then there is no system call. */
-static __always_inline int acts_for_itself(struct task_struct *task)
-{
-    __u64 here = 0, *address = &here;
-    bpf_probe_read_kernel(&here, sizeof here, (const void *)&address);
-    return task->pid && here - (__u64)BPF_CORE_READ(task, stack) < KERNEL_STACK_SIZE && current_syscall(task) >= 0;
-}
-
 static __always_inline void send_wakeup(const struct probed_thread *thread)
 {
     struct wakeup wakeup = {thread->woken_ns, thread->pid, thread->tid, thread->waker_pid, thread->waker_tid};
@@ -178,7 +157,7 @@ static __always_inline void name_waker(struct probed_thread *thread, struct task
                                        const struct probed_thread *waker)
 {
     const struct ring_control *control = ring_find_control();
-    if (!control || !acts_for_itself(task))
+    if (!control)
         return;
     thread->waker_pid = waker ? waker->pid : process_id_of(task, control->pid_namespace_inode);
     thread->waker_tid = waker ? waker->tid : task_id_in(task, control->pid_namespace_inode);
@@ -199,7 +178,8 @@ int note_wakeup(struct bpf_raw_tracepoint_args *context)
     if (length_ns < WAKEUP_WORTH_NS && length_ns + 4 * thread->last_length_ns < thread->threshold_ns)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
-    name_waker(thread, task, find_current());
+    if (acts_for_itself(task, context))
+        name_waker(thread, task, find_current());
     if (length_ns > thread->threshold_ns || length_ns >= WAKEUP_WORTH_NS)
         send_wakeup(thread);
     if (length_ns > thread->threshold_ns && thread->waker_tid && current_syscall(task) == __NR_futex &&
