@@ -140,6 +140,12 @@ static __always_inline int ring_take_slots(struct ring_control *control, __u32 c
     return 0;
 }
 
+static __always_inline struct ring_header *ring_header_at(const struct ring_control *control, __u64 position)
+{
+    __u32 key = position & (control->slot_count - 1);
+    return bpf_map_lookup_elem(&ring_slots, &key);
+}
+
 /* Takes slots and copies the ranges into them. The caller fills the sample, and calls ring_commit(). NULL, and counted
  * as lost, if the ring is full. */
 static __always_inline struct ring_header *ring_copy_stack(struct ring_control *control,
@@ -151,8 +157,7 @@ static __always_inline struct ring_header *ring_copy_stack(struct ring_control *
         return 0;
     }
     struct page_copy copy = {.range = ranges[0], .position = *position, .slot_mask = control->slot_count - 1};
-    __u32 key = *position & copy.slot_mask;
-    struct ring_header *header = bpf_map_lookup_elem(&ring_slots, &key);
+    struct ring_header *header = ring_header_at(control, *position);
     if (!header)
         return 0;
     header->page_count = first_pages + second_pages;

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,20 @@ static void family(void)
     waitpid(child, NULL, 0);
     for (int i = 0; i < 7; i++)
         check(-1 - open("missing", O_RDONLY));
+}
+
+/* Four threads with `size` writes each, which preempt one another on one CPU. */
+static void crowd(void)
+{
+    cpu_set_t here = {0};
+    CPU_SET(sched_getcpu(), &here);
+    check(sched_setaffinity(0, sizeof here, &here));
+    log_fd = open("/dev/null", O_WRONLY);
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, serve, NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
 }
 
 /* A cycle of four, in step with which a fixed stride would fall. */
@@ -155,8 +170,9 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"family", family}, {"shares", shares}, {"sizes", sizes},   {"blocks", blocks},   {"pipes", pipes},
-                  {"misses", misses}, {"naps", naps},     {"stalls", stalls}, {"sockets", sockets}, {"hold", hold}};
+    } scenes[] = {{"family", family},   {"shares", shares}, {"sizes", sizes}, {"blocks", blocks},
+                  {"pipes", pipes},     {"misses", misses}, {"naps", naps},   {"stalls", stalls},
+                  {"sockets", sockets}, {"hold", hold},     {"crowd", crowd}};
     for (int i = 1; i < count; i++) {
         size = i + 1 < count ? strtol(arguments[i + 1], NULL, 10) : 0;
         for (size_t scene = 0; scene < sizeof scenes / sizeof *scenes; scene++)

@@ -66,14 +66,31 @@ static struct error *refuse_probe(int code, const char *name)
                                            : error;
 }
 
+/* The program runs though the event is off. */
+static struct error *attach_tracepoint(struct trace_links *links, const char *name, uint64_t id, const char *program,
+                                       uint64_t cookie)
+{
+    struct perf_event_attr attributes = {PERF_TYPE_TRACEPOINT, .config = id, .disabled = true};
+    int code = attach_event(links, attributes, 0, program, cookie);
+    return code ? error_from_system(code, "cannot attach to the tracepoint %s", name) : NULL;
+}
+
+static struct error *attach_syscalls(struct trace_links *links)
+{
+    struct syscall_events events = links->program->syscall_events;
+    if (!events.enter_id) {
+        TRY(attach_raw(links, "exit_syscall", "sys_exit"));
+        return attach_raw(links, "enter_syscall", "sys_enter");
+    }
+    TRY(attach_tracepoint(links, "raw_syscalls:sys_exit", events.exit_id, "exit_syscall_event", 0));
+    return attach_tracepoint(links, "raw_syscalls:sys_enter", events.enter_id, "enter_syscall_event", 0);
+}
+
 static struct error *attach_in_kernel(struct trace_links *links, uint16_t number)
 {
     const struct probe *probe = &links->probes->probes[number];
-    if (probe->type == PROBE_TRACEPOINT) {
-        int code = attach_event(links, (struct perf_event_attr){PERF_TYPE_TRACEPOINT, .config = probe->tracepoint.id},
-                                0, "hit_tracepoint", number);
-        return code ? error_from_system(code, "cannot attach to the tracepoint %s", probe->name) : NULL;
-    }
+    if (probe->type == PROBE_TRACEPOINT)
+        return attach_tracepoint(links, probe->name, probe->tracepoint.id, "hit_tracepoint", number);
     struct perf_event_attr entry = attributes_of(SLICE("kprobe"));
     entry.kprobe_func = (uintptr_t)probe->name;
     struct perf_event_attr back = entry;
@@ -165,10 +182,8 @@ struct error *trace_links_attach(struct trace_links *links)
     TRY(attach_raw(links, "follow_exec", "sched_process_exec"));
     if (target_is_processes(&links->recording->target))
         TRY(attach_raw(links, "follow_fork", "sched_process_fork"));
-    if (probes->has_type[PROBE_SYSCALL]) {
-        TRY(attach_raw(links, "exit_syscall", "sys_exit"));
-        TRY(attach_raw(links, "enter_syscall", "sys_enter"));
-    }
+    if (probes->has_type[PROBE_SYSCALL])
+        TRY(attach_syscalls(links));
     for (size_t number = PROBE_FIRST_OTHER; number < PROBE_FIRST_OTHER + probes->other_count; number++)
         if (probes->probes[number].type != PROBE_FUNCTION)
             TRY(attach_in_kernel(links, (uint16_t)number));

@@ -35,12 +35,29 @@ struct error *trace_program_check(void)
     return advise_alternatives(error_wrap(error, "cannot trace"));
 }
 
+static bool is_linux_from(const char *release)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
+}
+
 /* The kernel takes a tenth of a second or more to remove a link. Linux 6.6 brought links with many uprobes, but
  * until 6.10 one for a process missed its other threads. */
 static bool has_multi_links(void)
 {
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
+    return is_linux_from("6.10");
+}
+
+/* In Linux 7 a raw tracepoint's program can be preempted, and until it goes on, the kernel skips it for every other
+ * thread on that CPU. An event's program cannot be, but it costs more, and takes tracefs. */
+static void find_syscall_events(struct trace_program *program)
+{
+    if (!is_linux_from("7.0"))
+        return;
+    struct syscall_events events = {tracepoint_id("raw_syscalls/sys_enter"), tracepoint_id("raw_syscalls/sys_exit")};
+    program->lacks_syscall_events = !events.enter_id || !events.exit_id;
+    if (!program->lacks_syscall_events)
+        program->syscall_events = events;
 }
 
 /* Checking a program takes the kernel longer than all else that we do. */
@@ -59,6 +76,9 @@ static void choose_programs(const struct trace_program *program, const struct pr
             if (slice_ends_with(name, endings[type]))
                 bpf_program__set_autoload(each,
                                           probes->has_type[type] && (passes || !slice_starts_with(name, "pass_")));
+        if (slice_find(name, endings[PROBE_SYSCALL]))
+            bpf_program__set_autoload(each, probes->has_type[PROBE_SYSCALL] &&
+                                                slice_ends_with(name, "_event") == !!program->syscall_events.enter_id);
         if (program->has_multi_links && slice_ends_with(name, endings[PROBE_FUNCTION]))
             bpf_program__set_expected_attach_type(each, (enum bpf_attach_type)ATTACH_MANY_UPROBES);
     }
@@ -86,6 +106,8 @@ struct error *trace_program_load(struct trace_program *program, const struct pro
     CLEANUP(fd_close) int types_fd = -1;
     TRY(embedded_bpf_open_with_types((struct slice){tracer_bpf, tracer_bpf_size}, &program->object, &types_fd));
     program->has_multi_links = has_multi_links();
+    if (probes->has_type[PROBE_SYSCALL])
+        find_syscall_events(program);
     choose_programs(program, probes);
     const struct trace_options *options = recording->options->trace;
     bool tells_each_call = options->write_log || options->slower_than_ns || trace_options_need_samples(options);
@@ -127,6 +149,20 @@ struct error *trace_program_aim(const struct trace_program *program, const struc
         if (bpf_map_update_elem(trace_program_map_fd(program, "processes"), pid, &state, BPF_ANY) != 0)
             return error_from_system(errno, "cannot trace process %u", *pid);
     return NULL;
+}
+
+uint64_t trace_program_skipped_runs(const struct trace_program *program)
+{
+    uint64_t count = 0;
+    struct bpf_program *each;
+    bpf_object__for_each_program(each, program->object)
+    {
+        struct bpf_prog_info facts = {0};
+        uint32_t size = sizeof facts;
+        if (bpf_program__autoload(each) && bpf_obj_get_info_by_fd(bpf_program__fd(each), &facts, &size) == 0)
+            count += facts.recursion_misses;
+    }
+    return count;
 }
 
 void trace_program_end_period(const struct trace_program *program, struct period *period)

@@ -13,6 +13,12 @@ struct trace_program {
     struct trace_control *control;
     struct stack_ring stacks;
     bool has_multi_links; /* one link holds many uprobes */
+
+    /* Unless they are 0, system calls are followed by these events, and not by raw tracepoints. */
+    struct syscall_events {
+        uint64_t enter_id, exit_id;
+    } syscall_events;
+    bool lacks_syscall_events; /* this kernel needs them */
 };
 
 /* Checks the privilege. */
@@ -27,6 +33,9 @@ void trace_program_deinit(struct trace_program *program);
 struct error *trace_program_aim(const struct trace_program *program, const struct recording *recording) MUST_CHECK;
 
 int trace_program_map_fd(const struct trace_program *program, const char *name);
+
+/* How often the kernel has left out a run of a program, since one was under way on that CPU. In any process. */
+uint64_t trace_program_skipped_runs(const struct trace_program *program);
 
 /* The calls of one period. */
 struct period {

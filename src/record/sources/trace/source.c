@@ -269,6 +269,12 @@ static void finish(void *state)
 
     note_loss(profile, tracer->lost[LOST_CALLS], "calls were dropped, as the kernel had no room to count them.",
               "Trace fewer threads or calls.");
+    note_loss(
+        profile, trace_program_skipped_runs(&tracer->program),
+        "probes were skipped by the kernel, in this or other processes, so the counts may be too low.",
+        tracer->program.lacks_syscall_events
+            ? "On this kernel, exact counts take root and tracefs: sudo mount -t tracefs tracefs /sys/kernel/tracing"
+            : NULL);
     note_loss(profile, tracer->lost[LOST_EVENTS],
               "calls came too fast, and were dropped from the log or the spans. The counts have them.",
               "Narrow them with --slower-than or --syscall.");

@@ -39,7 +39,9 @@ static void add_field(struct tracepoint *tracepoint, struct slice line)
     slice_split(&rest, ';', &declaration);
     const char *space = slice_find_last(declaration, ' ');
     struct slice name = space ? slice_between(space + 1, declaration.data + declaration.size) : declaration;
-    if (slice_starts_with(name, "common_") || slice_is(name, "__syscall_nr"))
+    /* Newer kernels describe a copy of what a system call's pointer leads to, but give BPF none. */
+    bool is_copy = slice_starts_with(name, "__") && slice_ends_with(name, "_val");
+    if (slice_starts_with(name, "common_") || slice_is(name, "__syscall_nr") || is_copy)
         return;
     struct tracepoint_field field = {.offset = number_after(line, "offset:"),
                                      .size = number_after(line, "\tsize:"),
@@ -108,6 +110,16 @@ void tracepoint_deinit(struct tracepoint *tracepoint)
         memory_free(field->name);
     vector_deinit(&tracepoint->fields);
     memory_free(tracepoint->name);
+}
+
+uint64_t tracepoint_id(const char *path)
+{
+    const char *folder;
+    CLEANUP(tracepoint_deinit) struct tracepoint tracepoint = {0};
+    struct error *error = find_events_folder(&folder);
+    AUTO_FREE char *format = string_printf("%s/%s/format", folder, path);
+    error_destroy(error ?: read_format(&tracepoint, format));
+    return tracepoint.id;
 }
 
 struct error *tracepoint_make_rule(const struct tracepoint *tracepoint, unsigned binned_field, struct probe_rule *rule)

@@ -26,6 +26,9 @@ typedef VECTOR(struct tracepoint) tracepoint_list;
 struct error *tracepoints_find(struct slice pattern, tracepoint_list *found) MUST_CHECK;
 void tracepoint_deinit(struct tracepoint *tracepoint);
 
+/* Of GROUP/NAME; 0 if it cannot be read. */
+uint64_t tracepoint_id(const char *path);
+
 /* `binned_field` is 1 plus the index of the field for the histogram, or 0. */
 struct error *tracepoint_make_rule(const struct tracepoint *tracepoint, unsigned binned_field, struct probe_rule *rule)
     MUST_CHECK;

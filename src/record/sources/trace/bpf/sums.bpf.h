@@ -117,8 +117,11 @@ static __always_inline __u32 choose_weight(struct trace_cpu *cpu, const struct s
     return bpf_get_prandom_u32() % stride ? 0 : stride;
 }
 
-/* Returns the number of slots that it took; 0 if the ring is full. */
-static __noinline __u32 send_stack(void *context, const struct ending *ending, __u32 weight)
+/* With its registers. Returns 1 plus the copy's position in the ring; 0 if that is full.
+ *
+ * It is not static, so that the verifier checks its loops once, and not again for each way that leads here. That would
+ * take seconds, and come close to the verifier's limit. */
+__noinline __u64 copy_own_stack(void)
 {
     struct ring_control *ring = ring_find_control();
     struct task_struct *task = bpf_get_current_task_btf();
@@ -132,13 +135,24 @@ static __noinline __u32 send_stack(void *context, const struct ending *ending, _
     struct ring_header *header = ring ? ring_copy_stack(ring, ranges, &position) : 0;
     if (!header)
         return 0;
+    bpf_probe_read_kernel(header->sample.registers, sizeof header->sample.registers, sp ? registers : 0);
+    return 1 + position;
+}
+
+/* Returns the number of slots that it took; 0 if the ring is full. */
+static __noinline __u32 send_stack(void *context, const struct ending *ending, __u32 weight)
+{
+    struct ring_control *ring = ring_find_control();
+    __u64 position = copy_own_stack() - 1;
+    struct ring_header *header = ring && position + 1 ? ring_header_at(ring, position) : 0;
+    if (!header)
+        return 0;
     struct ring_sample *sample = &header->sample;
     sample->time_ns = ending->time_ns;
     sample->period = weight;
     sample->pid = ending->call->pid;
     sample->tid = ending->call->tid;
     __builtin_memcpy(sample->details, &ending->detail, sizeof ending->detail);
-    bpf_probe_read_kernel(sample->registers, sizeof sample->registers, sp ? registers : 0);
     sample->kernel_frame_count = 0;
     if (ending->in_kernel) {
         /* A function's own frame has gone by now. */

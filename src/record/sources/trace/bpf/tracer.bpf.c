@@ -99,19 +99,18 @@ static __always_inline __u64 file_in_argument(struct thread_state *thread, const
     return index < CALL_ARGUMENTS ? identify_file(thread, thread->syscall.arguments[index]) : 0;
 }
 
-SEC("raw_tp/sys_enter")
-int enter_syscall(struct bpf_raw_tracepoint_args *context)
+static __always_inline void begin_syscall(__u64 number)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 probe = context->args[1] < PROBE_UNKNOWN_SYSCALL ? context->args[1] : PROBE_UNKNOWN_SYSCALL;
+    __u64 probe = number < PROBE_UNKNOWN_SYSCALL ? number : PROBE_UNKNOWN_SYSCALL;
     if (makes_32_bit_call(task))
         probe = PROBE_COMPAT_SYSCALL;
     const struct probe_rule *rule = rule_of(probe);
     if (!control.resumed_ns || !rule || !(rule->flags & PROBE_IS_ON))
-        return 0;
+        return;
     struct thread_state *thread = traced_thread();
     if (!thread || (thread->is_held && !(rule->flags & PROBE_EXECUTES)))
-        return 0;
+        return;
 
     struct pending_call *call = &thread->syscall;
     open_call(call, thread, probe);
@@ -127,22 +126,20 @@ int enter_syscall(struct bpf_raw_tracepoint_args *context)
             send_call(call, call->start_ns, 0, 0);
         call->start_ns = 0;
     }
-    return 0;
 }
 
-SEC("raw_tp/sys_exit")
-int exit_syscall(struct bpf_raw_tracepoint_args *context)
+static __always_inline void end_syscall(void *context, __s64 result)
 {
     struct thread_state *thread = control.resumed_ns ? known_thread() : 0;
     if (!thread || !thread->syscall.start_ns)
-        return 0;
+        return;
     struct pending_call *call = &thread->syscall;
     const struct probe_rule *rule = rule_of(call->probe);
     if (!rule || thread->is_held || call->start_ns < control.resumed_ns) {
         call->start_ns = 0;
-        return 0;
+        return;
     }
-    struct ending ending = {.call = call, .time_ns = bpf_ktime_get_ns(), .result = context->args[1]};
+    struct ending ending = {.call = call, .time_ns = bpf_ktime_get_ns(), .result = result};
     int has_failed = ending.result < 0 && ending.result >= -MAX_ERRNO;
     if (has_failed) {
         ending.detail.key.error = -ending.result;
@@ -162,7 +159,41 @@ int exit_syscall(struct bpf_raw_tracepoint_args *context)
     ending.detail.is_span = control.slower_than_ns != 0;
     end_call(context, &ending);
     call->start_ns = 0;
+}
+
+SEC("raw_tp/sys_enter")
+int enter_syscall(struct bpf_raw_tracepoint_args *context)
+{
+    begin_syscall(context->args[1]);
     return 0;
+}
+
+SEC("raw_tp/sys_exit")
+int exit_syscall(struct bpf_raw_tracepoint_args *context)
+{
+    end_syscall(context, context->args[1]);
+    return 0;
+}
+
+/* Of the events `raw_syscalls`, which stand in for the raw tracepoints where those lose calls. */
+struct syscall_record {
+    __u64 common, number;
+    __s64 result; /* at the exit */
+};
+
+/* A program on an event returns 1, since 0 would take the event from others who record it. */
+SEC("tracepoint")
+int enter_syscall_event(struct syscall_record *record)
+{
+    begin_syscall(record->number);
+    return 1;
+}
+
+SEC("tracepoint")
+int exit_syscall_event(struct syscall_record *record)
+{
+    end_syscall(record, record->result);
+    return 1;
 }
 
 /* A thread's open functions are a stack in the map `open_calls`. Exceptions and longjmp leave calls on it that will
@@ -294,15 +325,28 @@ static __always_inline int leave_function(__u64 *registers, int in_kernel)
     return 0;
 }
 
+BPF_MAP(PROG_ARRAY, __u32, __u32, 1, 0) no_programs SEC(".maps");
+
+/* From Linux 6.13 on, a program may get a private stack, of which there is one for each CPU. But a uprobe's program can
+ * be preempted by another thread's run of it, which then overwrites its variables, and that can crash the kernel. A
+ * program with a tail call keeps the thread's stack. This one leads nowhere. */
+static __always_inline void keep_threads_stack(void *context)
+{
+    if (bpf_core_field_exists(((struct bpf_prog_aux *)0)->priv_stack_ptr))
+        bpf_tail_call(context, &no_programs, 0);
+}
+
 SEC("uprobe")
 int enter_user_function(__u64 *registers)
 {
+    keep_threads_stack(registers);
     return enter_function(registers, 0);
 }
 
 SEC("uprobe")
 int leave_user_function(__u64 *registers)
 {
+    keep_threads_stack(registers);
     return leave_function(registers, 0);
 }
 
@@ -310,6 +354,7 @@ int leave_user_function(__u64 *registers)
 SEC("uprobe")
 int pass_user_function(__u64 *registers)
 {
+    keep_threads_stack(registers);
     enter_function(registers, 0);
     return leave_function(registers, 0);
 }
@@ -344,7 +389,6 @@ static __always_inline void send_record(const struct thread_state *thread, const
     end_event(event);
 }
 
-/* It returns 1, since 0 would take the event from others who record it. */
 SEC("tracepoint")
 int hit_tracepoint(void *record)
 {
