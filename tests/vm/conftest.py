@@ -20,6 +20,7 @@ except ValueError as error:
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "many_cpus: runs only on the kernel whose guest has 16 CPUs")
+    config.addinivalue_line("markers", "needs_bpf: skipped on a kernel too old for BPF, as is the parameter 'bpf'")
 
 
 def pytest_collection_modifyitems(items):
@@ -43,7 +44,10 @@ def machine(kernel):
 
 
 @pytest.fixture
-def guest(machine):
+def guest(machine, request):
+    needs_bpf = request.node.get_closest_marker("needs_bpf") or "bpf" in request.node.callspec.params.values()
+    if needs_bpf and machine.best_engine != "bpf":
+        pytest.skip(f"BPF needs Linux 5.17, and this is {machine.release}")
     prepared = Guest(machine)
     prepared("\n".join(f"echo {value} > /proc/sys/kernel/{name}" for name, value in SETTINGS.items()))
     return prepared

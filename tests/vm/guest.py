@@ -18,6 +18,9 @@ from vm.kernels import KERNELS, MODULES, fetch_kernel, unpack_kernel
 
 __all__ = ["MODULES", "Guest", "Machine", "Platform", "boot", "unpack_kernel"]
 
+# A fault in the kernel ends the guest, and so fails the test with the console's text.
+KERNEL_OPTIONS = "loglevel=5 oops=panic panic=-1 mitigations=off cryptomgr.notests"
+
 
 @dataclass
 class Platform:
@@ -64,7 +67,7 @@ class Machine:
             [*platform.emulator, "-accel", "tcg,thread=single", "-smp", str(platform.cpus), "-m", "2048",
              "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-rtc", f"base={clock}",
              "-kernel", platform.kernel / "vmlinuz", "-initrd", make_initramfs(platform, shared),
-             "-append", f"{platform.kernel_options} loglevel=5 panic=-1 mitigations=off cryptomgr.notests",
+             "-append", f"{platform.kernel_options} {KERNEL_OPTIONS}",
              "-serial", f"file:{shared}/console", "-chardev", "stdio,id=scripts",
              "-virtfs", f"local,path={platform.root},mount_tag=root,security_model=none,readonly=on,multidevs=remap",
              "-virtfs", f"local,path={shared},mount_tag=shared,security_model=none"],
@@ -72,6 +75,7 @@ class Machine:
         assert self.read_line(300) == "ready"
         self.release = self.run("uname -r", 60).stdout.strip()
         self.version = tuple(map(int, self.release.split(".")[:2]))
+        self.best_engine = "bpf" if self.version >= (5, 17) else "perf"
 
     def close(self):
         with self.process:
@@ -122,11 +126,11 @@ class Guest:
 
 
 @contextlib.contextmanager
-def boot(name, cpus=None):
+def boot(name, cpus=None, options=""):
     """A machine on one of KERNELS: `with boot("6.12", cpus=64) as machine: Guest(machine)("nproc")`."""
     kernel = KERNELS[name]
     platform = Platform(["qemu-system-x86_64", "-cpu", "Nehalem", "-device", "isa-serial,chardev=scripts,index=1"],
-                        "console=ttyS0 script_port=ttyS1 tsc=reliable no_timer_check",
+                        f"console=ttyS0 script_port=ttyS1 tsc=reliable no_timer_check {options}",
                         fetch_kernel(kernel), Path("/"), BUILD, cpus or kernel.cpus)
     with tempfile.TemporaryDirectory(prefix="sear-vm-", dir="/var/tmp") as shared:
         Path(shared).chmod(0o755)

@@ -28,7 +28,12 @@ mount -t cgroup2 cgroup /host/sys/fs/cgroup
 echo +pids > /host/sys/fs/cgroup/cgroup.subtree_control
 mount -t tracefs trace /host/sys/kernel/tracing
 mount -t tmpfs -o mode=1777 run /host/run
+# From the shared folder, sear would be read anew each time that it starts, and stall whenever it reaches another page.
+cp -r "/host$shared/bin" /host/run/bin
+mount --bind /host/run/bin "/host$shared/bin"
 mount -t devtmpfs dev /host/dev
+mkdir /dev/pts
+mount -t devpts pts /host/dev/pts
 ln -s /proc/self/fd /dev/fd
 
 # A real change of root, and not a chroot, so that the kernel gives paths as the host has them.
@@ -39,7 +44,10 @@ stty raw -echo
 echo ready >&3
 while read -r script; do
     sh -e "$script" </dev/null >"$script.out" 2>"$script.err" 3>&-
-    echo "$?" >&3
+    status=$?
+    # Newer kernels keep what is written to the shared folder until the last process closes the file.
+    busybox sync
+    echo "$status" >&3
 done
 END
 exec switch_root /host /bin/sh /run/serve

@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from support.recording import MS
+from support.waits import waited
+
 
 @pytest.mark.parametrize("title, before", [
     ("perf events", ""), ("kernel stacks", ""), ("whole machine", ""), ("kernel names", "kptr_restrict=2"),
@@ -20,5 +23,19 @@ def test_the_fix_for_a_host_works(guest, title, before):
     assert f"ok   {title} " in doctor()
 
 
-def test_root_may_use_bpf(guest):
-    assert "The best engine allowed here is bpf" in guest("sear doctor").stdout
+def test_root_gets_the_engine_that_the_doctor_names(guest, sear):
+    """With its waits, and with no word of what the engine cannot do."""
+    text = guest("sear doctor; sear record --no-source -F 99 sleep 1").stdout
+    assert f"The best engine allowed here is {guest.machine.best_engine}" in text
+    assert sear.report()["quality"]["engine"] == guest.machine.best_engine
+    assert sum(waited(sear, "--where", "wait=sleep").values()) > 900 * MS
+    assert "BPF" not in sear("report").stdout
+
+
+def test_a_kernel_too_old_for_bpf_is_named_as_the_cause(guest):
+    if guest.machine.best_engine == "bpf":
+        pytest.skip("this kernel is new enough for BPF")
+    assert re.search(r"NO   BPF .*too old.*\n.*\n +Use Linux 5.17 or later", guest("sear doctor").stdout)
+    for command in ("record --engine bpf", "trace"):
+        assert "Linux 5.17 or later" in guest(f"sear {command} touch ran", status=125).stderr
+    assert not list(guest.folder.iterdir())

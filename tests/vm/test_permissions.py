@@ -58,6 +58,7 @@ def test_yama(guest, scope):
     assert ("attaching" in lacks(for_user)) == (scope > 0) and "attaching" not in lacks(for_root)
 
 
+@pytest.mark.needs_bpf
 def test_the_capabilities_that_the_doctor_names_give_bpf(guest, sear):
     guest("""
         echo 2 > /proc/sys/kernel/perf_event_paranoid

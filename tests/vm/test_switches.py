@@ -1,4 +1,4 @@
-"""Events that threads trade, and clocks on whole CPUs, on an older kernel."""
+"""Events that threads trade, and clocks on whole CPUs, on other kernels."""
 
 import pytest
 
@@ -15,10 +15,13 @@ def test_a_commands_programs_trade_their_events(guest, sear, engine):
 
 @each_engine
 def test_threads_that_trade_their_events_keep_their_own_time(guest, sear, engine):
-    """The partner may exit without a final time, and its last moments then go to the first thread."""
-    output = guest(f"sear record --engine {engine} -F 199 {switching_program()} thread 40000").stdout
-    threads = sorted(sear.report()["threads"], key=lambda thread: thread["tid"])
-    assert [thread["total"] for thread in threads] == pytest.approx(list(map(int, output.split()[1:])), abs=250 * MS)
+    """The partner may exit without a final time, and its last moments then go to the first thread. That one also
+    starts the program, before it reads its clock."""
+    output = guest(f"sear record --engine {engine} -F 199 {switching_program()} thread 20000").stdout
+    report, partners = sear.report(), int(output.split()[2])
+    rest = report["run"]["user"] + report["run"]["system"] - partners
+    threads = sorted(report["threads"], key=lambda thread: thread["tid"])
+    assert [thread["total"] for thread in threads] == pytest.approx([rest, partners], abs=125 * MS)
 
 
 @each_engine

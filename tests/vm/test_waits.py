@@ -1,11 +1,37 @@
-"""Waits on an older kernel, and under Yama."""
+"""Wakers on each kernel, and waits under Yama."""
 
+import pytest
+
+from support.harness import Sear, compile_program
 from support.recording import MS, time_under
 from support.waits import by_thread, locks_of, waited, waiting_program
+from support.wakers import SOURCE, WAKERS, wrong_wakers
+from vm.guest import Guest, boot
 
 
-def test_bpf_finds_wakers_without_the_tracepoint_at_the_end_of_a_wait(guest, sear):
-    guest(f"ip link set lo up; sear record --engine bpf -F 49 {waiting_program()} kinds {1500 * MS}")
+def record_wakers(guest, scenes):
+    guest(f"ip link set lo up; sear record --engine bpf --no-source -F 19 {compile_program(SOURCE)} {' '.join(scenes)}")
+
+
+@pytest.mark.needs_bpf
+def test_tasks_are_wakers_and_interrupts_are_not(guest, sear):
+    """A thread of the kernel is a task too, and can be seen from here."""
+    wakers = {**WAKERS, "terminal": "kworker/*"}
+    record_wakers(guest, wakers)
+    assert wrong_wakers(sear, wakers) == []
+
+
+@pytest.mark.needs_bpf
+def test_the_kernels_threads_for_interrupts_are_no_wakers(guest, kernel):
+    with boot(kernel.name, cpus=2, options="threadirqs") as machine:
+        threaded, wakers = Guest(machine), {"soft_in_user": None, "tcp": None, "pipe": "pipe"}
+        record_wakers(threaded, wakers)
+        assert wrong_wakers(Sear(threaded.folder), wakers) == []
+
+
+@pytest.mark.needs_bpf
+def test_a_locks_waker_and_holder(guest, sear):
+    guest(f"ip link set lo up; sear record --engine bpf -F 49 {waiting_program()} kinds {3000 * MS}")
     assert "locker" in by_thread(waited(sear, "--where", "waker=holder"))
     assert "sleep_holding" in locks_of(sear)["cache.mu"]["holders"][0]["stack"]
 
