@@ -9,17 +9,21 @@ from support.harness import NOBODY, ROOT, ordinary_users_sear
 DEFAULT_LOCKED_MEMORY = 8 << 20
 
 
-def locked_memory_of(cpus):
+def locked_memory_size(cpus):
     """A limit that leaves each CPU here what the default leaves each of `cpus`."""
-    size = min(DEFAULT_LOCKED_MEMORY * os.cpu_count() // cpus, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
-    return lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (size, size))
+    return min(DEFAULT_LOCKED_MEMORY * os.cpu_count() // cpus, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
+
+
+def own_user():
+    """The tests that run beside this one would use up the allowance of a user that they share."""
+    return NOBODY - 2 - os.getpid() % 20000
 
 
 @contextmanager
 def sear_on_large_machine(cpus):
-    """As a user of its own, since the tests that run beside it would use up the allowance of theirs."""
-    with ordinary_users_sear(NOBODY - 2 - os.getpid() % 20000) as sear:
-        sear.popen_options["preexec_fn"] = locked_memory_of(cpus)
+    size = locked_memory_size(cpus)
+    with ordinary_users_sear(own_user()) as sear:
+        sear.popen_options["preexec_fn"] = lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (size, size))
         yield sear
 
 
