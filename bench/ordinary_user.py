@@ -70,7 +70,7 @@ def measure_attach(folder: Path) -> None:
         for who, user in [("root", limit), ("a user", [*limit, *AS_USER])]:
             times = compare({name: [*user, *recorder, "-o", f"{name}-{who}", "-p", str(target.pid), "--", "true"]
                              for name, recorder in [("sear", SEAR_RECORD), ("perf", PERF_RECORD)]}, 3, folder)
-            figure(f"{who}: attach to {THREADS:,} threads and leave, over perf", times["sear"].wall / times["perf"].wall,
+            figure(f"{who}: -p on {THREADS:,} threads, over perf", times["sear"].wall / times["perf"].wall,
                    "x", at_most=1, detail=f"{times['sear'].wall:.2f} s; perf {times['perf'].wall:.2f} s")
 
 

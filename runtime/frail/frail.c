@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
@@ -9,13 +10,13 @@
 #include "runtime/loadable.h"
 #include "unwind/x86_64/instruction.h"
 
-enum { CHUNK_SIZE = 128 << 10, OVERLAP = 256, MOST_SEGMENTS = 64 };
+enum { CHUNK_SIZE = 128 << 10, OVERLAP = 256, MOST_SECTIONS = 256 };
 
 /* It is mapped, since an exec may have little stack. */
 struct program_reader {
     long fd;
     Elf64_Ehdr header;
-    Elf64_Phdr segments[MOST_SEGMENTS];
+    Elf64_Shdr sections[MOST_SECTIONS];
     uint8_t chunk[CHUNK_SIZE + X86_MAX_LENGTH];
 };
 
@@ -27,10 +28,10 @@ static bool read_exactly(const struct program_reader *reader, void *to, size_t s
     return CALL(CALL_READ_AT, reader->fd, (long)to, (long)size, (long)offset) == (long)size;
 }
 
-/* True also if the part cannot be read. */
-static bool part_has(struct program_reader *reader, uint64_t offset, uint64_t size, chunk_test *test)
+/* True also if it cannot be read. */
+static bool section_has(struct program_reader *reader, const Elf64_Shdr *section, chunk_test *test)
 {
-    for (uint64_t done = 0; done < size;) {
+    for (uint64_t offset = section->sh_offset, size = section->sh_size, done = 0; done < size;) {
         size_t seen = done ? OVERLAP : 0, count = MIN(size - done + seen, (uint64_t)CHUNK_SIZE);
         if (!read_exactly(reader, reader->chunk, count, offset + done - seen) || test(reader->chunk, count, seen))
             return true;
@@ -92,34 +93,18 @@ static bool has_frail_name(const uint8_t *chunk, size_t size, UNUSED size_t seen
     return false;
 }
 
-static bool imports_frail_name(struct program_reader *reader, const Elf64_Phdr *dynamic)
-{
-    size_t count = MIN(dynamic->p_filesz, (uint64_t)CHUNK_SIZE) / sizeof(Elf64_Dyn);
-    if (!read_exactly(reader, reader->chunk, count * sizeof(Elf64_Dyn), dynamic->p_offset))
-        return true;
-    uint64_t address = 0, size = 0;
-    for (const Elf64_Dyn *entry = (const void *)reader->chunk; count--; entry++) {
-        address = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : address;
-        size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
-    }
-    for (const Elf64_Phdr *segment = reader->segments; segment < reader->segments + reader->header.e_phnum; segment++)
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-            return part_has(reader, segment->p_offset + address - segment->p_vaddr, size, has_frail_name);
-    return true;
-}
-
+/* By sections, since some linkers put data in the segment of the code. */
 static bool is_frail(struct program_reader *reader)
 {
     const Elf64_Ehdr *header = &reader->header;
     if (!read_exactly(reader, &reader->header, sizeof *header, 0) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_machine != NATIVE_MACHINE || header->e_phnum > MOST_SEGMENTS ||
-        !read_exactly(reader, reader->segments, header->e_phnum * sizeof *reader->segments, header->e_phoff))
+        header->e_machine != NATIVE_MACHINE || !header->e_shnum || header->e_shnum > MOST_SECTIONS ||
+        !read_exactly(reader, reader->sections, header->e_shnum * sizeof *reader->sections, header->e_shoff))
         return true;
-    for (const Elf64_Phdr *segment = reader->segments; segment < reader->segments + header->e_phnum; segment++) {
-        if (segment->p_type == PT_DYNAMIC && imports_frail_name(reader, segment))
-            return true;
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-            part_has(reader, segment->p_offset, segment->p_filesz, has_system_call))
+    for (const Elf64_Shdr *section = reader->sections; section < reader->sections + header->e_shnum; section++) {
+        bool has_imports = section->sh_type == SHT_STRTAB && section->sh_flags & SHF_ALLOC;
+        if ((has_imports && section_has(reader, section, has_frail_name)) ||
+            (section->sh_flags & SHF_EXECINSTR && section_has(reader, section, has_system_call)))
             return true;
     }
     return false;
@@ -145,6 +130,10 @@ static bool judge(long fd, const struct stat *status, uint64_t verdicts[FRAIL_VE
 
 bool frail_check(const char *path, uint64_t verdicts[FRAIL_VERDICTS])
 {
+    struct rlimit address_space = {0};
+    CALL(CALL_GET_LIMIT, 0, RLIMIT_AS, 0, (long)&address_space);
+    if (address_space.rlim_cur != RLIM_INFINITY)
+        return true;
     struct stat status;
     long fd = -1;
     bool answer = loadable_open(path, &fd, &status) != OBSTACLE_NONE || fd < 0 || judge(fd, &status, verdicts);

@@ -3,8 +3,8 @@
  *
  * The library keeps out of a program's way by watching what it asks of libc. So it stays out of one that has system
  * call instructions of its own, which may install a seccomp filter or take over signals unseen; out of one that it
- * would change all the same, such as one that locks all its memory; and out of any that cannot load it, or cannot be
- * read. Only the executable is looked at, not its libraries. */
+ * would change all the same, such as one that locks all its memory or is short of address space; and out of any that
+ * cannot load it, or cannot be read. Only the executable is looked at, not its libraries. */
 #pragma once
 
 #include <stdbool.h>

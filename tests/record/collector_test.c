@@ -81,7 +81,8 @@ static void small_rings_hold_fewer_samples_then_lower_the_rate_and_then_the_copy
     struct sample_budget tiny = sample_budget_for(64 << 10, 999);
     assert_true(usual.rate_hz == 999 && usual.stack_bytes == FULL_STACK_COPY);
     assert_true(small.rate_hz == 500 && small.stack_bytes == FULL_STACK_COPY);
-    assert_true(tiny.rate_hz == 500 && tiny.stack_bytes > 15000 && tiny.stack_bytes < 16384 && tiny.stack_bytes % 8 == 0);
+    assert_true(tiny.rate_hz == 500 && tiny.stack_bytes > 15000 && tiny.stack_bytes < 16384 &&
+                tiny.stack_bytes % 8 == 0);
     assert_int_equal(sample_budget_for(64 << 10, 99).rate_hz, 99);
 }
 

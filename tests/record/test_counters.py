@@ -48,7 +48,8 @@ def test_a_counter_that_never_fires_is_named_and_cpu_time_is_kept(sear, cpu_time
 def test_stat_and_doctor_tell_whether_counters_work(sear, kind, works):
     cycles = counted(sear("stat", "--json", "-e", "cycles", workload(), "first", 20, env=counters(kind)))["cycles"]
     assert cycles["value"] > 15 * MS if works else cycles["value"] is None and "never counts" in cycles["reason"]
-    assert ("cycles can be sampled" if works else "never fire") in sear("doctor", env=counters(kind), status=None).stdout
+    findings = sear("doctor", env=counters(kind), status=None).stdout
+    assert ("cycles can be sampled" if works else "never fire") in findings
 
 
 @each_engine
@@ -73,7 +74,8 @@ def hybrid_sear(sear):
         (sear.folder / "devices" / name / "type").write_text(f"{number}\n")
         (sear.folder / "devices" / name / "cpus").write_text(f"{cpus}\n")
     script = 'mount --bind devices /sys/bus/event_source/devices && exec "$@"'
-    return lambda *words: Sear(sear.folder, "unshare")("-m", "sh", "-c", script, "-", SEAR, *words, env=counters("hybrid"))
+    unshare = Sear(sear.folder, "unshare", env=counters("hybrid"))
+    return lambda *words: unshare("-m", "sh", "-c", script, "-", SEAR, *words)
 
 
 @needs_root
@@ -88,4 +90,5 @@ def test_an_event_of_one_type_of_core_works_on_those(sear, hybrid_sear, cpu_time
 
 @needs_root
 def test_so_does_it_in_stat(hybrid_sear):
-    assert counted(hybrid_sear("stat", "--json", "-e", "ref-cycles", workload(), "first", 20))["ref-cycles"]["value"] > 15 * MS
+    result = hybrid_sear("stat", "--json", "-e", "ref-cycles", workload(), "first", 20)
+    assert counted(result)["ref-cycles"]["value"] > 15 * MS

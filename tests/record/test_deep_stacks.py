@@ -1,7 +1,5 @@
 """The stacks of an ordinary user, with the locked memory that each CPU has on a large machine."""
 
-import resource
-
 import pytest
 from pytest import approx
 
@@ -21,7 +19,7 @@ def depths(sear):
 
 
 def frail(sear, *flags):
-    return sear.copy_in(compile_program("record/programs/frail.c", flags=["-O2", *flags]))
+    return sear.copy_in(compile_program("record/programs/frail.c", flags=["-O2", "-Wl,-z,noseparate-code", *flags]))
 
 
 @pytest.mark.parametrize("cpus", [16, 64])
@@ -84,8 +82,9 @@ def test_the_timer_would_harm_that_sandbox(user_sear):
 
 
 def test_nor_under_a_limit_on_address_space(user_sear):
-    options = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 46, 1 << 46))}
-    assert user_sear("record", frail(user_sear), **options).stdout == "alone\n"
+    program = frail(user_sear)
+    result = user_sear("record", "sh", "-c", f"{program}; ulimit -v 1000000; {program}; :")
+    assert result.stdout == "preloaded\nalone\n"
 
 
 def test_a_program_without_the_library_keeps_its_cut_stacks(user_sear, cpu_time):

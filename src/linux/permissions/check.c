@@ -167,7 +167,8 @@ static void check_counters(const struct machine *machine, struct permission_chec
 static void check_bpf(const struct machine *machine, struct permission_check *check)
 {
     check->title = "BPF";
-    check->consequence = "The bpf engine does not work: waits have no wakers, and with -p stacks over 64 KiB are truncated.";
+    check->consequence =
+        "The bpf engine does not work: waits have no wakers, and with -p stacks over 64 KiB are truncated.";
     check->is_granted = !machine->bpf_error;
     bool is_capable =
         machine_has(machine, CAP_SYS_ADMIN) || (machine_has(machine, CAP_BPF) && machine_has(machine, CAP_PERFMON));

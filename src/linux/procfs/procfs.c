@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -154,4 +155,10 @@ bool procfs_process_cpu_time(uint32_t pid, int64_t *cpu_ns)
         return false;
     *cpu_ns = time.tv_sec * NS_PER_SECOND + time.tv_nsec;
     return true;
+}
+
+bool kernel_is_at_least(const char *release)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
 }

@@ -43,3 +43,6 @@ bool procfs_thread_cpu_time(uint32_t pid, uint32_t tid, int64_t *cpu_ns, uint64_
 
 /* That of a whole process, with its threads that have ended. */
 bool procfs_process_cpu_time(uint32_t pid, int64_t *cpu_ns);
+
+/* Whether the running kernel is of that release, such as "6.10", or a later one. */
+bool kernel_is_at_least(const char *release);

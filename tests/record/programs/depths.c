@@ -1,6 +1,6 @@
-/* depths MILLISECONDS: spends a half of them near the top of its stack, and the rest 200 KiB down: a third of that under
- * `left` and two under `right`. It changes between them many times in each tick of the kernel, and the two deep stacks
- * differ only in their outermost frames. */
+/* depths MILLISECONDS: spends a half of them near the top of its stack, and the rest 200 KiB down: a third of that
+ * under `left` and two under `right`. It changes between them many times in each tick of the kernel, and the two deep
+ * stacks differ only in their outermost frames. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -20,9 +20,18 @@ static volatile unsigned long sink;
     for (long count = (parts) * (10000 + rand() % 40000), value = 1; count--; sink = value)                            \
     value = value * 31 % 1000003
 
-KEPT shallow(void) { SPIN(3); }
-KEPT left_leaf(void) { SPIN(1); }
-KEPT right_leaf(void) { SPIN(2); }
+KEPT shallow(void)
+{
+    SPIN(3);
+}
+KEPT left_leaf(void)
+{
+    SPIN(1);
+}
+KEPT right_leaf(void)
+{
+    SPIN(2);
+}
 
 KEPT descend(int levels, void (*leaf)(void))
 {
@@ -35,8 +44,14 @@ KEPT descend(int levels, void (*leaf)(void))
     sink += frame[0];
 }
 
-KEPT left(void) { descend(100, left_leaf), sink++; }
-KEPT right(void) { descend(100, right_leaf), sink++; }
+KEPT left(void)
+{
+    descend(100, left_leaf), sink++;
+}
+KEPT right(void)
+{
+    descend(100, right_leaf), sink++;
+}
 
 int main(int count, char **arguments)
 {

@@ -27,8 +27,9 @@ int main(void)
 #elif defined(LOCKS)
     return mlockall(MCL_CURRENT) != 0;
 #elif defined(LOOK_ALIKE)
-    /* The bytes of `syscall`, inside an operand. */
-    __asm__ volatile("mov $0x050f050f, %%eax" ::: "eax");
+    /* The bytes of `syscall`, inside an operand, and in data beside the code. */
+    static const char data[] = "\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x0f\x05";
+    __asm__ volatile("mov $0x050f050f, %%eax" ::"m"(data) : "eax");
 #endif
     return 0;
 }

@@ -1,8 +1,7 @@
 #include "record/engines/perf/deep_stacks.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "linux/procfs/procfs.h"
 #include "record/core/cpu_accounting.h"
 #include "record/runtime/timer_feed.h"
 
@@ -152,13 +151,19 @@ static void take_timer_record(void *context, uint32_t type, struct task_moment a
     clear_debt(thread);
 }
 
-/* The library takes address space, and with --heap it could not be taken out for one program. */
+/* From this release on, a CPU timer's signal waits until its thread leaves the kernel, and so cuts no call short. */
+#if defined(__aarch64__)
+#define KERNEL_FOR_QUIET_TIMERS "5.16"
+#else
+#define KERNEL_FOR_QUIET_TIMERS "5.9"
+#endif
+
+/* With --heap, the library could not be taken out for one program. */
 static bool is_welcome(const struct recording *recording)
 {
     const struct record_options *options = recording->options;
-    struct rlimit address_space;
     if (recording->target.kind != TARGET_COMMAND || record_options_engine(options) || options->events.count ||
-        options->heap || getrlimit(RLIMIT_AS, &address_space) != 0 || address_space.rlim_cur != RLIM_INFINITY)
+        options->heap || !kernel_is_at_least(KERNEL_FOR_QUIET_TIMERS))
         return false;
     AUTO_FREE char *path = launch_find_program(options->command[0]);
     return path && !frail_check(path, (uint64_t[FRAIL_VERDICTS]){0});

@@ -39,7 +39,7 @@ void task_feed_deinit(struct task_feed *tasks);
 /* For a layout that joins mappings: has this sampled event tell of them, in place of the feed's plan. Pass its other
  * records than samples to task_feed_queue(), and call task_feed_mend_gap() when it has been stopped for a while. */
 void task_feed_join(struct task_feed *tasks, struct perf_event_attr *sampled);
-void task_feed_queue(void *tasks, struct collector *collector, const struct ring_record *record);
+void task_feed_queue(void *context, struct collector *collector, const struct ring_record *record);
 void task_feed_mend_gap(struct task_feed *tasks);
 
 /* On the recording thread: whether a sample is another process's, which the layout has let in. */
