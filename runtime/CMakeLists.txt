@@ -1,7 +1,7 @@
 # What is preloaded into the target. It needs libc alone, and is never built with a sanitizer.
 # preload/ is the connection to the recorder, timer/ stands on that, and hooks/ tells both what the program does.
 # -O2: a thread's start function, and passing a call on, must be tail calls, or we would show in stacks.
-# No fortifying and no stack protector: they need symbols that musl lacks, whose loader would then refuse the program.
+# No fortifying and no stack protector: they need symbols that some C libraries lack, whose loader would then refuse the program.
 # -z now: binding a symbol lazily takes more stack than a signal handler can count on.
 add_library(sear_preloaded_settings INTERFACE)
 target_include_directories(sear_preloaded_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
