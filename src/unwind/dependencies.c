@@ -34,8 +34,9 @@ bool walk_dependencies_find(const struct unwind_cpu *cpu, struct stack_copy stac
         bool is_caller = frame != frames->items;
         if (!rule && is_caller)
             rule = infer_kept_rule(frame->region, frame->address + 1);
-        /* A last frame without any rule is a root by the code at its address. */
-        if (rule ? rule->flags & RULE_ROOT : is_caller && frame == vector_last(frames) && !frame->region->generated)
+        /* The function that a whole stack ends in is a root by its address, if it has no table that says otherwise. */
+        bool is_last_caller = is_caller && frame == vector_last(frames) && !frame->region->generated;
+        if (rule ? (rule->flags & RULE_ROOT) || (rule->flags == RULE_DERIVED && is_last_caller) : is_last_caller)
             return true;
         if (!rule || (rule->flags & ~RULE_DERIVED) || rule->cfa_register == CFA_EXPRESSION ||
             frame == vector_last(frames) || !account_for(cpu, &stack, rule->cfa_register, origins, dependencies))

@@ -86,6 +86,14 @@ static const struct cfi_rule *prepare_link_step(struct careful_walk *walk, const
     return rule;
 }
 
+/* musl on Arm clears both registers, and comes to the function that calls main by jumps alone. */
+static bool came_from_empty_record(const struct walker *walker, const struct cfi_rule *rule)
+{
+    const struct unwind_cpu *cpu = walker->cpu;
+    return cpu->has_link_register && rule->flags == RULE_DERIVED && registers_has(&walker->registers, cpu->fp) &&
+           !walker->registers.values[cpu->fp];
+}
+
 static bool follow(struct careful_walk *walk, const struct cfi_rule *rule)
 {
     struct walker *walker = walk->walker;
@@ -111,7 +119,8 @@ static bool follow(struct careful_walk *walk, const struct cfi_rule *rule)
         return stop(walk, walk->step_inferred ? WALK_NO_RULE : WALK_BAD_RULE);
 
     /* Hand-made fibers end so. A first frame's wrong table is likelier to find a zero than the bottom of a stack. */
-    if (!walker_pc(walker) && !callee_interrupted && !walker->interrupted && !walk->step_inferred)
+    if (!walker_pc(walker) && !callee_interrupted && !walker->interrupted &&
+        (!walk->step_inferred || came_from_empty_record(walker, rule)))
         return stop(walk, WALK_ROOT);
     return true;
 }

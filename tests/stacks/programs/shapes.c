@@ -95,8 +95,9 @@ static FRAME void wait_for_signal(void)
 
 static FRAME void run_signal(void)
 {
+    static const struct sigaction action = {.sa_handler = on_signal}; /* on the stack, it could take a memset() */
     sink = 0;
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGALRM, &action, NULL);
     wait_for_signal();
     KEEP_FRAME();
 }
