@@ -32,10 +32,11 @@ def test_root_gets_the_engine_that_the_doctor_names(guest, sear):
     assert "BPF" not in sear("report").stdout
 
 
-def test_a_kernel_too_old_for_bpf_is_named_as_the_cause(guest):
+@pytest.mark.parametrize("who", ["", "as_user"], ids=["root", "user"])
+def test_a_kernel_too_old_for_bpf_is_named_as_the_cause(guest, who):
     if guest.machine.best_engine == "bpf":
         pytest.skip("this kernel is new enough for BPF")
-    assert re.search(r"NO   BPF .*too old.*\n.*\n +Use Linux 5.17 or later", guest("sear doctor").stdout)
+    assert re.search(r"NO   BPF .*too old.*\n.*\n +Use Linux 5.17 or later", guest(f"{who} sear doctor").stdout)
     for command in ("record --engine bpf", "trace"):
-        assert "Linux 5.17 or later" in guest(f"sear {command} touch ran", status=125).stderr
+        assert "Linux 5.17 or later" in guest(f"{who} sear {command} touch ran", status=125).stderr
     assert not list(guest.folder.iterdir())

@@ -180,7 +180,7 @@ static void check_bpf(const struct machine *machine, struct permission_check *ch
         set_finding(check, "this sear was built without BPF");
         check->remedy = (struct remedy){.other = "Build it with -DSEAR_WITH_BPF=ON."};
     } else if (machine->bpf_error == EOPNOTSUPP) {
-        set_finding(check, "programs load, but this kernel is too old or has no BTF");
+        set_finding(check, "this kernel is too old or has no BTF");
         check->remedy = (struct remedy){.other = "Use Linux 5.17 or later with CONFIG_DEBUG_INFO_BTF, and mount /sys."};
     } else if (!is_capable && (machine->bpf_error != ENOSYS || machine->has_seccomp_filter)) {
         set_finding(check, "loading a program takes root, or CAP_BPF and CAP_PERFMON");

@@ -29,7 +29,7 @@ void machine_read(struct machine *machine, const char *root);
 void machine_probe(struct machine *machine);
 
 /* Its part for `bpf_error`, which tries the least that the bpf engine does: a perf-event program that copies from user
- * memory. EOPNOTSUPP where that works, but the kernel is too old for the engine or does not describe its types. ENOPKG
+ * memory. EOPNOTSUPP where the kernel is too old for the engine or does not describe its types. ENOPKG
  * means that sear was built without it. */
 int machine_probe_bpf(void);
 

@@ -1,11 +1,25 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "linux/permissions/machine.h"
+#include "linux/procfs/procfs.h"
+
+static const char types_path[] = "/sys/kernel/btf/vmlinux";
+
+/* Takes no privilege. An old release alone proves nothing, since distributions carry features back. */
+static bool is_known_to_lack_loops(void)
+{
+    if (kernel_is_at_least("5.17"))
+        return false;
+    CLEANUP(buffer_deinit) struct buffer types = {0};
+    CLEANUP(fd_close) int fd = open(types_path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && fd_read_all(fd, SIZE_MAX, &types) == 0 && !slice_find(buffer_slice(&types), "BPF_FUNC_loop");
+}
 
 int machine_probe_bpf(void)
 {
@@ -24,8 +38,9 @@ int machine_probe_bpf(void)
     request.insns = (uintptr_t)program;
     request.license = (uintptr_t) "Dual MIT/GPL";
     CLEANUP(fd_close) int fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof request);
+    int code = errno;
     if (fd < 0)
-        return errno;
+        return is_known_to_lack_loops() ? EOPNOTSUPP : code;
     bool has_loops = libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, NULL) > 0;
-    return has_loops && access("/sys/kernel/btf/vmlinux", F_OK) == 0 ? 0 : EOPNOTSUPP;
+    return has_loops && access(types_path, F_OK) == 0 ? 0 : EOPNOTSUPP;
 }
