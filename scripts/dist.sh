@@ -13,6 +13,7 @@ cd "$build/dist"
 tar -xf source.tar
 cmake -S source -B build -G Ninja --log-level=WARNING -DSEAR_TESTS=OFF -DSEAR_WITH_BPF=ON -DSEAR_WITH_VIEWER=ON
 cmake --build build --target prebuilt
+rm -f build/prebuilt/*/*.d
 mv build/prebuilt source
 
 name=sear-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
