@@ -30,9 +30,9 @@ endif()
 
 find_program(NODE node)
 execute_process(COMMAND ${NODE} -p process.versions.node OUTPUT_VARIABLE version ERROR_QUIET)
-find_program(NPM NAMES npm corepack)
+find_program(NPM NAMES npm corepack apt-get) # web/tools/npm.sh can use any of them.
 if(NOT version VERSION_GREATER_EQUAL 12.20)
   list(APPEND lacks "Node.js 12.20 or later")
 elseif(NOT NPM)
-  list(APPEND lacks "npm or corepack")
+  list(APPEND lacks npm)
 endif()

@@ -56,7 +56,7 @@ def test_make_demo(suite, tmp_path):
         has_bpf = suite != "bullseye"
         assert re.findall("sear: leaving out (.*?),", output) == ["the bpf engine and sear trace"] * (not has_bpf)
         assert "profile.html" in output and not re.search(r": warning: ", output)
-        assert ("npm" in root.packages()) == (suite in ["bullseye", "bookworm"])
+        assert "npm" not in root.packages()
         assert "no work to do" in root("make -C /sear install")
         check_what_was_built(root, has_bpf)
 

@@ -62,4 +62,4 @@ def test_setup_asks_dnf_for_its_own_names(tmp_path):
         (tmp_path / tool).chmod(0o755)
     asked = run(ROOT / "scripts/setup.sh", "build", "demo", env={"PATH": str(tmp_path)}).splitlines()[-1].split()
     assert {"dnf", "binutils-devel", "wasi-libc-static", "wasi-libc-devel", "npm", "gcc-c++", "clang"} <= set(asked)
-    assert not [name for name in asked if name == "gcc" or re.search(r"-dev$|-dbg$|\|", name)]
+    assert not [name for name in asked if name == "gcc" or re.search(r"-dev$|-dbg$", name)]

@@ -17,10 +17,8 @@ installed=$folder/node_modules/.installed-lock.json
 cmp -s "$web/package-lock.json" "$installed" && exit 0
 [ "$folder" = "$web" ] || cp "$web/package.json" "$web/package-lock.json" "$folder"
 cd "$folder"
-# Corepack fetches the npm that package.json names. Debian's own npm needs hundreds of packages.
-npm=npm
-command -v npm >/dev/null || npm='corepack npm'
-$npm ci $omit --ignore-scripts --prefer-offline --no-audit --no-fund --no-update-notifier --loglevel=error >&2 || {
+"$web/tools/npm.sh" ci $omit --ignore-scripts --prefer-offline --no-audit --no-fund --no-update-notifier \
+    --loglevel=error >&2 || {
     echo "sear: cannot install the viewer's npm packages. docs/installing.md says how to build without them." >&2
     exit 1
 }
