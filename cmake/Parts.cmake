@@ -49,7 +49,14 @@ endfunction()
 if(EXISTS ${PROJECT_SOURCE_DIR}/prebuilt)
   set(SEAR_PREBUILT ${PROJECT_SOURCE_DIR}/prebuilt CACHE PATH "The viewer and the BPF programs, or OFF to build them")
 endif()
-if(NOT SEAR_PREBUILT)
+if(SEAR_PREBUILT)
+  execute_process(COMMAND sha256sum --check --quiet ${SEAR_PREBUILT}/sources WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                  OUTPUT_VARIABLE changed ERROR_QUIET)
+  if(changed MATCHES "^[^:]+")
+    message(WARNING "The prebuilt viewer and BPF programs lack the changes to ${CMAKE_MATCH_0}. "
+                    "-DSEAR_PREBUILT=OFF builds them anew.")
+  endif()
+else()
   find_program(SEAR_CLANG clang)
 endif()
 

@@ -5,7 +5,8 @@ WORKDIR /source
 COPY scripts scripts
 RUN scripts/setup.sh build
 COPY . .
-RUN cmake -S . -B build -G Ninja -DSEAR_TESTS=OFF && cmake --build build
+RUN cmake -S . -B build -G Ninja -DSEAR_TESTS=OFF -DSEAR_WITH_BPF=ON -DSEAR_WITH_SERVER=ON -DSEAR_WITH_VIEWER=ON \
+    && cmake --build build
 
 FROM debian:12-slim
 RUN apt-get update \

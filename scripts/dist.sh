@@ -15,6 +15,9 @@ cmake -S source -B build -G Ninja --log-level=WARNING -DSEAR_TESTS=OFF -DSEAR_WI
 cmake --build build --target prebuilt
 rm -f build/prebuilt/*/*.d
 mv build/prebuilt source
+# So that a build can tell when a patch has left them behind.
+(cd source && find web src/base src/profile src/query src/views src/render src/linux/bpf src/record -type f \
+    \( ! -path 'src/record/*' -o -path '*/bpf/*' \) ! -name '*_native.c' | LC_ALL=C sort | xargs sha256sum >prebuilt/sources)
 
 name=sear-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
 mv source "$name"

@@ -14,6 +14,7 @@ import pytest
 from support.building import run
 from support.harness import ROOT, Sear, compile_program
 from support.recording import ended_afterwards, time_under
+from support.service import Server
 
 SMALL = "-DSEAR_WITH_SERVER=OFF -DSEAR_WITH_BPF=OFF -DSEAR_WITH_VIEWER=OFF"
 
@@ -50,7 +51,11 @@ def install_archive(top):
     environment = {**os.environ, "PATH": f"{sources}/broken:{os.environ['PATH']}"}
     make = ["unshare", "--map-current-user", "--net", "make", "-C", sources, "install"]
     output = run(*make, f"PREFIX={top}/archive", "CMAKE_FLAGS=-DSEAR_WERROR=ON", env=environment)
-    assert "leaving out" not in output
+    assert "leaving out" not in output and "Warning" not in output
+    with open(sources / "web/src/main.tsx", "a") as patched:
+        patched.write("// A packager's patch.\n")
+    output = run(*make, f"PREFIX={top}/plain", "CMAKE_FLAGS=-DSEAR_WITH_VIEWER=OFF", env=environment)
+    assert "lack the changes to web/src/main.tsx" in " ".join(output.split())
     run(*make, f"PREFIX={top}/small", f"CMAKE_FLAGS={SMALL}", env=environment)
     shutil.move(sources / "prebuilt", top)
     shutil.rmtree(sources)
@@ -140,6 +145,13 @@ def test_the_small_build_says_what_it_lacks(installed, small):
     small("record", "true")
     assert "built without the viewer" in small("view", "--follow", status=1).stderr
     assert re.findall("built without (.*)", small("doctor").stdout) == ["BPF", "the viewer"]
+
+
+def test_a_server_without_the_viewer_says_so_and_still_serves(installed, tmp_path):
+    with Server(Sear(tmp_path, installed / "plain/bin/sear")) as server:
+        profile = server.upload(b"main;parse 3\n")
+        assert b"built without the viewer" in server.request("GET", "/").body
+        assert b"<title>parse (" in server.request("GET", f"/profiles/{profile['id']}").body
 
 
 def test_without_the_viewer_the_page_holds_a_flame_graph_that_zooms(small):
