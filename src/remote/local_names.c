@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "binary/symbols/name_profile.h"
 #include "profile/builder.h"
+#include "profile/wait.h"
 
 struct local_module {
     bool was_sought, has_improved;
@@ -79,6 +80,39 @@ void local_names_add(struct local_names *names, const u32_vector *locations)
 {
     vector_for_each (id, locations)
         name_location(names, *id);
+}
+
+/* 0 unless exactly one has the name. */
+static module_id find_module(const struct profile *profile, struct slice name)
+{
+    module_id found = 0;
+    for (module_id id = 1; id < profile->modules.count; id++) {
+        if (!slice_equals(profile_slice(profile, profile->modules.items[id].name), name))
+            continue;
+        if (found)
+            return 0;
+        found = id;
+    }
+    return found;
+}
+
+void local_names_name_lock(void *context, struct label *label)
+{
+    struct local_names *names = context;
+    struct profile *profile = names->profile;
+    if (label->kind != LABEL_TEXT || !slice_is(profile_slice(profile, label->key), LABEL_LOCK))
+        return;
+    struct slice place = profile_slice(profile, (string_id)label->value), kind;
+    slice_split(&place, ' ', &kind);
+    const char *plus = slice_find_last(place, '+');
+    uint64_t address;
+    if (!plus || !slice_to_u64(slice_skip(place, (size_t)(plus - place.data) + strlen("+0x")), 16, &address))
+        return;
+    struct symbolizer *symbolizer =
+        seek(names, find_module(profile, slice_between(place.data, plus)))->binary.symbolizer;
+    const char *variable = symbolizer ? symbolizer_name_variable(symbolizer, address) : NULL;
+    if (variable)
+        label->value = profile_intern_string(profile, variable);
 }
 
 static bool find_binary(void *context, module_id id, struct module_binary *binary)

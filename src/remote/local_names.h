@@ -13,8 +13,13 @@ void local_names_destroy(struct local_names *names);
 /* Names those of the locations that lack a line. A module's file is sought at its first such location. */
 void local_names_add(struct local_names *names, const u32_vector *locations);
 
-/* Once the stream has ended: seeks again what was missing if `search` has changed, and names all that is left, and the
- * embedded code. With `heat`, it embeds the source of the hottest of what it has named. Refused files become notes. */
+/* If the label is that of a global lock without a name, such as "mutex app+0x4010", it gets its variable's. `context`
+ * is a `struct local_names`. */
+void local_names_name_lock(void *context, struct label *label);
+
+/* Once the stream has ended: names all that is left, and the embedded code. With `seeks_again`, as after a change to
+ * `search`, it looks once more for files that were missing. With `heat`, it embeds the source of the hottest of what it
+ * has named. Refused files become notes. */
 void local_names_finish(struct local_names *names, bool seeks_again, const struct code_heat *heat);
 
 /* The source files that it has named. The table grows, and lasts as long as `names`. */

@@ -8,6 +8,7 @@ struct profile_mirror {
     struct profile *ours, *theirs; /* the decoder's keeps only the tables that ids refer to */
     struct chunk_codec codec;
     struct profile_decoder *decoder;
+    struct label_editor editor;
 
     /* For each id of theirs, ours. */
     u32_vector strings, functions, symbols, labels;
@@ -19,10 +20,11 @@ struct profile_mirror {
     struct quality quality;
 };
 
-struct profile_mirror *profile_mirror_create(struct profile *profile)
+struct profile_mirror *profile_mirror_create(struct profile *profile, struct label_editor editor)
 {
     struct profile_mirror *mirror = memory_new(struct profile_mirror);
     mirror->ours = profile;
+    mirror->editor = editor;
     mirror->theirs = profile_create();
     zstd_codec_init(&mirror->codec, 0);
     mirror->decoder = profile_decoder_create(mirror->theirs, &mirror->codec);
@@ -129,6 +131,8 @@ static void copy_threads_and_labels(struct profile_mirror *mirror)
         label.rest = mirror->labels.items[label.rest];
         if (label.kind == LABEL_TEXT)
             label.value = mirror->strings.items[label.value];
+        if (mirror->editor.edit)
+            mirror->editor.edit(mirror->editor.context, &label);
         vector_push(&mirror->labels, profile_intern_label(ours, label));
     }
     for (thread_id id = 1; id < theirs->threads.count; id++) {

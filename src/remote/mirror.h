@@ -7,8 +7,14 @@
 
 struct profile_mirror;
 
+/* Sees each label, with our ids, before it is added. All zeros is none. */
+struct label_editor {
+    void (*edit)(void *context, struct label *label);
+    void *context;
+};
+
 /* `profile` is new, and must outlast the mirror. */
-struct profile_mirror *profile_mirror_create(struct profile *profile);
+struct profile_mirror *profile_mirror_create(struct profile *profile, struct label_editor editor);
 void profile_mirror_destroy(struct profile_mirror *mirror);
 
 /* Applies each chunk that is now whole, and appends the locations that the stream has named to `named`. The profile

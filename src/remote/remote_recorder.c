@@ -41,8 +41,9 @@ struct remote_recorder *remote_recorder_create(const struct record_options *opti
     struct stat program;
     if (options->command && stat(options->command[0], &program) == 0 && S_ISREG(program.st_mode))
         vector_push(&recorder->search.folders, options->command[0]);
-    recorder->mirror = profile_mirror_create(recorder->profile);
     recorder->names = local_names_create(recorder->profile, &recorder->search);
+    recorder->mirror =
+        profile_mirror_create(recorder->profile, (struct label_editor){local_names_name_lock, recorder->names});
     return recorder;
 }
 

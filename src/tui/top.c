@@ -75,6 +75,9 @@ static void describe(void *context, struct buffer *out)
 {
     const struct top *top = context;
     buffer_append_string(out, " a second");
+    string_id host = profile_label_text(top->live, top->live->run.labels, LABEL_SSH);
+    if (top->is_remote && host)
+        buffer_printf(out, " on %s", profile_text(top->live, host));
     if (top->options->half_life_ns)
         buffer_printf(out, ", half-life %s", format_duration(top->options->half_life_ns).text);
     if (top->live->quality.lost)

@@ -51,10 +51,11 @@ void fuzz_ssh_mirror(struct slice bytes)
     CLEANUP(buffer_deinit) struct buffer file = {0};
     fuzz_frame_chunks(bytes, &file);
     CLEANUP(profile_destroy_at) struct profile *profile = profile_create();
-    struct profile_mirror *mirror = profile_mirror_create(profile);
+    struct profile_mirror *mirror = profile_mirror_create(profile, (struct label_editor){0});
     struct profile_encoder *encoder = profile_encoder_create(NULL);
     CLEANUP(buffer_deinit) struct buffer written = {0};
     CLEANUP(vector_deinit) u32_vector named = {0};
+    profile_encoder_write(encoder, profile, &written);
     struct error *error = NULL;
     for (struct slice rest = buffer_slice(&file); rest.size && !error; rest = slice_skip(rest, 61)) {
         error = profile_mirror_feed(mirror, slice_take(rest, 61), &named);

@@ -14,12 +14,13 @@ from pytest import approx
 
 from sshd import HOST
 from support.contents import unpack
-from support.harness import compile_program
+from support.harness import NOBODY, compile_program
 from support.places import build_id, split_off_debug_file
 from support.recording import MS, finish, recording, service, step, time_under, wait_until, workload
 from support.tracing import calls_program, traced
+from support.waits import locks_of
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="tracing needs root")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can trace, and change users and namespaces")
 SOURCE_LINE = b"spin(milliseconds * 1000, 1000001);"
 
 
@@ -51,6 +52,15 @@ def test_the_run_has_the_hosts_name_and_the_file_the_users(sear, host):
     pid = sear("record", "--ssh", f"root@{HOST}", "-o", "%h-%p.sear", "sh", "-c", "echo $$").stdout.strip()
     assert [path.name for path in sear.folder.iterdir()] == [f"{HOST}-{pid}.sear"]
     assert sear.report(f"{HOST}-{pid}.sear")["run"]["host"] == "../far"
+
+
+@needs_root
+def test_an_ordinary_user_there(sear, new_host, user_sear):
+    home = user_sear.folder
+    new_host.on_login(f"HOME={home} wrapper='setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups'; cd")
+    errors = sear("--ssh", HOST, user_sear.copy_in(workload()), "first", 100).stderr
+    assert f"> sear doctor --ssh {HOST}" in errors and time_under(sear.folded(), "first")
+    assert [path.stat().st_uid for path in home.glob(".cache/sear/*")] == [NOBODY]
 
 
 def test_suggested_commands_go_to_the_host(sear, host):
@@ -89,7 +99,7 @@ def test_keep_last(sear, host):
 
 def test_live_is_served_here_with_names_from_here(sear, stripped):
     with recording(sear, "--ssh", HOST, "--live", "--no-open", "--debug-dir", "debug", stripped, "serve", 0) as process:
-        url = next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line)))
+        url = re.search(r"http://\S+", process.stderr.readline())[0]
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
         assert opener.open(url).status == 200
         step(process, "first", 50)
@@ -105,6 +115,14 @@ def test_stripped_code_is_named_from_here(sear, stripped):
     assert SOURCE_LINE in unpack((sear.folder / "profile.html").read_bytes())
     shutil.rmtree(sear.folder / "debug")
     assert re.search(r"^ +[\d.]+%.* (jne|sub|add)", sear("annotate", "--asm", "first").stdout, re.M)
+
+
+def test_so_is_a_global_lock(sear, host):
+    program = Path(shutil.copy(compile_program("ssh/programs/locked.c"), host.home))
+    split_off_debug_file(program, sear.folder / "debug" / "locked.debug")
+    for options, name in ([], r"mutex locked\+0x\w+"), (["--debug-dir", "debug"], r"shop\.till"):
+        sear("record", "--ssh", HOST, *options, "./locked")
+        assert any(re.fullmatch(name, lock) for lock in locks_of(sear))
 
 
 def test_the_program_here_serves_as_its_debug_file(sear, stripped):
@@ -158,7 +176,7 @@ def test_top_shows_names_and_source_from_here_and_quitting_ends_the_command(sear
 
 def test_quitting_top_leaves_a_running_target(host, terminal):
     with service() as target:
-        terminal.start("top", "--ssh", HOST, "-p", target.pid).expect("a second")
+        terminal.start("top", "--ssh", HOST, "-p", target.pid).expect(f"a second on {HOST}")
         terminal.press("q").finish()
         assert step(target, "first", 1) and not host.processes()
 
