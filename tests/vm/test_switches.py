@@ -9,7 +9,7 @@ each_engine = pytest.mark.parametrize("engine", PERF_ENGINES)
 
 @each_engine
 def test_a_commands_programs_trade_their_events(guest, sear, engine):
-    guest(f"sear record --engine {engine} -F 99 -e page-faults/period=1000/ {switching_program()} program 700 faults")
+    guest(f"sear record --engine {engine} -F 99 -e page-faults/period=500/ {switching_program()} program 300 faults")
     assert time_under(sear.folded(), "answer") > 0
 
 
