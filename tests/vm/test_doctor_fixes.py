@@ -24,12 +24,12 @@ def test_the_fix_for_a_host_works(guest, title, before):
 
 
 def test_root_gets_the_engine_that_the_doctor_names(guest, sear):
-    """With its waits, and with no word of what the engine cannot do."""
+    """With its waits, and with a note if it is not the best there is."""
     text = guest("sear doctor; sear record --no-source -F 99 sleep 1").stdout
     assert f"The best engine allowed here is {guest.machine.best_engine}" in text
     assert sear.report()["quality"]["engine"] == guest.machine.best_engine
     assert sum(waited(sear, "--where", "wait=sleep").values()) > 900 * MS
-    assert "BPF" not in sear("report").stdout
+    assert ("The bpf engine would add" in sear("report").stdout) == (guest.machine.best_engine != "bpf")
 
 
 @pytest.mark.parametrize("who", ["", "as_user"], ids=["root", "user"])
