@@ -7,7 +7,7 @@ import pytest
 
 from portable.roots import PORTABLE, USERS, root_with
 from support.harness import BUILD, NOBODY, ROOT, Sear, compile_program
-from support.recording import MS, time_under
+from support.recording import MS, time_under, wait_until
 from support.terminal import terminal_in
 from support.tracing import traced
 from support.zones import zones_of
@@ -103,6 +103,16 @@ def test_the_terminal_ui_keeps_to_ascii_outside_utf8(root):
 def test_view_writes_the_page_to_a_file(root):
     assert root.sear("view", "stacks.txt").stdout == "stacks.txt.view.html\n"
     assert b"WebAssembly" in (root.work / "stacks.txt.view.html").read_bytes()
+
+
+def test_view_opens_that_file_on_a_terminal_with_a_display(root):
+    browser = root.work / "browser"
+    browser.write_text('#!/bin/sh\nln -s "$1" opened\n')
+    browser.chmod(0o755)
+    with terminal_in(root.work) as terminal:
+        terminal.start("-c", f"exec {PORTABLE} view stacks.txt 2>&1", program="sh", BROWSER=browser, DISPLAY=":99")
+        wait_until((root.work / "opened").exists, "the browser")
+    assert (root.work / "opened").readlink() == root.work / "stacks.txt.view.html"
 
 
 @pytest.mark.parametrize("command", [["server"], ["agent"], ["view", "--follow", "stacks.txt"]])
