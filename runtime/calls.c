@@ -24,6 +24,7 @@ static const struct {
     [CALL_CLOSE] = {SYS_close},
     [CALL_COPY_DESCRIPTOR] = {SYS_fcntl, SECOND, {0, F_DUPFD}},
     [CALL_KEEP_AT_EXEC] = {SYS_fcntl, SECOND | THIRD, {0, F_SETFD, 0}},
+    [CALL_CLOSES_AT_EXEC] = {SYS_fcntl, SECOND, {0, F_GETFD}},
     [CALL_STAT] = {SYS_newfstatat},
     [CALL_ACCESS] = {SYS_faccessat},
     [CALL_GET_ATTRIBUTE] = {SYS_getxattr},

@@ -111,8 +111,7 @@ static bool would_be_harmed(const char *program)
 /* A sandbox would pass to the new program, whose loader has calls to make for us. */
 static bool is_unwelcome(const char *program)
 {
-    struct pool *pool = timer_view.pool;
-    return pool && pool->is_optional && (!calls_are_allowed(UINT64_MAX) || frail_check(program, pool->verdicts));
+    return process_is_optional() && (!calls_are_allowed(UINT64_MAX) || frail_check(program, timer_view.pool->verdicts));
 }
 
 /* `room` has as many bytes as the entry. Returns NULL if it names no other library. */

@@ -18,7 +18,7 @@ EXPORTED closing_function own_add_close_from __asm__("posix_spawn_file_actions_a
 int own_add_close(posix_spawn_file_actions_t *actions, int fd)
 {
     process_begin();
-    if (fd >= 0 && fd == own_descriptor && own_descriptor_keep())
+    if (fd >= 0 && fd == own_descriptor && own_descriptor_defend())
         return 0;
     return next_posix_spawn_file_actions_addclose()(actions, fd);
 }
@@ -30,7 +30,7 @@ int own_add_close_from(posix_spawn_file_actions_t *actions, int fd)
     if (!close_from)
         return ENOSYS;
     process_begin();
-    if (fd < 0 || fd > own_descriptor || !own_descriptor_keep())
+    if (fd < 0 || fd > own_descriptor || !own_descriptor_defend())
         return close_from(actions, fd);
     int code = 0;
     for (; !code && fd < own_descriptor; fd++)

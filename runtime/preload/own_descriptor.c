@@ -6,12 +6,13 @@
 #include <sys/stat.h>
 
 #include "runtime/calls.h"
-#include "runtime/preload/layout.h"
 #include "runtime/preload/libraries.h"
+#include "runtime/preload/process.h"
 #include "runtime/shared_file.h"
 
 int own_descriptor = -1;
 
+static bool is_given_up; /* atomic */
 static struct stat library;
 static struct shared_file recorders; /* only its path */
 
@@ -58,9 +59,18 @@ static void open_again(void)
 
 bool own_descriptor_keep(void)
 {
+    if (process_is_optional() &&
+        (__atomic_load_n(&is_given_up, __ATOMIC_RELAXED) || CALL(CALL_CLOSES_AT_EXEC, own_descriptor) != 0))
+        return false;
     struct stat status;
     if (describe(own_descriptor, &status) == -EBADF && calls_are_allowed(CALL_BIT(CALL_CLOSE)))
         open_again();
     return describe(own_descriptor, &status) == 0 && is_library(&status) &&
            CALL(CALL_KEEP_AT_EXEC, own_descriptor) == 0;
+}
+
+bool own_descriptor_defend(void)
+{
+    __atomic_store_n(&is_given_up, process_is_optional(), __ATOMIC_RELAXED);
+    return own_descriptor_keep();
 }

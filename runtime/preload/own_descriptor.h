@@ -17,4 +17,8 @@ void own_descriptor_note(void);
  */
 bool own_descriptor_keep(void);
 
+/* The same, against the program's order to close it in a child. An optional library obeys such orders, as it does a
+ * close() or FD_CLOEXEC, and is not passed on any more. */
+bool own_descriptor_defend(void);
+
 #pragma GCC visibility pop

@@ -10,6 +10,12 @@
 
 extern struct pool_view timer_view, heap_view;
 
+/* Whether nobody has asked for the library, which only helps perf. */
+static inline bool process_is_optional(void)
+{
+    return timer_view.pool && timer_view.pool->is_optional;
+}
+
 /* Connects, the first time. Another library's constructor may call us before ours has run, and the loader allocates
  * before there is an environment; so each way in calls this. False while there is no recorder. */
 bool process_begin(void);

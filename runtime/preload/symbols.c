@@ -10,7 +10,7 @@
 
 enum { HIDDEN_VERSION = 0x8000 };
 
-struct symbol_table {
+struct dynamic_symbols {
     const ElfW(Sym) * symbols;
     const char *names;
     const uint16_t *versions;
@@ -36,9 +36,9 @@ static const void *address_in(const struct link_map *object, uint64_t value)
     return (const void *)(distance(moved, near) < distance(value, near) ? moved : value);
 }
 
-static struct symbol_table table_of(const struct link_map *object)
+static struct dynamic_symbols table_of(const struct link_map *object)
 {
-    struct symbol_table table = {0};
+    struct dynamic_symbols table = {0};
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         const void *address = address_in(object, entry->d_un.d_ptr);
         table.symbols = entry->d_tag == DT_SYMTAB ? address : table.symbols;
@@ -51,7 +51,7 @@ static struct symbol_table table_of(const struct link_map *object)
 }
 
 /* Without strcmp(), which a sanitizer that is still starting may have replaced. */
-static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
+static bool defines(const struct dynamic_symbols *table, uint32_t index, const char *name)
 {
     const ElfW(Sym) *symbol = &table->symbols[index];
     if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
@@ -64,7 +64,7 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
 }
 
 /* These two return an index into the table, or 0. */
-static uint32_t search_gnu_hash(const struct symbol_table *table, const char *name)
+static uint32_t search_gnu_hash(const struct dynamic_symbols *table, const char *name)
 {
     uint32_t bucket_count = table->gnu_hash[0], first_index = table->gnu_hash[1], hash = 5381;
     const uint32_t *buckets = table->gnu_hash + 4 + 2 * (size_t)table->gnu_hash[2], *hashes = buckets + bucket_count;
@@ -79,7 +79,7 @@ static uint32_t search_gnu_hash(const struct symbol_table *table, const char *na
     return 0;
 }
 
-static uint32_t search_old_hash(const struct symbol_table *table, const char *name)
+static uint32_t search_old_hash(const struct dynamic_symbols *table, const char *name)
 {
     uint32_t bucket_count = table->old_hash[0], hash = 0;
     const uint32_t *buckets = table->old_hash + 2, *chain = buckets + bucket_count;
@@ -95,7 +95,7 @@ static uint32_t search_old_hash(const struct symbol_table *table, const char *na
 
 static const ElfW(Sym) * find_in(const struct link_map *object, const char *name)
 {
-    struct symbol_table table = table_of(object);
+    struct dynamic_symbols table = table_of(object);
     uint32_t index = table.gnu_hash   ? search_gnu_hash(&table, name)
                      : table.old_hash ? search_old_hash(&table, name)
                                       : 0;

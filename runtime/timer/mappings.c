@@ -76,7 +76,7 @@ static bool write_text(void)
 
 void mappings_report(void)
 {
-    if (!timer_records_are_wanted() || timer_view.pool->is_optional)
+    if (!timer_records_are_wanted() || process_is_optional())
         return;
     uint32_t *wanted = &timer_view.pool->mappings_wanted;
     uint64_t fingerprint = libraries_fingerprint(&last_library);

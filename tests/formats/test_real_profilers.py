@@ -131,7 +131,9 @@ def test_gprof(sear, flags):
 
 
 def test_go(sear):
-    run(sear, "go", "run", TESTS / "formats/programs/go_shapes.go", GOCACHE=str(PROGRAM_CACHE / "go"))
+    """On a busy machine Go's signal for preemption would take the samples that are due at the same time."""
+    run(sear, "go", "run", TESTS / "formats/programs/go_shapes.go", GOCACHE=str(PROGRAM_CACHE / "go"),
+        GODEBUG="asyncpreemptoff=1")
     report = sear.report("cpu.pb.gz", "--where", "phase=spin")
     assert report["metric"] == {"name": "cpu", "unit": "nanoseconds"}
     assert report["functions"][0]["name"] == "main.(*Wheel).Spin" and report["total"] == report["samples"] * 10**7

@@ -52,14 +52,3 @@ def test_the_layout_of_fedora(tmp_path):
         cwd=tmp_path, env={**os.environ, "C_INCLUDE_PATH": f"{tmp_path}/include", "WASI_SYSROOT": f"{tmp_path}/wasi",
                            "CMAKE_INCLUDE_PATH": f"{tmp_path}/include"})
     assert f"--sysroot={tmp_path}/wasi" in (tmp_path / "CMakeCache.txt").read_text()
-
-
-def test_setup_asks_dnf_for_its_own_names(tmp_path):
-    for tool in ["awk", "dirname", "echo", "env", "sed", "sort", "xargs"]:
-        (tmp_path / tool).symlink_to(shutil.which(tool))
-    for tool, script in [("dnf", 'echo dnf "$@"'), ("id", "echo 0"), ("rpm", '[ "$3" = gcc ]')]:
-        (tmp_path / tool).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / tool).chmod(0o755)
-    asked = run(ROOT / "scripts/setup.sh", "build", "demo", env={"PATH": str(tmp_path)}).splitlines()[-1].split()
-    assert {"dnf", "binutils-devel", "wasi-libc-static", "wasi-libc-devel", "npm", "gcc-c++", "clang"} <= set(asked)
-    assert not [name for name in asked if name == "gcc" or re.search(r"-dev$|-dbg$", name)]

@@ -60,6 +60,17 @@ def test_a_spawn_still_closes_the_programs_own_descriptors(sear):
     assert not inherited & {5, 999} and len([fd for fd in inherited if fd >= 900]) == 1
 
 
+@pytest.mark.parametrize("steps, has_library", [("execs", True), ("closes execs", False), ("marks execs", False),
+                                                ("spawns-closing-each", False), ("spawns-closing-all", False)])
+def test_a_library_that_nobody_asked_for_is_closed_when_the_program_says_so(user_sear, steps, has_library):
+    (user_sear.folder / "child").write_text("#!/bin/sh\necho $LD_PRELOAD\n")
+    (user_sear.folder / "child").chmod(0o755)
+    portable = Sear(user_sear.folder, user_sear.copy_in(PORTABLE), **user_sear.popen_options)
+    leaver = user_sear.copy_in(compile_program("portable/programs/leaver.c"))
+    result = portable("record", "--quiet", leaver, *steps.split(), "./child")
+    assert result.stdout.startswith("/proc/self/fd/") == has_library and not result.stderr
+
+
 def test_no_child_can_change_the_library(sear):
     result = sear("record", "--engine", "timer", "sh", "-c", 'echo 1<> "$LD_PRELOAD"; head -c 4 "$LD_PRELOAD"')
     assert result.stdout == "\x7fELF"

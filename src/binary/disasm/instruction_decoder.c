@@ -21,7 +21,7 @@ struct instruction_decoder {
     struct known_instructions known;
 };
 
-#if CS_API_MAJOR >= 6
+#if CS_API_MAJOR >= 6 || CS_NEXT_VERSION >= 6
 #define CAPSTONE_AARCH64 CS_ARCH_AARCH64
 #else
 #define CAPSTONE_AARCH64 CS_ARCH_ARM64

@@ -143,7 +143,8 @@ static void finish(void *state)
     tick(engine, 0);
     if (!engine->was_loaded)
         profile_add_note(profile, NOTE_DENIED,
-                         "The command did not load the timer's library: it runs a static or setuid program.",
+                         "The command did not load the timer's library: it runs a static or setuid program, or one of "
+                         "a glibc before 2.17.",
                          "Allow perf events: sear doctor");
     pool_note_omissions(pool_of(&engine->timer.memory), profile, "The timer engine");
 }

@@ -114,7 +114,9 @@ static void finish(void *state)
         return;
     if (!tally.programs)
         profile_add_note(profile, NOTE_DENIED,
-                         "The command did not load the heap library: it runs a static or setuid program.", NULL);
+                         "The command did not load the heap library: it runs a static or setuid program, or one of a "
+                         "glibc before 2.17.",
+                         NULL);
     else if (!tally.allocations)
         profile_add_note(profile, NOTE_WARNING,
                          "No allocation was recorded: there were too few, or the program has its own malloc built in.",

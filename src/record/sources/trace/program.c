@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "linux/procfs/procfs.h"
 
 extern const char tracer_bpf[];
 extern const size_t tracer_bpf_size;
@@ -35,24 +35,18 @@ struct error *trace_program_check(void)
     return advise_alternatives(error_wrap(error, "cannot trace"));
 }
 
-static bool is_linux_from(const char *release)
-{
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, release) >= 0;
-}
-
 /* The kernel takes a tenth of a second or more to remove a link. Linux 6.6 brought links with many uprobes, but
  * until 6.10 one for a process missed its other threads. */
 static bool has_multi_links(void)
 {
-    return is_linux_from("6.10");
+    return kernel_is_at_least("6.10");
 }
 
 /* In Linux 7 a raw tracepoint's program can be preempted, and until it goes on, the kernel skips it for every other
  * thread on that CPU. An event's program cannot be, but it costs more, and takes tracefs. */
 static void find_syscall_events(struct trace_program *program)
 {
-    if (!is_linux_from("7.0"))
+    if (!kernel_is_at_least("7.0"))
         return;
     struct syscall_events events = {tracepoint_id("raw_syscalls/sys_enter"), tracepoint_id("raw_syscalls/sys_exit")};
     program->lacks_syscall_events = !events.enter_id || !events.exit_id;
