@@ -33,10 +33,12 @@ def test_an_exec_from_a_second_thread_counts_once(guest, sear, engine):
 
 @pytest.mark.parametrize("who, engine", [("", "bpf"), ("", "perf"), ("as_user", "perf")])
 def test_a_clock_on_whole_cpus_keeps_to_the_target(guest, sear, who, engine):
-    """The target's threads are shorter than a period. Root's stranger shares their CPU."""
+    """The target's threads are shorter than a period. Root's stranger shares their CPU. With small rings, a user's
+    clock would stay on the threads."""
     program = sear.copy_in(workload()).name
     guest(f"""
         echo 0 > /proc/sys/kernel/perf_event_paranoid
+        prlimit --memlock=unlimited --pid $$
         cp {program} stranger
         taskset -c 0 ./stranger first 600000 &
         status=0
