@@ -34,25 +34,27 @@ struct error *library_file_find(const char *name, char **path, int *fd)
 
 #else
 
-/* Beside the program in a build folder, and in ../lib/sear once installed. */
+/* Beside the program in a build folder, and in ../lib/sear once installed. `*path` stays NULL if it is in neither. */
 static struct error *find_installed(const char *name, char **path)
 {
     static const char *const folders[] = {"", "../lib/sear/"};
-    for (size_t i = 0; i < ARRAY_COUNT(folders); i++) {
+    for (size_t i = 0; i < ARRAY_COUNT(folders) && !*path; i++) {
         AUTO_FREE char *relative = string_printf("%s%s", folders[i], name);
         AUTO_FREE char *candidate = NULL;
         TRY(own_folder_path(relative, &candidate));
-        if ((*path = realpath(candidate, NULL)))
-            return NULL;
+        *path = realpath(candidate, NULL);
     }
-    return error_advise(error_create(ERROR_FAILED, "cannot find %s", name),
-                        "Keep it beside sear, or in ../lib/sear from there.");
+    return NULL;
 }
 
 struct error *library_file_find(const char *name, char **path, int *fd)
 {
     *fd = -1;
+    *path = NULL;
     TRY(find_installed(name, path));
+    if (!*path)
+        return error_advise(error_create(ERROR_FAILED, "cannot find %s", name),
+                            "Keep it beside sear, or in ../lib/sear from there.");
     /* LD_PRELOAD has no way to quote these. */
     if (!strpbrk(*path, " :$"))
         return NULL;
