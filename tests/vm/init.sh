@@ -43,9 +43,11 @@ exec <"/dev/$script_port" 3>"/dev/$script_port"
 stty raw -echo
 echo ready >&3
 while read -r script; do
-    sh -e "$script" </dev/null >"$script.out" 2>"$script.err" 3>&-
+    sh -e "$script" </dev/null >/run/out 2>/run/err 3>&-
     status=$?
     # Newer kernels keep what is written to the shared folder until the last process closes the file.
+    busybox mv /run/out "$script.out"
+    busybox mv /run/err "$script.err"
     busybox sync
     echo "$status" >&3
 done

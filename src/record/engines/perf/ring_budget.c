@@ -108,7 +108,7 @@ void ring_set_arrange(struct ring_set *rings, struct event_layout *layout, bool 
     for (size_t left = layout->threads; left > THREADS_PER_SHARD; left -= THREADS_PER_SHARD) {
         for (size_t i = layout->is_on_whole_cpus ? 2 : 0; i < ARRAY_COUNT(kinds) - !with_samples; i++) {
             size_t count = kinds[i]->rings_per_shard, size = kinds[i]->size * count;
-            if (size <= room && count <= layout->spare_descriptors && perf_rings_add_shard(kinds[i], 0) == 0) {
+            if (count && size <= room && count <= layout->spare_descriptors && perf_rings_add_shard(kinds[i], 0) == 0) {
                 room -= size;
                 layout->spare_descriptors -= count;
             }
