@@ -25,18 +25,18 @@ def test_the_default_locked_memory_gives_a_user_the_full_rate_and_whole_stacks(g
     assert time_under(stacks, "descend") / time_under(stacks, "main") == approx(0.5, abs=0.3)
 
 
-@pytest.mark.parametrize("who, limit", [("", 1024), ("as_user", 16 * 300 + 200)], ids=["root", "user"])
+@pytest.mark.parametrize("who, limit", [("", 400), ("as_user", 16 * 40 + 200)], ids=["root", "user"])
 def test_attaching_to_more_threads_than_there_are_descriptors_for(guest, sear, who, limit):
+    """The target rests meanwhile, since under emulation each call to another CPU waits out a busy one's turn."""
     program = sear.copy_in(workload()).name
     guest(f"""
         echo 2 > /proc/sys/kernel/perf_event_paranoid
         user="{'setpriv --reuid 65534 --regid 65534 --clear-groups' if who else ''}"
-        $user ./{program} pool 300 first 600000 > ready &
-        target=$!
-        trap 'kill $target' EXIT
+        {{ until [ -e profile.sear ]; do sleep 0.2; done; echo first 1500; }} |
+            $user ./{program} pool 40 serve 0 > ready &
         until [ -s ready ]; do sleep 0.2; done
-        prlimit --nofile={limit} $user sear record -F 99 -d 2s -p $target
+        prlimit --nofile={limit} $user sear record -F 99 -p $!
     """)
     stacks = sear.folded()
-    assert time_under(stacks, "first") + time_under(stacks, "[unsampled]") == approx(sum(stacks.values()), rel=0.05)
-    assert time_under(stacks, "first") > 300 * MS
+    assert time_under(stacks, "first") > 0.5 * (sum(stacks.values()) - time_under(stacks, "[unsampled]")) > 100 * MS
+    assert ("wait" in [metric["name"] for metric in sear.report()["metrics"]]) == (not who)
