@@ -23,6 +23,7 @@ SHORT_COPY = {"perf"}
 ENOUGH_OF_THE_WORK = 12 * MS
 
 SIGNAL_RETURN = r"__restore_rt|__kernel_rt_sigreturn|libc\.so\.6\+.*"
+TIMERS_HOOKS = "signal_stack_replace|handlers_.*"  # to which its sigaltstack() and sigaction() jump
 LIBC_INSIDE = r"libc\.so\.6\+.*"
 CALLS = {
     "main": r"run_.*|.*strcmp.*|" + LIBC_INSIDE,
@@ -34,7 +35,7 @@ CALLS = {
     "compare": "",
     "run_vdso": "",
     "run_plt": ".*strlen.*|" + LIBC_INSIDE,
-    "run_signal": "wait_for_signal|.*sigaction",
+    "run_signal": "wait_for_signal|.*sigaction|" + TIMERS_HOOKS,
     "wait_for_signal": ".*setitimer|" + SIGNAL_RETURN,
     "on_signal": "spin",
     "run_realigned": "realigned",
@@ -52,7 +53,7 @@ CALLS = {
     "run_deep": "descend",
     "descend": "descend|spin",
     "run_large_frame": "spin",
-    "run_alternate_stack": "wait_for_signal|.*sigaction|.*sigaltstack",
+    "run_alternate_stack": "wait_for_signal|.*sigaction|.*sigaltstack|" + TIMERS_HOOKS,
 }
 CALLED_BACK = {
     "main": "__libc_start_call_main|" + LIBC_INSIDE,
