@@ -133,6 +133,9 @@ static struct error *step(struct walk *walk, bool *has_arrived)
     CLEANUP(fd_close) int fd = openat(place->folder_fd, place->name, flags);
     if (fd < 0 || fstat(fd, &place->status) != 0)
         return errno == ENOENT && *has_arrived ? NULL : destination_error(place, errno);
+    /* Another thread has just made it. */
+    if (S_ISDIR(place->status.st_mode) && !*has_arrived)
+        return enter(walk, fcntl(fd, F_DUPFD_CLOEXEC, 0), place->path);
     if (!S_ISLNK(place->status.st_mode))
         return *has_arrived ? NULL : destination_error(place, ENOTDIR);
 
