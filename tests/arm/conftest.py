@@ -22,7 +22,9 @@ def machine():
     if not (kernel / "vmlinuz").exists():
         kernel.mkdir(exist_ok=True)
         unpack_kernel(ARM_DEBIAN / "kernel.deb", kernel, [name for name in MODULES if name not in BUILT_IN])
-    platform = Platform(EMULATOR, "console=ttyAMA0 script_port=ttyS0", kernel, ARM_DEBIAN / "root", ARM_BUILD)
+    # One CPU. With a second that is busy, the emulator can take half a second over the flush of the TLB that comes with
+    # loading a BPF program. The kernel allows no switch meanwhile, so sear's threads stop while the target runs on.
+    platform = Platform(EMULATOR, "console=ttyAMA0 script_port=ttyS0", kernel, ARM_DEBIAN / "root", ARM_BUILD, cpus=1)
     with tempfile.TemporaryDirectory(prefix="sear-arm-", dir="/var/tmp") as name:
         booted = Machine(Path(name), platform)
         yield booted
