@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.recording import (MS, PERF_ENGINES, detach, ended_afterwards, recording, send_and_settle, service,
-                               start_steal_meter, step, time_under, workload)
+                               start_steal_meter, step, suspend, time_under, workload)
 from support.waits import by_thread, waited
 
 each_engine = pytest.mark.parametrize("engine", PERF_ENGINES)
@@ -93,6 +93,28 @@ def assert_exact_waits(sear, slept):
 def test_events_on_whole_cpus_follow_the_target_alone(sear, cpu_time, engine):
     slept, _ = check_a_life(sear, cpu_time, engine, 300 + OWN)
     assert_exact_waits(sear, slept)
+
+
+@needs_root
+@each_engine
+def test_on_whole_cpus_a_child_whose_birth_was_lost_is_followed(sear, engine):
+    """While sear is stopped, the first program fills the rings of mappings and of switches."""
+    script = f"read go; {workload()} brief-threads 30000; {workload()} sleep 0 serve 0; :"
+    target = subprocess.Popen(["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c", script],
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True)
+    with ended_afterwards(target), pool_of(sear, THREADS) as crowd:
+        with recording(sear, "--engine", engine, "-p", f"{target.pid},{crowd.pid}", **limited_to(300 + OWN)) as process:
+            suspend(process)
+            step(target, "go", 0)
+            target.stdout.readline()
+            send_and_settle(process, signal.SIGCONT)
+            step(target, "second", 300)
+            step(target, "first", 200)
+            step(target, "sleep", 200)
+            messages = " ".join(detach(process).split())
+    assert "mappings and exits were lost" in messages and "context switches were lost" in messages
+    assert time_under(sear.folded(), "first") > 160 * MS
+    assert time_under(waited(sear), "usleep") > 199 * MS
 
 
 def test_two_descriptors_for_each_thread_and_cpu_keep_exact_waits(user_sear, cpu_time):

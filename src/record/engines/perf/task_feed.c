@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "linux/perf_event/descendants.h"
 #include "record/core/cpu_accounting.h"
 
 /* Pids are not removed one by one, since samples may follow an exit. */
@@ -69,6 +68,9 @@ static void note_loss(struct task_feed *tasks, int64_t time_ns)
 {
     tasks->has_lost_records = true;
     u64_map_clear(&tasks->known_pids);
+    CLEANUP(vector_deinit) u32_vector alive = {0};
+    if (tasks->attachment->layout.is_on_whole_cpus && time_ns > tasks->family.recovered_ns)
+        descendants_recover(&tasks->family, &alive);
     sink_add_thread_event(&tasks->recording->sink, &(struct thread_event){THREAD_EVENTS_LOST, {.time_ns = time_ns}});
 }
 
@@ -143,8 +145,11 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
 
 static bool is_wanted(struct task_feed *tasks, const struct perf_record *record)
 {
-    if (tasks->attachment->layout.is_on_whole_cpus)
-        return descendants_follow(&tasks->own_pids, record->type, record->at.pid, record->other.pid);
+    if (tasks->attachment->layout.is_on_whole_cpus) {
+        if (record->type == PERF_RECORD_FORK)
+            descendants_note_fork(&tasks->family, record->at.pid, record->other.pid, record->at.time_ns);
+        return descendants_include(&tasks->family, record->at.pid);
+    }
     const struct opened_event *event =
         tasks->attachment->may_overlap ? attachment_find(tasks->attachment, record->id) : NULL;
     return !event ||
@@ -153,7 +158,7 @@ static bool is_wanted(struct task_feed *tasks, const struct perf_record *record)
 
 bool task_feed_is_stranger(const struct task_feed *tasks, uint32_t pid)
 {
-    return tasks->attachment->layout.is_on_whole_cpus && !u64_map_find(&tasks->own_pids, pid);
+    return tasks->attachment->layout.is_on_whole_cpus && !descendants_include(&tasks->family, pid);
 }
 
 static void handle(void *context, struct slice bytes, int64_t time_ns)
@@ -208,6 +213,7 @@ size_t task_feed_init(struct task_feed *tasks, struct recording *recording, stru
         .attachment = attachment,
         .feed = {drain, handle, tasks, .essential = true},
         .layout = perf_layout_from(&common),
+        .family.start_ns = clock_now_ns(),
         .with_build_ids = build_ids,
         .awaits_exec = recording->target.kind == TARGET_COMMAND,
     };
@@ -232,7 +238,7 @@ void task_feed_deinit(struct task_feed *tasks)
 {
     overlap_filter_deinit(&tasks->overlap);
     u64_map_deinit(&tasks->known_pids);
-    u64_map_deinit(&tasks->own_pids);
+    descendants_deinit(&tasks->family);
     vector_deinit(&tasks->final_times);
 }
 
@@ -256,7 +262,7 @@ struct error *task_feed_start(struct task_feed *tasks)
             cpu_accounting_attach_process(recording->accounting, *pid);
         }
         mark_known(tasks, *pid);
-        u64_map_insert(&tasks->own_pids, *pid);
+        descendants_add(&tasks->family, *pid, tasks->family.start_ns);
     }
     vector_for_each (thread, &tasks->attachment->threads) {
         /* It may have exited since its events were opened. */

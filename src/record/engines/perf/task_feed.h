@@ -2,6 +2,7 @@
  * that a flood of samples cannot push them out. */
 #pragma once
 
+#include "linux/perf_event/descendants.h"
 #include "process/perf_record.h"
 #include "record/engines/perf/attachment.h"
 #include "record/engines/perf/final_times.h"
@@ -18,7 +19,7 @@ struct task_feed {
     struct overlap_filter overlap;
     final_times final_times;
     struct u64_map known_pids; /* processes all of whose mappings the tracker has */
-    struct u64_map own_pids;   /* of the target, if the layout is on whole CPUs */
+    struct descendants family; /* the target, if the layout is on whole CPUs */
     bool queue_was_full;       /* atomic */
     bool has_lost_records, with_build_ids;
     bool awaits_exec; /* the command is still a copy of us */

@@ -1,6 +1,7 @@
 #include "record/engines/perf/thread_filter.h"
 
 #include "base/clock.h"
+#include "linux/perf_event/descendants.h"
 #include "linux/procfs/procfs.h"
 
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
@@ -45,62 +46,22 @@ void thread_filter_sweep(struct thread_filter *filter, int64_t time_ns)
     filter->swept_ns = time_ns;
 }
 
-struct listed_process {
-    uint32_t pid, parent_pid;
-    int64_t start_ns;
-};
-
-typedef VECTOR(struct listed_process) process_list;
-
-static void list_processes(process_list *processes)
-{
-    int64_t suspended_ns = clock_read_ns(CLOCK_BOOTTIME) - clock_now_ns();
-    CLEANUP(vector_deinit) u32_vector pids = {0};
-    procfs_list_processes(&pids);
-    struct task_status status;
-    vector_for_each (pid, &pids)
-        if (procfs_task_status(*pid, *pid, &status))
-            vector_push(processes, (struct listed_process){*pid, status.parent_pid, status.start_ns - suspended_ns});
-}
-
-/* A pid may have gone to a stranger meanwhile, who is then younger than our last record of it. */
-static void find_survivors(const struct thread_filter *filter, const process_list *processes, struct u64_map *found)
-{
-    CLEANUP(u64_map_deinit) struct u64_map seen_ns = {0};
-    u64_map_for_each (thread, &filter->threads) {
-        struct u64_entry *process = u64_map_insert(&seen_ns, thread->key >> 32);
-        if (!has_exited(thread))
-            process->value = MAX(process->value, (uint64_t)last_seen_ns(thread));
-    }
-    vector_for_each (process, processes) {
-        const struct u64_entry *seen = u64_map_find(&seen_ns, process->pid);
-        if (seen && seen->value && process->start_ns <= (int64_t)seen->value)
-            u64_map_insert(found, process->pid);
-    }
-}
-
 void thread_filter_recover(struct thread_filter *filter)
 {
-    int64_t now_ns = clock_now_ns();
-    CLEANUP(vector_deinit) process_list processes = {0};
-    CLEANUP(u64_map_deinit) struct u64_map found = {0};
-    list_processes(&processes);
-    find_survivors(filter, &processes, &found);
-    for (size_t count = 0; count != found.count;) {
-        count = found.count;
-        vector_for_each (process, &processes)
-            if (process->start_ns >= filter->start_ns && u64_map_find(&found, process->parent_pid))
-                u64_map_insert(&found, process->pid);
-    }
+    CLEANUP(descendants_deinit) struct descendants family = {.start_ns = filter->start_ns};
+    u64_map_for_each (thread, &filter->threads) {
+        if (!has_exited(thread))
+            descendants_add(&family, (uint32_t)(thread->key >> 32), last_seen_ns(thread));
 
-    /* Of the others, we can vouch for no sample after their last record. */
-    u64_map_for_each (thread, &filter->threads)
+        /* Unless it is found again, we can vouch for no sample after its last record. */
         thread->value |= 1;
-    CLEANUP(vector_deinit) u32_vector tids = {0};
-    u64_map_for_each (process, &found) {
+    }
+    CLEANUP(vector_deinit) u32_vector pids = {0}, tids = {0};
+    descendants_recover(&family, &pids);
+    vector_for_each (pid, &pids) {
         tids.count = 0;
-        procfs_list_threads((uint32_t)process->key, &tids);
+        procfs_list_threads(*pid, &tids);
         vector_for_each (tid, &tids)
-            thread_filter_note(filter, (struct task_moment){(uint32_t)process->key, *tid, now_ns}, false);
+            thread_filter_note(filter, (struct task_moment){*pid, *tid, family.recovered_ns}, false);
     }
 }

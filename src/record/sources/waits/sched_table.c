@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "linux/perf_event/descendants.h"
+#include "linux/procfs/procfs.h"
 
 /* Shorter waits are summed, unless a snapshot has caught them. The limit grows with the interval of the sums. */
 #define LONG_WAIT_NS NS_PER_MS
@@ -20,13 +20,19 @@
 #define SHORT_WAIT_COST_NS (20 * NS_PER_US)
 #define SHORT_WAIT_BURST_NS NS_PER_SECOND
 
+/* Reading /proc takes time in which more records are lost. */
+#define RECOVERY_INTERVAL_NS (250 * NS_PER_MS)
+
 /* Bytes in the queue of events. */
 enum { CROWDED_SIZE = 16 << 20, FULL_SIZE = 64 << 20 };
 
 void sched_table_init(struct sched_table *table, bool paused)
 {
-    *table = (struct sched_table){
-        .is_paused = paused, .sums.long_wait_ns = LONG_WAIT_NS, .last_brief_wait_ns = clock_now_ns()};
+    int64_t now_ns = clock_now_ns();
+    *table = (struct sched_table){.is_paused = paused,
+                                  .family.start_ns = now_ns,
+                                  .sums.long_wait_ns = LONG_WAIT_NS,
+                                  .last_brief_wait_ns = now_ns};
     pthread_mutex_init(&table->lock, NULL);
 }
 
@@ -35,7 +41,7 @@ void sched_table_deinit(struct sched_table *table)
     u64_map_for_each (entry, &table->threads)
         memory_free(entry->pointer);
     u64_map_deinit(&table->threads);
-    u64_map_deinit(&table->pids);
+    descendants_deinit(&table->family);
     vector_deinit(&table->unseen);
     vector_deinit(&table->sums.tids);
     ring_merge_deinit(&table->switches);
@@ -190,7 +196,7 @@ struct sched_thread *sched_table_add(struct sched_table *table, struct task_mome
     *thread = (struct sched_thread){at.pid, at.tid, .polled_ns = at.time_ns};
     u64_map_insert(&table->threads, at.tid)->pointer = thread;
     if (table->switches.rings && table->switches.rings->has_strangers)
-        u64_map_insert(&table->pids, at.pid);
+        descendants_add(&table->family, at.pid, at.time_ns);
     sched_table_change(table, thread, state, at.time_ns);
     return thread;
 }
@@ -280,6 +286,7 @@ static void take_switch(struct sched_table *table, struct sched_thread *thread, 
 static void note_loss(struct sched_table *table, int64_t time_ns)
 {
     table->has_lost_records = true;
+    table->may_lack_births = table->switches.rings->has_strangers;
     sched_table_split_waits(table, time_ns, true);
 }
 
@@ -292,8 +299,12 @@ static void take_record(void *context, const struct ring_record *record, int64_t
         return;
     }
     struct task_moment at = ring_record_subject(record, time_ns);
-    if (table->switches.rings->has_strangers && !descendants_follow(&table->pids, type, at.pid, parent_in_fork(record)))
-        return;
+    if (table->switches.rings->has_strangers) {
+        if (type == PERF_RECORD_FORK)
+            descendants_note_fork(&table->family, at.pid, parent_in_fork(record), time_ns);
+        if (!descendants_include(&table->family, at.pid))
+            return;
+    }
     struct sched_thread *thread = sched_table_find(table, at.tid);
     if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
         /* Unless a birth was lost, the only thread that is not listed is a command that is yet to call exec. */
@@ -313,6 +324,20 @@ static void take_record(void *context, const struct ring_record *record, int64_t
     }
 }
 
+static void recover_births(struct sched_table *table, int64_t now_ns)
+{
+    table->may_lack_births = false;
+    CLEANUP(vector_deinit) u32_vector pids = {0}, tids = {0};
+    descendants_recover(&table->family, &pids);
+    vector_for_each (pid, &pids) {
+        tids.count = 0;
+        procfs_list_threads(*pid, &tids);
+        vector_for_each (tid, &tids)
+            if (!sched_table_find(table, *tid))
+                sched_table_add(table, (struct task_moment){*pid, *tid, now_ns}, STATE_UNKNOWN);
+    }
+}
+
 int64_t sched_table_catch_up(struct sched_table *table)
 {
     int64_t now_ns = clock_now_ns();
@@ -320,5 +345,7 @@ int64_t sched_table_catch_up(struct sched_table *table)
     /* The kernel tells of a loss only with the ring's next record, which may never come. */
     if (table->switches.rings && !ring_merge_read(&table->switches, now_ns, take_record, table))
         note_loss(table, now_ns);
+    if (table->may_lack_births && now_ns - table->family.recovered_ns >= RECOVERY_INTERVAL_NS)
+        recover_births(table, now_ns);
     return now_ns;
 }

@@ -11,6 +11,7 @@
 #include <pthread.h>
 
 #include "base/u64_map.h"
+#include "linux/perf_event/descendants.h"
 #include "linux/perf_event/ring_merge.h"
 #include "record/sources/waits/snapshot.h"
 
@@ -60,8 +61,9 @@ struct sched_thread {
 struct sched_table {
     pthread_mutex_t lock;
     bool is_paused, was_denied, has_lost_records;
-    struct u64_map threads; /* by tid */
-    struct u64_map pids;    /* of the target, if the rings have strangers */
+    struct u64_map threads;    /* by tid */
+    struct descendants family; /* the target, if the rings have strangers */
+    bool may_lack_births;      /* for records that were lost */
     uint64_t last_generation;
     u32_vector unseen;          /* the tids that need a snapshot, and some that no longer do */
     struct ring_merge switches; /* whether it has rings never changes once the monitor runs; without, it polls */
