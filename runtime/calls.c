@@ -11,6 +11,9 @@
 
 enum { FIRST = 1, SECOND = 2, THIRD = 4, FOURTH = 8, READ_WRITE = PROT_READ | PROT_WRITE };
 
+/* The kernel's MAKE_THREAD_CPUCLOCK(0, CPUCLOCK_VIRT), for which libc has no name. */
+enum { CLOCK_THREAD_USER_TIME = -3 };
+
 /* An argument that is fixed here takes the place of the caller's, so a filter is asked about the very call we make. */
 static const struct {
     int number;
@@ -45,6 +48,7 @@ static const struct {
     [CALL_GET_CPU_TIME] = {SYS_clock_gettime, FIRST, {CLOCK_THREAD_CPUTIME_ID}},
     [CALL_NAP] = {SYS_futex, SECOND | THIRD, {0, FUTEX_WAIT_PRIVATE}},
     [CALL_TIMER_CREATE] = {SYS_timer_create, FIRST, {CLOCK_THREAD_CPUTIME_ID}},
+    [CALL_USER_TIMER_CREATE] = {SYS_timer_create, FIRST, {CLOCK_THREAD_USER_TIME}},
     [CALL_TIMER_SET] = {SYS_timer_settime},
     [CALL_TIMER_DELETE] = {SYS_timer_delete},
     [CALL_SIGNAL_ACTION] = {SYS_rt_sigaction},

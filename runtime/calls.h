@@ -39,6 +39,7 @@ enum call {
     CALL_GET_CPU_TIME,
     CALL_NAP,
     CALL_TIMER_CREATE,
+    CALL_USER_TIMER_CREATE, /* on the thread's time in user mode */
     CALL_TIMER_SET,
     CALL_TIMER_DELETE,
     CALL_SIGNAL_ACTION,
@@ -64,6 +65,7 @@ struct raw_action {
 typedef uint64_t call_set;
 
 #define CALL_BIT(call) (UINT64_C(1) << (call))
+#define ALL_CALLS (2 * CALL_BIT(CALL_READ_CLOCK) - 1)
 
 /* Returns the result, or an errno negated: -EPERM for a call that is forbidden. The arguments are integers. */
 #define CALL(call, ...) call_make(call, (const long[6]){__VA_ARGS__})

@@ -81,12 +81,13 @@ static bool has_system_call(const uint8_t *chunk, size_t size, size_t seen)
 }
 #endif
 
-/* Locking would take in the library's 32 MiB, a tracer's children would stop at its signal, and a sanitizer or a
- * sandbox has rules of its own for what runs in the process. The linker may store a name as the end of another. */
+/* Locking would take in the library's 32 MiB, a tracer's children would stop at its signal, liburing's waits
+ * would end at it, and a sanitizer or a sandbox has rules of its own for what runs in the process. The linker may store
+ * a name as the end of another. */
 static bool has_frail_name(const uint8_t *chunk, size_t size, UNUSED size_t seen)
 {
-    static const char names[][16] = {"mlockall",    "ptrace",      "seccomp_load", "__asan_init",
-                                     "__tsan_init", "__msan_init", "__hwasan_init"};
+    static const char names[][16] = {"mlockall",    "ptrace",      "seccomp_load",  "__asan_init",
+                                     "__tsan_init", "__msan_init", "__hwasan_init", "liburing.so.2"};
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (memmem(chunk, size, names[i], strlen(names[i]) + 1))
             return true;
@@ -140,4 +141,22 @@ bool frail_check(const char *path, uint64_t verdicts[FRAIL_VERDICTS])
     if (fd >= 0)
         CALL(CALL_CLOSE, fd);
     return answer;
+}
+
+int frail_count_filters(void)
+{
+    static const char key[] = "\nSeccomp_filters:\t";
+    char text[4096];
+    long fd = CALL(CALL_OPEN, 0, (long)"/proc/self/status");
+    if (fd < 0)
+        return -1;
+    long size = CALL(CALL_READ, fd, (long)text, sizeof text);
+    CALL(CALL_CLOSE, fd);
+    const char *at = size > 0 ? memmem(text, (size_t)size, key, strlen(key)) : NULL;
+    if (!at)
+        return -1;
+    int count = 0;
+    for (at += strlen(key); at < text + size && *at != '\n'; at++)
+        count = 10 * count + *at - '0';
+    return count;
 }

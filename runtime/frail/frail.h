@@ -14,3 +14,6 @@ enum { FRAIL_VERDICTS = 1024 };
 
 /* `verdicts` remembers files, so that a build reads its compiler once. It starts as zeros, and may be shared. */
 bool frail_check(const char *path, uint64_t verdicts[FRAIL_VERDICTS]);
+
+/* The seccomp filters of this process, or -1 if /proc does not tell. */
+int frail_count_filters(void);

@@ -92,14 +92,22 @@ static char *find_own_library(char *list)
     return NULL;
 }
 
+/* Opening would use capabilities that the exec takes away, and access() knows nothing of Landlock. */
+static bool is_unreadable(const char *path)
+{
+    long fd = CALL(CALL_OPEN, 0, (long)path);
+    if (fd >= 0)
+        CALL(CALL_CLOSE, fd);
+    return fd == -EACCES ||
+           (CALL(CALL_ACCESS, AT_FDCWD, (long)path, R_OK) != 0 && calls_are_allowed(CALL_BIT(CALL_ACCESS)));
+}
+
 /* The library may be out of reach of a process that has changed its user or its root folder. A program that does not
  * load it cannot look after its descriptor, for the sake of its own children. */
 static bool would_be_harmed(const char *program)
 {
     bool has_descriptor = own_descriptor >= 0;
-    bool is_out_of_reach =
-        (has_descriptor && !own_descriptor_keep()) ||
-        (CALL(CALL_ACCESS, AT_FDCWD, (long)libraries_own_path, R_OK) != 0 && calls_are_allowed(CALL_BIT(CALL_ACCESS)));
+    bool is_out_of_reach = (has_descriptor && !own_descriptor_keep()) || is_unreadable(libraries_own_path);
     enum load_obstacle obstacle = loadable_check(program);
     if (is_out_of_reach || obstacle != OBSTACLE_NONE)
         process_omit(OMITTED_PROGRAM);

@@ -59,7 +59,6 @@ static void enter_filter(const struct sock_fprog *filter, bool binds_all_threads
 /* If the system call `number` would restrict the process, prepares for that. */
 static __attribute__((noinline)) void notice(long number, long a, long b, long c)
 {
-    const call_set everything = 2 * CALL_BIT(CALL_READ_CLOCK) - 1;
     const unsigned first = (unsigned)a, second = (unsigned)b;
     const struct sock_fprog *filter = (const void *)c;
     bool is_seccomp = number == SYS_seccomp, sets_mode = number == SYS_prctl && first == PR_SET_SECCOMP;
@@ -67,7 +66,7 @@ static __attribute__((noinline)) void notice(long number, long a, long b, long c
         enter_filter(filter, is_seccomp && (second & SECCOMP_FILTER_FLAG_TSYNC));
     else if ((is_seccomp && first == SECCOMP_SET_MODE_STRICT && !second && !filter) ||
              (sets_mode && second == SECCOMP_MODE_STRICT))
-        enter_sandbox(everything, false);
+        enter_sandbox(ALL_CALLS, false);
     else if (number == SYS_prctl && first == PR_SET_TSC && second == PR_TSC_SIGSEGV)
         enter_sandbox(CALL_BIT(CALL_READ_CLOCK), false);
 }
@@ -99,5 +98,8 @@ long own_syscall(long number, long a, long b, long c, long d, long e, long f)
         return signals_replace_raw_action((const void *)b, (void *)c);
     if (number == SYS_seccomp)
         notice(number, a, b, c);
+    /* The one call that delivers a CPU timer's signal before it is done. */
+    if (number == SYS_io_uring_enter && process_is_optional())
+        timer_hold(OMITTED_IO_URING, true);
     return next_syscall()(number, a, b, c, d, e, f);
 }

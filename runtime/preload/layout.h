@@ -26,7 +26,7 @@
 #define LIBRARY_DESCRIPTOR_FOLDER "/proc/self/fd/"
 
 enum {
-    POOL_VERSION = 3,
+    POOL_VERSION = 4,
     POOL_SIZE = 32 << 20,
     POOL_CELL_SIZE = 8 << 10,
     POOL_CELLS = POOL_SIZE / POOL_CELL_SIZE,
@@ -45,6 +45,7 @@ enum omission {
     OMITTED_SIGNAL_STACK,
     OMITTED_SIGNAL,
     OMITTED_DEBUGGED,
+    OMITTED_IO_URING,
     OMISSION_COUNT,
 };
 
@@ -63,6 +64,8 @@ struct pool {
     uint32_t mappings_wanted;  /* a pid whose next sample should come with its mappings */
     uint32_t is_stalled;       /* a thread has waited in vain, so none should try. The recorder clears it */
     uint32_t is_optional;      /* the timer only helps perf, which follows mappings: it stays out of frail programs */
+    uint32_t counts_user_time; /* alone, as perf then does */
+    int32_t seccomp_filters;   /* the recorder's, for an optional timer */
 
     _Alignas(64) uint32_t used_channels; /* none past these has ever been taken */
     uint32_t omissions;                  /* a bit for each */

@@ -130,6 +130,9 @@ static void connect_to_recorder(void)
     process_read_clock = (__typeof__(process_read_clock))symbols_find_in_libc("clock_gettime").address;
     timer_view = map_pool(TIMER_VARIABLE);
     heap_view = map_pool(HEAP_VARIABLE);
+    /* A filter that we have not seen may kill for any call. */
+    if (process_is_optional() && frail_count_filters() != timer_view.pool->seccomp_filters)
+        sandbox_forbid(ALL_CALLS);
     /* glibc has had it since 2.17. With an older one we only pass calls on. */
     if (!process_read_clock) {
         process_omit(OMITTED_PROGRAM);

@@ -52,7 +52,7 @@ void timer_hold(enum omission reason, bool holds)
 {
     unsigned before = timer.holds;
     timer.holds = holds ? before | 1U << reason : before & ~(1U << reason);
-    if (holds)
+    if (timer.holds > before)
         process_omit_from_timer(reason);
     if (!before != !timer.holds && timer.exists && process_is_own())
         set_timer();
@@ -77,7 +77,8 @@ static void create_timer(void)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = RESERVED_SIGNAL};
     event.sigev_value.sival_ptr = SIGNALS_OWN_VALUE;
     event._sigev_un._tid = (pid_t)(uint32_t)process_thread();
-    timer.exists = signal_stack_install() && CALL(CALL_TIMER_CREATE, 0, (long)&event, (long)&timer.id) == 0;
+    enum call create = timer_view.pool->counts_user_time ? CALL_USER_TIMER_CREATE : CALL_TIMER_CREATE;
+    timer.exists = signal_stack_install() && CALL(create, 0, (long)&event, (long)&timer.id) == 0;
     if (!timer.exists) {
         process_omit_from_timer(OMITTED_RESOURCES);
         return;

@@ -5,6 +5,7 @@ from pytest import approx
 
 from support.harness import compile_program
 from support.large_machine import compile_command, sear_on_large_machine, whole_share
+from support.preloading import program
 from support.recording import MS, time_under
 
 
@@ -56,6 +57,24 @@ def test_deep_time_goes_to_the_stacks_that_had_it(user_sear, launcher):
     assert user_sear.report("--focus-call", "shallow")["samples"] > 1200
 
 
+def deep_calls(sear, *flags):
+    return sear.copy_in(compile_program("record/programs/deep_calls.c", flags=["-O2", "-fno-ipa-icf", *flags]))
+
+
+def test_deep_time_in_user_mode_does_not_go_to_code_that_enters_the_kernel(user_sear):
+    if "kernel may not be sampled" not in user_sear("record", deep_calls(user_sear), "kernel").stderr:
+        pytest.skip("this user may sample the kernel")
+    stacks = user_sear.folded()
+    assert time_under(stacks, "in_call") < 0.05 * time_under(stacks, "descend")
+    assert time_under(stacks, "compute") > 0.7 * time_under(stacks, "descend")
+
+
+def test_deep_time_under_a_function_that_the_library_replaces(user_sear):
+    plugin = deep_calls(user_sear, "-DPLUGIN", "-shared", "-fPIC").rename(user_sear.folder / "plugin.so")
+    user_sear("record", deep_calls(user_sear), plugin)
+    assert time_under(user_sear.folded(), "unload") > 0.7 * user_sear.report()["total"]
+
+
 def test_a_recording_that_ends_early_keeps_its_deep_time(user_sear):
     user_sear("record", "-d", "500ms", depths(user_sear), 1000)
     stacks = user_sear.folded()
@@ -77,13 +96,18 @@ def test_nothing_is_preloaded_into_a_program_that_it_could_harm(launcher, flag, 
         assert sear("record", *launcher, frail(sear, flag)).stdout == outcome + "\n"
 
 
+def test_a_child_under_a_filter_that_was_not_seen_gets_no_timer(user_sear):
+    sandboxes = user_sear.copy_in(program("sandboxes", "-DWITHOUT_INSTRUCTIONS"))
+    assert user_sear("record", sandboxes, "past_the_hooks", f"{frail(user_sear)}; exit").stdout == "alone\n"
+
+
 def test_the_timer_would_harm_that_sandbox(user_sear):
     assert user_sear("record", "--engine", "timer", frail(user_sear, "-DBARE_SANDBOX"), status=None).returncode > 128
 
 
 def test_nor_under_a_limit_on_address_space(user_sear):
-    program = frail(user_sear)
-    result = user_sear("record", "sh", "-c", f"{program}; ulimit -v 1000000; {program}; :")
+    command = frail(user_sear)
+    result = user_sear("record", "sh", "-c", f"{command}; ulimit -v 1000000; {command}; :")
     assert result.stdout == "preloaded\nalone\n"
 
 

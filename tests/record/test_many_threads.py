@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.recording import (MS, PERF_ENGINES, detach, ended_afterwards, recording, send_and_settle, service,
-                               start_steal_meter, step, suspend, time_under, workload)
+                               start_steal_meter, step, suspend, switching_program, time_under, workload)
 from support.waits import by_thread, waited
 
 each_engine = pytest.mark.parametrize("engine", PERF_ENGINES)
@@ -98,8 +98,9 @@ def test_events_on_whole_cpus_follow_the_target_alone(sear, cpu_time, engine):
 @needs_root
 @each_engine
 def test_on_whole_cpus_a_child_whose_birth_was_lost_is_followed(sear, engine):
-    """While sear is stopped, the first program fills the rings of mappings and of switches."""
-    script = f"read go; {workload()} brief-threads 30000; {workload()} sleep 0 serve 0; :"
+    """While sear is stopped, the first two programs fill the rings of switches and of mappings."""
+    script = (f"read go; {switching_program()} thread 20000 >/dev/null; {workload()} map-code 6000; "
+              f"{workload()} sleep 0 serve 0; :")
     target = subprocess.Popen(["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c", script],
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True)
     with ended_afterwards(target), pool_of(sear, THREADS) as crowd:

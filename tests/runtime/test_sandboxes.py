@@ -1,5 +1,7 @@
 """A program that sandboxes itself is not killed for a system call of ours, and is recorded as far as it allows."""
 
+import subprocess
+
 import pytest
 
 from support.preloading import assert_work_was_seen, plugin, program, record_unharmed
@@ -32,3 +34,10 @@ def test_a_fiber_has_its_time_and_its_bytes(sear, mode):
 
 def test_strict_mode_takes_the_clock_away(sear, mode):
     assert OMISSION in record_unharmed(sear, mode, program("sandboxes"), "strict")
+
+
+def test_a_child_that_landlock_keeps_from_the_library_starts_without_it(sear, mode):
+    command = [program("sandboxes"), "landlock", "/usr/bin/true"]
+    if subprocess.run(command).returncode == 77:
+        pytest.skip("this kernel has no Landlock")
+    assert "left out" in record_unharmed(sear, mode, *command)

@@ -42,6 +42,7 @@ bool pool_note_omissions(const struct pool *pool, struct profile *profile, const
         [OMITTED_SIGNAL_STACK] = {"threads while their signal stack was too small for a signal", other_engine},
         [OMITTED_SIGNAL] = {"threads while they kept its signal, SIGRTMAX-3, pending", other_engine},
         [OMITTED_DEBUGGED] = {"programs under a debugger, which would stop them at each signal", other_engine},
+        [OMITTED_IO_URING] = {"threads that use io_uring, whose waits its signal would cut short", other_engine},
     };
     uint32_t omissions = __atomic_load_n(&pool->omissions, __ATOMIC_RELAXED) % (1U << OMISSION_COUNT);
     for (enum omission omission = 0; omission < OMISSION_COUNT; omission++) {

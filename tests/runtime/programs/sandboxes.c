@@ -2,15 +2,17 @@
 #include "expect.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-enum way { BY_PRCTL, FOR_ALL_THREADS, BY_INSTRUCTION };
+enum way { BY_PRCTL, FOR_ALL_THREADS, BY_INSTRUCTION, BY_HANDLE };
 
 #define END (-1)
 #define MEMORY SYS_brk, SYS_mmap, SYS_munmap, SYS_mprotect, SYS_madvise, SYS_getrandom
@@ -18,7 +20,9 @@ enum way { BY_PRCTL, FOR_ALL_THREADS, BY_INSTRUCTION };
 
 static long install_by_instruction(const struct sock_fprog *filter)
 {
-#if defined(__aarch64__)
+#if defined(WITHOUT_INSTRUCTIONS)
+    long result = filter ? -1 : 0;
+#elif defined(__aarch64__)
     register long number __asm__("x8") = SYS_seccomp, result __asm__("x0") = SECCOMP_SET_MODE_FILTER;
     register long flags __asm__("x1") = 0, address __asm__("x2") = (long)filter;
     __asm__ volatile("svc 0" : "+r"(result) : "r"(number), "r"(flags), "r"(address) : "memory");
@@ -39,6 +43,9 @@ static void install(enum way way, struct sock_filter *steps, size_t count)
     long result;
     if (way == BY_INSTRUCTION)
         result = install_by_instruction(&filter);
+    else if (way == BY_HANDLE)
+        result = ((__typeof__(prctl) *)dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl"))(PR_SET_SECCOMP,
+                                                                                      SECCOMP_MODE_FILTER, &filter);
     else if (way == FOR_ALL_THREADS)
         result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter);
     else
@@ -198,9 +205,34 @@ static void uses_a_shell(void)
     EXPECT(system(rest[0]) == 0); /* NOLINT(cert-env33-c) */
 }
 
+/* As Python's ctypes does it. */
+static void past_the_hooks(void)
+{
+    enter(BY_HANDLE, (const int[]){SYS_timer_create, END}, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    EXPECT(system(rest[0]) == 0); /* NOLINT(cert-env33-c) */
+}
+
+/* Runs the rest of its arguments where only the system's files can be read. Its status is 77 without Landlock. */
+static void landlock(void)
+{
+    enum { CREATE_RULESET = 444, ADD_RULE, RESTRICT_SELF, PATH_BENEATH = 1, READ_FILE = 4 };
+    struct __attribute__((packed)) {
+        uint64_t access;
+        int folder;
+    } rule = {READ_FILE, open("/usr", O_PATH)};
+    long rules = syscall(CREATE_RULESET, &rule, sizeof rule.access, 0);
+    if (rules < 0)
+        _exit(77);
+    EXPECT(syscall(ADD_RULE, rules, PATH_BENEATH, &rule, 0) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    EXPECT(syscall(RESTRICT_SELF, rules, 0) == 0);
+    execv(rest[0], rest);
+    _exit(1);
+}
+
 /* clang-format off */
 #define NAMES(X) \
     X(work) X(parser) X(parser_with_a_plugin) X(unseen) X(starts_a_thread) X(forks) X(runs_a_fiber) X(maps_nothing) \
-    X(handles_no_signal) X(no_thread_handles_a_signal) X(strict) X(judges_arguments) X(launcher) X(uses_a_shell)
+    X(handles_no_signal) X(no_thread_handles_a_signal) X(strict) X(judges_arguments) X(launcher) X(uses_a_shell) \
+    X(past_the_hooks) X(landlock)
 /* clang-format on */
 MAIN(NAMES)

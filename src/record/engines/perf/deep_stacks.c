@@ -11,7 +11,8 @@ enum {
     /* When so much time is owed, and no fewer periods, chance does not explain the timer's silence. */
     MOST_OWED_MILLISECONDS = 100,
     MOST_OWED_PERIODS = 16,
-    HANDLER_DEPTH = 64, /* within so many frames of the leaf, the kernel's included */
+    HANDLER_DEPTH = 64,      /* of a stack in the timer's handler, at most, the kernel's frames included */
+    FRAMES_PAST_HANDLER = 4, /* the trampoline, what was interrupted, and [truncated] */
 };
 
 struct held_sample {
@@ -92,15 +93,17 @@ static bool is_cut(struct tracked_stack found)
     return found.truncated && found.reason == TRUNCATION_STACK_COPY;
 }
 
-/* The timer's handler runs on a stack of its own, which perf's copy does not lead out of. */
+/* The timer's handler runs on a stack of its own, which perf's copy does not lead out of. The library's other frames
+ * lie amid the program's. */
 static bool is_in_handler(const struct profile *profile, stack_id stack)
 {
+    int past_library = HANDLER_DEPTH;
     for (int depth = 0; stack && depth < HANDLER_DEPTH; depth++, stack = profile->stacks.items[stack].parent) {
         module_id module = profile->locations.items[profile->stacks.items[stack].location].module;
-        if (slice_find(profile_slice(profile, profile->modules.items[module].path), TIMER_LIBRARY))
-            return true;
+        bool is_library = slice_find(profile_slice(profile, profile->modules.items[module].path), TIMER_LIBRARY);
+        past_library = is_library ? 0 : past_library + 1;
     }
-    return false;
+    return !stack && past_library <= FRAMES_PAST_HANDLER;
 }
 
 void deep_stacks_add_sample(struct deep_stacks *deep, struct task_moment at, const struct sample *sample,
@@ -169,7 +172,7 @@ static bool is_welcome(const struct recording *recording)
     return path && !frail_check(path, (uint64_t[FRAIL_VERDICTS]){0});
 }
 
-struct deep_stacks *deep_stacks_create(struct recording *recording, uint32_t copy_size, int64_t rate_hz)
+struct deep_stacks *deep_stacks_create(struct recording *recording, struct sample_budget budget, bool samples_kernel)
 {
     if (!is_welcome(recording))
         return NULL;
@@ -177,15 +180,18 @@ struct deep_stacks *deep_stacks_create(struct recording *recording, uint32_t cop
     deep->recording = recording;
     deep->timer.take = take_timer_record;
     deep->timer.context = deep;
-    deep->full_size = MIN(copy_size, (64 << 10) - OTHER_FIELDS_SIZE);
-    deep->most_owed_ns = MAX(MOST_OWED_MILLISECONDS * NS_PER_MS, MOST_OWED_PERIODS * NS_PER_SECOND / rate_hz);
-    struct error *error = timer_feed_init(&deep->timer, recording, rate_hz);
+    deep->full_size = MIN(budget.stack_bytes, (64 << 10) - OTHER_FIELDS_SIZE);
+    deep->most_owed_ns = MAX(MOST_OWED_MILLISECONDS * NS_PER_MS, MOST_OWED_PERIODS * NS_PER_SECOND / budget.rate_hz);
+    struct error *error = timer_feed_init(&deep->timer, recording, budget.rate_hz);
     if (error) {
         error_destroy(error);
         deep_stacks_destroy(deep);
         return NULL;
     }
-    pool_of(&deep->timer.memory)->is_optional = true;
+    struct pool *pool = pool_of(&deep->timer.memory);
+    pool->is_optional = true;
+    pool->counts_user_time = !samples_kernel;
+    pool->seccomp_filters = frail_count_filters();
     vector_push(&recording->sink.subscribers, {deep, NULL, take_thread_event});
     return deep;
 }

@@ -9,11 +9,12 @@
 #pragma once
 
 #include "record/core/source.h"
+#include "record/engines/perf/ring_budget.h"
 
 struct deep_stacks;
 
-/* NULL if the recording must do without. `copy_size` is what perf is asked to copy. */
-struct deep_stacks *deep_stacks_create(struct recording *recording, uint32_t copy_size, int64_t rate_hz);
+/* NULL if the recording must do without. The other two say how perf samples. */
+struct deep_stacks *deep_stacks_create(struct recording *recording, struct sample_budget budget, bool samples_kernel);
 void deep_stacks_destroy(struct deep_stacks *deep);
 
 void deep_stacks_start(struct deep_stacks *deep);

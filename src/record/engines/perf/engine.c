@@ -9,6 +9,7 @@
 #include "record/core/cpu_accounting.h"
 #include "record/engines/perf/bpf_mode.h"
 #include "record/engines/perf/deep_stacks.h"
+#include "record/engines/perf/headroom.h"
 #include "record/engines/perf/period_ledger.h"
 #include "record/engines/perf/sample_feed.h"
 #include "record/engines/perf/sampled_events.h"
@@ -28,6 +29,7 @@ struct perf_sampler {
     struct sample_budget budget;
     struct sample_meaning meanings[MAX_SAMPLED_EVENTS];
     struct ring_set rings;
+    struct perf_rings filler;
     struct attachment attachment;
     struct task_feed tasks;
     struct sample_feed samples;
@@ -91,6 +93,8 @@ static struct error *create(struct recording *recording, void **state)
 
     sampler->has_clocks_on_whole_cpus = event_layout_may_use_whole_cpus(recording);
 
+    headroom_reserve(&sampler->filler, recording);
+
     /* Others' samples get room of their own. */
     int64_t rate_hz = sampler->chosen.rate_hz;
     int64_t ring_rate_hz = rate_hz * (int64_t)(sampler->chosen.events.count + count_on_whole_cpus(sampler));
@@ -100,7 +104,7 @@ static struct error *create(struct recording *recording, void **state)
                                    : sample_budget_for(sampler->rings.samples.size, rate_hz);
     TRY(choose_layout(sampler));
     if (!sampler->bpf)
-        sampler->deep = deep_stacks_create(recording, sampler->budget.stack_bytes, sampler->budget.rate_hz);
+        sampler->deep = deep_stacks_create(recording, sampler->budget, sampler->chosen.kernel_mode);
     return NULL;
 }
 
@@ -109,6 +113,7 @@ static void destroy(void *state)
     struct perf_sampler *sampler = state;
     attachment_close(&sampler->attachment);
     ring_set_close(&sampler->rings);
+    perf_rings_close(&sampler->filler);
     task_feed_deinit(&sampler->tasks);
     overlap_filter_deinit(&sampler->overlap);
     period_ledger_deinit(&sampler->ledger);
@@ -237,7 +242,9 @@ static struct error *open_events(void *state)
         sampler->tasks.filter = &sampler->filter;
     }
     ring_set_arrange(&sampler->rings, layout, on_whole_cpus < sampler->chosen.events.count);
-    return attachment_open(&sampler->attachment, recording, plans, count);
+    struct error *error = attachment_open(&sampler->attachment, recording, plans, count);
+    perf_rings_close(&sampler->filler);
+    return error;
 }
 
 static struct error *attach(void *state)
