@@ -50,12 +50,13 @@ def record_attached_ping_pong(sear, *options):
 
 
 def assert_each_side_has_its_time(sear, output, stolen_ns):
-    """Starting and ending add a little to what the program measured."""
-    threads = sorted((thread for thread in sear.report()["threads"] if thread["name"] == "switches"),
-                     key=lambda thread: thread["tid"] != thread["pid"])
-    assert len(threads) == 2
-    for thread, measured in zip(threads, map(int, output.split()[1:])):
-        assert measured - 12 * MS < thread["total"] < measured + 12 * MS + stolen_ns
+    """Starting and ending add a little to what the program measured. A partner that ran for a period or two may have
+    no time, and so no row, if the asker's samples have covered it."""
+    threads = [thread for thread in sear.report()["threads"] if thread["name"] == "switches"]
+    assert len(threads) <= 2
+    for is_asker, measured in zip([True, False], map(int, output.split()[1:])):
+        total = sum(thread["total"] for thread in threads if (thread["tid"] == thread["pid"]) == is_asker)
+        assert measured - 12 * MS < total < measured + 12 * MS + stolen_ns
 
 
 @each_engine
