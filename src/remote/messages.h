@@ -1,5 +1,5 @@
 /* What the two ends say to each other, beside the command's streams and the profile. The status is one byte, which the
- * host sends when all else has ended. */
+ * host sends when the profile, the log and the news have ended. Output may follow it. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 #include "base/vector.h"
 
 /* The last number goes up with any change here or to the link's frames. */
-#define REMOTE_DIALECT SEAR_VERSION "/1"
+#define REMOTE_DIALECT SEAR_VERSION "/2"
 
 /* A signal is one byte: its number, and this if a terminal sent it to a whole group. */
 enum { REMOTE_SIGNAL_FROM_TERMINAL = 0x80 };

@@ -160,9 +160,10 @@ static void discard_the_rest(int fd)
     _exit(1);
 }
 
-static bool has_ended_pipes(const struct relay *relay)
+/* The status does not wait for the command's output, whose reader may never take it. */
+static bool has_sent_recording(const struct relay *relay)
 {
-    for (enum link_stream stream = STREAM_INPUT; stream <= STREAM_NEWS; stream++)
+    for (enum link_stream stream = STREAM_PROFILE; stream <= STREAM_NEWS; stream++)
         if (!link_has_ended(relay->link, stream))
             return false;
     return true;
@@ -178,7 +179,7 @@ static void say_farewell(struct relay *relay, int status)
     }
     for (bool goes_on = !link_is_closed(relay->link) && !relay->was_hung_up;
          goes_on && !link_has_sent_all(relay->link);) {
-        if (has_ended_pipes(relay)) {
+        if (has_sent_recording(relay)) {
             link_send(relay->link, STREAM_STATUS, (struct slice){&(char){(char)status}, 1});
             link_end(relay->link, STREAM_STATUS);
         }

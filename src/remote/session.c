@@ -82,6 +82,13 @@ static bool has_status(const struct remote_session *session)
     return link_peek(session->link, STREAM_STATUS).size;
 }
 
+/* The status may overtake the output. */
+static bool has_received_all(const struct remote_session *session)
+{
+    return has_status(session) && link_has_ended(session->link, STREAM_OUTPUT) &&
+           link_has_ended(session->link, STREAM_ERRORS);
+}
+
 void remote_session_close(struct remote_session *session)
 {
     ssh_process_end(&session->login.ssh, FAREWELL_NS);
@@ -175,7 +182,7 @@ bool remote_session_step(struct remote_session *session, int input_fd, int timeo
     if (watched[1].revents || watched[2].revents)
         ssh_process_attend(ssh);
     /* Something that ssh started may hold its output open. */
-    if (ssh->has_ended && !link_is_closed(session->link) && !has_status(session) &&
+    if (ssh->has_ended && !link_is_closed(session->link) && !has_received_all(session) &&
         poll(&(struct pollfd){ssh->from_fd, POLLIN}, 1, 0) == 0)
         lose_connection(session);
     check_answer(session);
@@ -215,7 +222,7 @@ struct error *remote_session_finish(struct remote_session *session, int *status)
         return NULL;
     if (has_status(session))
         *status = (unsigned char)link_peek(session->link, STREAM_STATUS).data[0];
-    else
+    if (link_is_closed(session->link) ? !has_received_all(session) : !has_status(session))
         lose_connection(session);
     if (session->is_finished)
         return NULL;

@@ -32,7 +32,7 @@ def whole_session(profile):
 
 @pytest.fixture
 def play(sear, new_host):
-    greeting = f"@sear-ssh:ready {sear('--version').stdout.split()[1]}/1\n".encode()
+    greeting = f"@sear-ssh:ready {sear('--version').stdout.split()[1]}/2\n".encode()
     new_host.ssh.write_text(f"#!/bin/sh\nread offer; cat {new_host.folder}/played; exec cat >/dev/null\n")
 
     def run(content, *arguments, greeting=greeting, **options):
@@ -83,6 +83,13 @@ def test_only_source_that_a_debug_file_here_names_is_embedded(sear, play):
     (news(FAILED, b"\0\x1b]0;title\a\0\0") + whole_session(b""), "?]0;title?")])
 def test_nonsense_is_an_error(play, content, message):
     assert message in play(content, status=125).stderr
+
+
+@pytest.mark.parametrize("ended", [OUTPUT, ERRORS])
+def test_a_cut_between_the_status_and_the_end_of_the_output_is_a_loss(sear, play, ended):
+    content = (news(BEGAN) + frame(PROFILE, recorded(sear, "true")) + news(ENDED) + frame(STATUS, b"\0")
+               + frame(ended, kind=END))
+    assert "lost the connection" in play(content, status=125).stderr
 
 
 @pytest.mark.parametrize("greeting, message", [

@@ -1,9 +1,12 @@
 """The command's arguments, input, output and status are as they would be here."""
 
+import fcntl
+import os
 import random
 import shutil
 import signal
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -14,6 +17,19 @@ WORDS = ["two words", "", "it's", '"', "$HOME", "`id`", "!!", "a\nb", "\\", "\\'
 
 NOISE = "echo Welcome; printf 'no end of line'"
 RC_FILES = {"bash": ".bashrc", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc"}
+
+WINDOW = 1 << 20
+
+
+@contextmanager
+def with_stalled_reader(sear, script):
+    """sear, and the pipe of its stdout, which is full of zeros from the start."""
+    read_fd, write_fd = os.pipe()
+    os.write(write_fd, bytes(fcntl.fcntl(write_fd, fcntl.F_GETPIPE_SZ)))
+    process = sear.start("record", "--ssh", HOST, "sh", "-c", script, stdout=write_fd, start_new_session=True)
+    os.close(write_fd)
+    with open(read_fd, "rb") as reader, ended_afterwards(process):
+        yield process, reader
 
 
 @pytest.mark.parametrize("shell", RC_FILES)
@@ -75,6 +91,23 @@ def test_unread_input_and_output_hold_up_neither_the_profile_nor_a_signal(sear, 
         process.terminate()
         wait_until(lambda: "workload" not in host.processes().values(), "the command to end")
         finish(process, 128 + signal.SIGTERM)
+
+
+def test_signals_end_a_run_with_more_unread_output_than_can_be_sent(sear, host):
+    with with_stalled_reader(sear, f"head -c {WINDOW + 100} /dev/zero; touch written; exec sleep 600") as (process, _):
+        wait_until((host.home / "written").exists, "the output")
+        wait_until(lambda: process.terminate() or process.poll() is not None, "sear to end")
+    # The last signal may come when sear no longer watches for it.
+    assert process.returncode in (128 + signal.SIGTERM, -signal.SIGTERM) and sear.report()["quality"]["finished"]
+    wait_until(lambda: not host.processes(), "all to end there")
+
+
+def test_output_that_the_status_has_overtaken_still_arrives(sear, host):
+    with with_stalled_reader(sear, f"yes | head -c {WINDOW + 100}; touch written; exit 3") as (process, reader):
+        wait_until((host.home / "written").exists, "the output")
+        wait_until(lambda: [*host.processes().values()].count("sear") == 1, "the recorder to end")
+        assert reader.read().lstrip(b"\0") == b"y\n" * (WINDOW // 2 + 50)
+        finish(process, 3)
 
 
 def test_without_a_command_input_is_left_alone(sear, host):
