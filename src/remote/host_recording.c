@@ -1,5 +1,7 @@
 #include "remote/host_recording.h"
 
+#include <sys/eventfd.h>
+
 #include "base/file.h"
 #include "record/recorder.h"
 #include "remote/messages.h"
@@ -43,6 +45,7 @@ int host_record(const struct record_options *asked, const struct relay_pipes *pi
     struct recorder *recorder = recorder_create(&options);
     struct error *error = recorder_start(recorder);
     if (!error) {
+        eventfd_write(pipes->target_fd, recorder_target_pid(recorder));
         tell(pipes, (struct remote_news){NEWS_BEGAN, recorder_target_pid(recorder)});
         error =
             recorder_run(recorder, is_watched ? &(struct recorder_observer){go_on, NULL, WATCHED_FLUSH_NS, -1} : NULL);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -20,8 +21,8 @@ struct relay {
     struct link *link;
     int child_fds[STREAM_COUNT]; /* the child's ends of the pipes */
     pid_t child;
-    int signal_fd;
-    bool was_hung_up;
+    int signal_fd, target_fd;
+    bool ignores_hangup, was_hung_up;
 };
 
 static struct relay_pipes child_pipes;
@@ -81,7 +82,7 @@ static _Noreturn void become_child(struct relay *relay, const struct remote_requ
     dup2(fds[STREAM_ERRORS], STDERR_FILENO);
     for (enum link_stream stream = STREAM_INPUT; stream <= STREAM_ERRORS; stream++)
         close(fds[stream]);
-    child_pipes = (struct relay_pipes){fds[STREAM_PROFILE], fds[STREAM_LOG], fds[STREAM_NEWS]};
+    child_pipes = (struct relay_pipes){fds[STREAM_PROFILE], fds[STREAM_LOG], fds[STREAM_NEWS], relay->target_fd};
     signal(SIGHUP, request->ignores_hangup ? SIG_IGN : SIG_DFL);
     sigprocmask(SIG_SETMASK, mask, NULL);
     _exit(run((char **)request->words.items));
@@ -98,6 +99,9 @@ static struct error *start_child(struct relay *relay, const struct remote_reques
     signal(SIGCHLD, SIG_DFL);
     if ((relay->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
         return error_from_system(errno, "cannot watch for signals");
+    if ((relay->target_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return error_from_system(errno, "cannot make an eventfd");
+    relay->ignores_hangup = request->ignores_hangup;
     TRY(open_pipes(relay));
     if ((relay->child = fork()) < 0)
         return error_from_system(errno, "cannot start a process");
@@ -122,6 +126,16 @@ static void pass_on_signals(struct relay *relay)
     link_take(relay->link, STREAM_SIGNALS, signals.size);
 }
 
+/* A command may have left the child's group, as timeout(1) does. We have adopted it, so its pid is still its own; a
+ * target that the child did not start is no child of ours. */
+static void hang_up_command(const struct relay *relay)
+{
+    eventfd_t target;
+    if (!relay->ignores_hangup && eventfd_read(relay->target_fd, &target) == 0 &&
+        waitpid((pid_t)target, NULL, WNOHANG) == 0 && getpgid((pid_t)target) != relay->child)
+        kill((pid_t)target, SIGHUP);
+}
+
 /* Without a connection the recording has nowhere to go. A command fares as when its terminal closes. */
 static int await_child(struct relay *relay)
 {
@@ -130,9 +144,11 @@ static int await_child(struct relay *relay)
         pass_on_signals(relay);
         if (relay_step(relay))
             continue;
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
         kill(relay->child, SIGKILL);
         kill(-relay->child, SIGHUP);
         TEMP_FAILURE_RETRY(waitpid(relay->child, &status, 0));
+        hang_up_command(relay);
         break;
     }
     relay->child = 0;
@@ -209,11 +225,12 @@ struct error *relay_serve(const char *name, relay_runner *run)
     if (fd_write_all(STDOUT_FILENO, greeting.data, greeting.size) != 0)
         return NULL;
 
-    struct relay relay = {link_create(STDIN_FILENO, STDOUT_FILENO, true), .signal_fd = -1};
+    struct relay relay = {link_create(STDIN_FILENO, STDOUT_FILENO, true), .signal_fd = -1, .target_fd = -1};
     CLEANUP(buffer_deinit) struct buffer request = {0};
     if (receive_request(&relay, &request))
         serve_request(&relay, buffer_slice(&request), run);
     fd_close(&relay.signal_fd);
+    fd_close(&relay.target_fd);
     link_destroy(relay.link);
     return NULL;
 }

@@ -14,6 +14,7 @@ struct error *relay_serve(const char *name, relay_runner *run) MUST_CHECK;
 /* Where the child writes the streams that are not standard ones. */
 struct relay_pipes {
     int profile_fd, log_fd, news_fd;
+    int target_fd; /* an eventfd, for the target's pid */
 };
 
 /* NULL in any process but that child. */

@@ -26,6 +26,15 @@ print("got", input(), "and", len(signal.sigpending() & {signal.SIGINT}), "more")
 sys.exit(7)
 """
 
+# It leaves its group, as timeout(1) does. A hang-up stays pending.
+LONER = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+os.setpgid(0, 0)
+print(os.getpid(), flush=True)
+signal.pause()
+"""
+
 
 def has_samples_of(sear, function):
     return f";{function}" in sear("convert", "--to", "folded", status=None).stdout
@@ -137,6 +146,17 @@ def test_a_cut_spares_a_running_target_and_a_command_under_nohup(sear, host, tar
             finish(process, 1 if target == "attached" else 125)
         wait_until(lambda: not sears_on(host), "sear to end there")
         assert step(running, "first", 1) and ("sleep" in host.processes().values()) == (target == "nohup")
+
+
+@pytest.mark.parametrize("hangup", [signal.SIG_DFL, signal.SIG_IGN], ids=["plain", "nohup"])
+def test_a_cut_hangs_up_a_command_in_a_group_of_its_own_unless_under_nohup(sear, host, hangup):
+    with recording(sear, "--ssh", HOST, "/usr/bin/python3", "-c", LONER,
+                   preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup)) as process:
+        command = int(process.stdout.readline())
+        os.kill(ssh_of(process), signal.SIGKILL)
+        finish(process, 125)
+    wait_until(lambda: not sears_on(host), "sear to end there")
+    assert int(status_field(command, "ShdPnd"), 16) >> (signal.SIGHUP - 1) & 1 == (hangup == signal.SIG_DFL)
 
 
 def test_control_c_twice_gives_up_on_a_silent_host(sear, host):
