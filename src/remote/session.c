@@ -1,6 +1,8 @@
 #include "remote/session.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -206,11 +208,25 @@ bool remote_session_is_over(const struct remote_session *session)
            (session->was_stopped || session->has_insisted || has_written_output(session));
 }
 
-/* A reader that has gone is the command's business, and it has had SIGPIPE. */
-static struct error *check_output(struct remote_session *session)
+/* Unlike isatty(), also once it has been hung up. */
+static bool is_terminal(int fd)
 {
-    int code = link_write_failure(session->link, STREAM_OUTPUT);
-    return code && code != EPIPE && code != EIO ? error_from_system(code, "cannot write to standard output") : NULL;
+    return tcgetattr(fd, &(struct termios){0}) == 0 || errno == EIO;
+}
+
+/* A reader or a terminal that has gone is the command's business, and it has had SIGPIPE. */
+static struct error *check_written(const struct link *link, enum link_stream stream, int fd, const char *name)
+{
+    int code = link_write_failure(link, stream);
+    if (!code || code == EPIPE || (code == EIO && is_terminal(fd)))
+        return NULL;
+    return error_from_system(code, "cannot write to %s", name);
+}
+
+static struct error *check_output(const struct remote_session *session)
+{
+    TRY(check_written(session->link, STREAM_OUTPUT, STDOUT_FILENO, "standard output"));
+    return check_written(session->link, STREAM_ERRORS, STDERR_FILENO, "standard error");
 }
 
 struct error *remote_session_finish(struct remote_session *session, int *status)

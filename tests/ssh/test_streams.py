@@ -83,6 +83,21 @@ def test_output_that_cannot_be_written_is_an_error(sear, host):
         assert "No space left" in sear("record", "--ssh", HOST, "echo", "lost", stdout=full, status=125).stderr
 
 
+@pytest.mark.parametrize("streams, script", [(["stdout", "stderr"], "echo lost"), (["stderr"], "echo lost >&2")])
+def test_so_it_is_on_stderr(sear, host, streams, script):
+    with open("/dev/full", "w") as full:
+        sear("record", "-q", "--ssh", HOST, "sh", "-c", script, status=125, **dict.fromkeys(streams, full))
+
+
+def test_an_io_error_is_excused_only_on_a_terminal(sear, host):
+    with open("/proc/self/mem", "wb") as unmapped:
+        assert "Input/output error" in sear("record", "--ssh", HOST, "echo", "lost", stdout=unmapped, status=125).stderr
+    master_fd, terminal_fd = os.openpty()
+    os.close(master_fd)
+    with open(terminal_fd, "wb") as hung_up:
+        sear("record", "--ssh", HOST, "echo", "lost", stdout=hung_up)
+
+
 def test_unread_input_and_output_hold_up_neither_the_profile_nor_a_signal(sear, host):
     with open("/dev/zero") as zeros, ended_afterwards(sear.start(
             "record", "--ssh", HOST, "sh", "-c", f"yes & exec {workload()} second 60000", stdin=zeros,
