@@ -145,7 +145,8 @@ static void pass_on_signals(struct remote_session *session)
         return;
     remote_session_signal(session, news.stop | (news.is_from_terminal ? REMOTE_SIGNAL_FROM_TERMINAL : 0));
     session->has_insisted |= news.insisted;
-    session->was_stopped |= has_status(session) || link_is_closed(session->link);
+    if (news.insisted || has_status(session) || link_is_closed(session->link))
+        session->last_stop = news.stop;
     session->asked_ns = session->asked_ns ?: clock_now_ns();
     link_flush(session->link);
 }
@@ -205,7 +206,7 @@ bool remote_session_is_over(const struct remote_session *session)
     if (session->loss || session->is_finished)
         return true;
     return (has_status(session) || link_is_closed(session->link)) &&
-           (session->was_stopped || session->has_insisted || has_written_output(session));
+           (session->last_stop || has_written_output(session));
 }
 
 /* Unlike isatty(), also once it has been hung up. */
@@ -236,7 +237,9 @@ struct error *remote_session_finish(struct remote_session *session, int *status)
     *status = session->login.interruption ? 128 + session->login.interruption : -1;
     if (!session->link)
         return NULL;
-    if (has_status(session))
+    if (has_status(session) && session->last_stop && !has_written_output(session))
+        *status = 128 + session->last_stop;
+    else if (has_status(session))
         *status = (unsigned char)link_peek(session->link, STREAM_STATUS).data[0];
     if (link_is_closed(session->link) ? !has_received_all(session) : !has_status(session))
         lose_connection(session);

@@ -22,7 +22,8 @@ struct remote_session {
     struct remote_login login;
     struct signal_watch signals;
     struct buffer held_signals;
-    bool has_begun, reads_terminal, was_stopped, has_insisted, is_finished;
+    bool has_begun, reads_terminal, has_insisted, is_finished;
+    int last_stop;    /* the signal by which the user has given up on the output; or 0 */
     int64_t asked_ns; /* when a signal to stop was sent that the host has yet to take; or 0 */
     struct error *loss;
 };

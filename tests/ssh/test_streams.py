@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,11 @@ def with_stalled_reader(sear, script):
     os.close(write_fd)
     with open(read_fd, "rb") as reader, ended_afterwards(process):
         yield process, reader
+
+
+def await_end_of_ssh(process, host):
+    wait_until(host.logins, "the login")
+    wait_until(lambda: not Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text(), "ssh to end")
 
 
 @pytest.mark.parametrize("shell", RC_FILES)
@@ -123,6 +129,15 @@ def test_output_that_the_status_has_overtaken_still_arrives(sear, host):
         wait_until(lambda: [*host.processes().values()].count("sear") == 1, "the recorder to end")
         assert reader.read().lstrip(b"\0") == b"y\n" * (WINDOW // 2 + 50)
         finish(process, 3)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_drops_unread_output_is_in_the_status(sear, host, number):
+    with with_stalled_reader(sear, "echo unread") as (process, _):
+        await_end_of_ssh(process, host)
+        process.send_signal(number)
+        finish(process, 128 + number)
+    assert sear.report()["quality"]["finished"]
 
 
 def test_without_a_command_input_is_left_alone(sear, host):
