@@ -245,6 +245,14 @@ static bool apply_frame(struct link *link, enum link_frame kind, enum link_strea
     return true;
 }
 
+static bool expects_data(const struct link *link)
+{
+    for (enum link_stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (!link->lanes[stream].is_sent && !link->lanes[stream].has_ended)
+            return true;
+    return false;
+}
+
 static struct error *apply_arrived(struct link *link)
 {
     while (!link->is_closed) {
@@ -257,6 +265,10 @@ static struct error *apply_arrived(struct link *link)
         if (is_valid && cursor.failed)
             break;
         if (!is_valid || !apply_frame(link, kind, stream, size, data)) {
+            /* What has started sear on the host may print something after it. */
+            queue_drop(&link->arrived, bytes.size);
+            if (!expects_data(link))
+                break;
             link->is_closed = true;
             return error_create(ERROR_BAD_INPUT, "something other than sear has written to the connection");
         }

@@ -140,6 +140,15 @@ def test_a_signal_that_drops_unread_output_is_in_the_status(sear, host, number):
     assert sear.report()["quality"]["finished"]
 
 
+def test_what_the_host_prints_after_sear_has_ended_is_dropped(sear, host):
+    (host.folder / "wrapper").write_text('"$@"; echo Session closed.\n')
+    host.on_login(f'wrapper="sh {host.folder}/wrapper"')
+    with with_stalled_reader(sear, "echo whole") as (process, reader):
+        await_end_of_ssh(process, host)
+        assert reader.read().lstrip(b"\0") == b"whole\n"
+        finish(process)
+
+
 def test_without_a_command_input_is_left_alone(sear, host):
     (sear.folder / "lines").write_text("one\n")
     with open(sear.folder / "lines") as lines, ended_afterwards(
