@@ -9,11 +9,15 @@ enum { MOST_LINE_BYTES = 4096, KEPT_NOISE_BYTES = 400 };
  *
  * A copy that is damaged fails before it has said anything, and is sent again. One that has served ends with 0, or was
  * killed. The empty file is run first, to pass over a noexec folder before any transfer. The second cat reads what is
- * left of a transfer to a full disk. */
+ * left of a transfer to a full disk.
+ *
+ * A copy that others could have written is not run. It is removed before the transfer, which may fail and would leave
+ * it in a folder that now looks private. Some file systems ignore chmod. */
 const char bootstrap_command[] =
     "exec sh -c '"
     "_say() { echo \"" BOOTSTRAP_MARK "\"\":$*\"; }; "
     "_owns() { [ -h \"$1\" ] && return 1; [ -O \"$1\" ]; }; "
+    "_trusts() { _owns \"$1\" && case $(ls -ld \"$1\") in \"\"|?????w*|????????w*) return 1;; esac; }; "
     "_serve() { \"$1\" --" BOOTSTRAP_SERVE_OPTION "=$_name; case $? in 0|129|137|143) exit;; esac; }; "
     "_tidy() { rm -f \"$_part\"; rmdir \"$_folder\" \"$_made\"; } 2>/dev/null; "
     "read -r _x86 _arm || exit; _system=$(uname -sm); _user=$(id -u); "
@@ -21,13 +25,15 @@ const char bootstrap_command[] =
     "[ $_name = - ] && { _say lacks \"$_system\"; exit; }; "
     "_cache=${XDG_CACHE_HOME:-${HOME:-/dev/null}/.cache}; "
     "set -- \"$_cache/sear\" \"${TMPDIR:-/tmp}/sear-$_user\" /var/tmp/sear-$_user /dev/shm/sear-$_user; "
-    "for _folder do _owns \"$_folder\" && _owns \"$_folder/$_name\" && _serve \"$_folder/$_name\"; done 2>/dev/null; "
+    "for _folder do _trusts \"$_folder\" && _trusts \"$_folder/$_name\" && _serve \"$_folder/$_name\"; "
+    "done 2>/dev/null; "
     "_unpack=cat; command -v gzip >/dev/null && _unpack=\"gzip -dc\"; "
     "trap _tidy EXIT; trap exit HUP PIPE TERM; "
     "mkdir -m 700 \"$_cache\" 2>/dev/null && _made=$_cache; "
     "for _folder do "
-    "{ mkdir -m 700 \"$_folder\"; _owns \"$_folder\" && chmod 700 \"$_folder\" && "
-    "_part=$(mktemp \"$_folder/$_name.XXXXXX\") && chmod 700 \"$_part\" && \"$_part\"; } 2>/dev/null </dev/null && { "
+    "{ mkdir -m 700 \"$_folder\"; _owns \"$_folder\" && chmod 700 \"$_folder\" && _trusts \"$_folder\" && "
+    "rm -f \"$_folder/$_name\" && _part=$(mktemp \"$_folder/$_name.XXXXXX\") && chmod 700 \"$_part\" && "
+    "_trusts \"$_part\" && \"$_part\"; } 2>/dev/null </dev/null && { "
     "_say send ${_system#Linux} ${_unpack% *}; read -r _sent _size || exit; "
     "head -c $_sent | { $_unpack >\"$_part\"; cat >/dev/null; } 2>/dev/null; "
     "[ $(wc -c <\"$_part\") = $_size ] && _serve \"$_part\"; }; "

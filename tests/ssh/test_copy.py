@@ -59,6 +59,18 @@ def test_a_damaged_copy_is_replaced(sear, host, damage):
     the_copy(host)
 
 
+@pytest.mark.parametrize("folder_mode, file_mode", [(0o770, 0o700), (0o707, 0o700), (0o700, 0o720), (0o700, 0o702)],
+                         ids=oct)
+def test_a_copy_that_others_may_write_is_not_run(sear, host, folder_mode, file_mode):
+    copy = the_copy(host)
+    copy.unlink()
+    copy.write_text("#!/bin/sh\ntouch ran\n")
+    copy.chmod(file_mode)
+    copy.parent.chmod(folder_mode)
+    greet(sear)
+    the_copy(host)
+
+
 def test_other_versions_and_abandoned_transfers_go(sear, new_host):
     folder = new_host.home / ".cache" / "sear"
     folder.mkdir(parents=True)
@@ -91,11 +103,13 @@ def test_a_cut_transfer_leaves_nothing(sear, new_host):
 def test_with_only_busybox_and_no_gzip(sear, new_host):
     tools = new_host.folder / "tools"
     tools.mkdir()
-    for name in "sh uname id mkdir chmod mktemp head cat wc rm rmdir echo".split():
+    for name in "sh uname id mkdir chmod mktemp head cat wc ls rm rmdir echo".split():
         (tools / name).symlink_to(shutil.which("busybox"))
     new_host.on_login(f"PATH={tools} SHELL={tools}/sh")
     greet(sear)
-    the_copy(new_host)
+    first = the_copy(new_host).stat()
+    greet(sear)
+    assert the_copy(new_host).stat().st_mtime_ns == first.st_mtime_ns
 
 
 def test_without_a_home(sear, new_host):
