@@ -388,6 +388,28 @@ static void a_sample_that_the_clock_may_not_show_yet_keeps_its_value(void **stat
     assert_int_equal(charged(world, 1, world->work), MS);
 }
 
+static bool is_first_thread(UNUSED uint32_t pid, uint32_t tid)
+{
+    return tid == 1;
+}
+
+static void a_thread_that_sleeps_at_the_end_takes_no_time_from_others(void **state)
+{
+    struct world *world = *state;
+    cpu_accounting_open(world->accounting,
+                        &(struct cpu_accounting_options){MS, true, read_clock, world, 2, .shares_timers = true,
+                                                         .is_asleep = is_first_thread});
+    cpu_accounting_start_thread(world->accounting, PID, 1, 1);
+    cpu_accounting_start_thread(world->accounting, PID, 2, 2);
+    world->clocks[1].cpu_ns = MS / 10;
+    end_thread(world, 2, MS / 5);
+    cpu_accounting_read_clocks(world->accounting, RECONCILE_FULLY);
+    cpu_accounting_add_time(world->accounting, (struct row){clock_now_ns(), 1, world->work, MS, 1});
+    cpu_accounting_reconcile(world->accounting, RECONCILE_FULLY, clock_now_ns());
+    assert_int_equal(charged(world, 1, world->work), MS / 10);
+    assert_int_equal(charged(world, 2, 0), MS / 5);
+}
+
 static void a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others(void **state)
 {
     struct world *world = open_world_with_shared_timers(state, 2);
@@ -454,6 +476,7 @@ int main(void)
         TEST(what_chance_cannot_explain_stays_unsampled),
         TEST(samples_in_user_mode_do_not_take_the_kernels_time),
         TEST(a_sample_that_the_clock_may_not_show_yet_keeps_its_value),
+        TEST(a_thread_that_sleeps_at_the_end_takes_no_time_from_others),
         TEST(a_short_thread_alive_at_a_reconciliation_takes_no_time_from_others),
         TEST(the_time_that_events_miss_at_switches_is_kept_at_an_exit),
         TEST(samples_keep_the_time_that_events_miss_at_switches),

@@ -476,9 +476,24 @@ static int64_t time_of_timer_rows(const struct cpu_accounting *accounting, const
     return MIN(own_ns, uncharged_ns + latest_ns);
 }
 
+/* The most that the waiting rows can stand for, once sampling has stopped. A clock lags only while its thread runs. */
+static int64_t limit_at_rest(const struct cpu_accounting *accounting, const struct thread_account *account)
+{
+    const struct cpu_accounting_options *options = &accounting->options;
+    struct thread_clock clock;
+    bool is_exact = options->is_asleep && options->is_asleep(account->pid, account->tid) &&
+                    options->read_clock(options->context, account->pid, account->tid, &clock);
+    return is_exact ? MAX(clock.cpu_ns - account->charged_ns, 0) : INT64_MAX;
+}
+
 static void fit_timer_rows(struct cpu_accounting *accounting, struct thread_account *account, enum reconcile_mode mode)
 {
     int64_t total_ns = mode == RECONCILE_PAUSE ? timer_time(account) : time_of_timer_rows(accounting, account);
+    if (mode == RECONCILE_FULLY && account->is_followed && !account->exited_at_ns &&
+        total_ns > uncharged_time(account)) {
+        int64_t limit_ns = limit_at_rest(accounting, account);
+        total_ns = MIN(total_ns, limit_ns);
+    }
     share_time(accounting, account, total_ns);
     account->earlier_runs = account->clock.runs - account->fitted_runs;
     account->fitted_runs = account->clock.runs;

@@ -22,6 +22,7 @@ struct cpu_accounting_options {
 
     /* What cpu_accounting_end_thread() would be told of a live thread; negative if that is unknown. May be NULL. */
     int64_t (*read_time_so_far)(void *context, uint32_t tid);
+    bool (*is_asleep)(uint32_t pid, uint32_t tid); /* may be NULL */
 };
 
 struct cpu_accounting;

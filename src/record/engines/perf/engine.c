@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number_format.h"
 #include "linux/permissions/permissions.h"
+#include "linux/procfs/procfs.h"
 #include "profile/builder.h"
 #include "record/core/cpu_accounting.h"
 #include "record/engines/perf/bpf_mode.h"
@@ -181,6 +182,7 @@ static void open_metrics(struct perf_sampler *sampler)
         .sampled_cpus = sees_every_period ? recording->cpus.online.count : 0,
         .shares_timers = true,
         .read_time_so_far = read_time_so_far,
+        .is_asleep = procfs_thread_is_asleep,
         .context = &sampler->attachment,
     };
     cpu_accounting_open(recording->accounting, &options);
