@@ -73,7 +73,10 @@ int perf_rings_add_shard(struct perf_rings *rings, pid_t tid)
 int perf_rings_open(struct perf_rings *rings, const struct cpu *cpus, size_t count, size_t size, size_t wakeup_size)
 {
     *rings = (struct perf_rings){.cpus = cpus, .size = size, .wakeup_size = wakeup_size, .rings_per_shard = count};
-    return perf_rings_add_shard(rings, 0);
+    int failure = perf_rings_add_shard(rings, 0);
+    if (failure)
+        perf_rings_close(rings);
+    return failure;
 }
 
 bool perf_rings_can_follow_children(void)
