@@ -14,13 +14,21 @@ void descendants_add(struct descendants *descendants, uint32_t pid, int64_t time
     process->value = MAX(process->value, (uint64_t)time_ns);
 }
 
-void descendants_note_fork(struct descendants *descendants, uint32_t pid, uint32_t parent_pid, int64_t time_ns)
+static void note_fork(struct descendants *descendants, uint32_t pid, uint32_t parent_pid, int64_t time_ns)
 {
     const struct u64_entry *known = u64_map_find(&descendants->pids, pid);
     if (descendants_include(descendants, parent_pid))
         descendants_add(descendants, pid, time_ns);
     else if (known && (int64_t)known->value < time_ns)
         u64_map_remove(&descendants->pids, pid);
+}
+
+bool descendants_follow(struct descendants *descendants, uint32_t record_type, struct task_moment at,
+                        uint32_t parent_pid)
+{
+    if (record_type == PERF_RECORD_FORK)
+        note_fork(descendants, at.pid, parent_pid, at.time_ns);
+    return descendants_include(descendants, at.pid);
 }
 
 struct listed_process {
@@ -41,7 +49,15 @@ static void list_processes(process_list *processes)
             vector_push(processes, (struct listed_process){*pid, status.parent_pid, status.start_ns - suspended_ns});
 }
 
-void descendants_recover(struct descendants *descendants, u32_vector *alive)
+static void add_threads(task_moments *threads, uint32_t pid, int64_t time_ns)
+{
+    CLEANUP(vector_deinit) u32_vector tids = {0};
+    procfs_list_threads(pid, &tids);
+    vector_for_each (tid, &tids)
+        vector_push(threads, (struct task_moment){pid, *tid, time_ns});
+}
+
+void descendants_recover(struct descendants *descendants, task_moments *threads)
 {
     int64_t now_ns = descendants->recovered_ns = clock_now_ns();
     CLEANUP(vector_deinit) process_list processes = {0};
@@ -60,6 +76,6 @@ void descendants_recover(struct descendants *descendants, u32_vector *alive)
                 descendants_add(descendants, process->pid, MAX(now_ns, process->start_ns));
     }
     vector_for_each (process, &processes)
-        if (descendants_include(descendants, process->pid))
-            vector_push(alive, process->pid);
+        if (threads && descendants_include(descendants, process->pid))
+            add_threads(threads, process->pid, now_ns);
 }

@@ -5,6 +5,7 @@
 
 #include "base/u64_map.h"
 #include "base/vector.h"
+#include "process/events.h"
 
 struct descendants {
     struct u64_map pids;  /* to the latest time at which each is known to have been one of them */
@@ -20,9 +21,13 @@ static inline bool descendants_include(const struct descendants *descendants, ui
     return u64_map_find(&descendants->pids, pid);
 }
 
-/* Takes each fork in order of time. A pid stays after its exit, which samples may follow, until a stranger gets it. */
-void descendants_note_fork(struct descendants *descendants, uint32_t pid, uint32_t parent_pid, int64_t time_ns);
+/* Takes each record in order of time, and returns whether it concerns one of them. A pid stays after its exit, which
+ * samples may follow, until a stranger gets it. `parent_pid` matters in a fork. */
+bool descendants_follow(struct descendants *descendants, uint32_t record_type, struct task_moment at,
+                        uint32_t parent_pid);
+
+typedef VECTOR(struct task_moment) task_moments;
 
 /* After records were lost: adds the children that /proc shows, and drops the pids that strangers have got. A child that
- * has ended or lost its parent is not found. Appends all that are alive to `alive`. */
-void descendants_recover(struct descendants *descendants, u32_vector *alive);
+ * has ended or lost its parent is not found. Appends their living threads to `threads`, unless that is NULL. */
+void descendants_recover(struct descendants *descendants, task_moments *threads);

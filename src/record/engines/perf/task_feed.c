@@ -68,9 +68,8 @@ static void note_loss(struct task_feed *tasks, int64_t time_ns)
 {
     tasks->has_lost_records = true;
     u64_map_clear(&tasks->known_pids);
-    CLEANUP(vector_deinit) u32_vector alive = {0};
     if (tasks->attachment->layout.is_on_whole_cpus && time_ns > tasks->family.recovered_ns)
-        descendants_recover(&tasks->family, &alive);
+        descendants_recover(&tasks->family, NULL);
     sink_add_thread_event(&tasks->recording->sink, &(struct thread_event){THREAD_EVENTS_LOST, {.time_ns = time_ns}});
 }
 
@@ -145,11 +144,8 @@ static void handle_final_time(struct task_feed *tasks, const struct perf_record 
 
 static bool is_wanted(struct task_feed *tasks, const struct perf_record *record)
 {
-    if (tasks->attachment->layout.is_on_whole_cpus) {
-        if (record->type == PERF_RECORD_FORK)
-            descendants_note_fork(&tasks->family, record->at.pid, record->other.pid, record->at.time_ns);
-        return descendants_include(&tasks->family, record->at.pid);
-    }
+    if (tasks->attachment->layout.is_on_whole_cpus)
+        return descendants_follow(&tasks->family, record->type, record->at, record->other.pid);
     const struct opened_event *event =
         tasks->attachment->may_overlap ? attachment_find(tasks->attachment, record->id) : NULL;
     return !event ||

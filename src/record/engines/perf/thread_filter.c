@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "linux/perf_event/descendants.h"
-#include "linux/procfs/procfs.h"
 
 #define SWEEP_INTERVAL_NS NS_PER_SECOND
 
@@ -56,12 +55,8 @@ void thread_filter_recover(struct thread_filter *filter)
         /* Unless it is found again, we can vouch for no sample after its last record. */
         thread->value |= 1;
     }
-    CLEANUP(vector_deinit) u32_vector pids = {0}, tids = {0};
-    descendants_recover(&family, &pids);
-    vector_for_each (pid, &pids) {
-        tids.count = 0;
-        procfs_list_threads(*pid, &tids);
-        vector_for_each (tid, &tids)
-            thread_filter_note(filter, (struct task_moment){*pid, *tid, family.recovered_ns}, false);
-    }
+    CLEANUP(vector_deinit) task_moments found = {0};
+    descendants_recover(&family, &found);
+    vector_for_each (at, &found)
+        thread_filter_note(filter, *at, false);
 }

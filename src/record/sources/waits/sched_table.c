@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "linux/procfs/procfs.h"
 
 /* Shorter waits are summed, unless a snapshot has caught them. The limit grows with the interval of the sums. */
 #define LONG_WAIT_NS NS_PER_MS
@@ -299,12 +298,8 @@ static void take_record(void *context, const struct ring_record *record, int64_t
         return;
     }
     struct task_moment at = ring_record_subject(record, time_ns);
-    if (table->switches.rings->has_strangers) {
-        if (type == PERF_RECORD_FORK)
-            descendants_note_fork(&table->family, at.pid, parent_in_fork(record), time_ns);
-        if (!descendants_include(&table->family, at.pid))
-            return;
-    }
+    if (table->switches.rings->has_strangers && !descendants_follow(&table->family, type, at, parent_in_fork(record)))
+        return;
     struct sched_thread *thread = sched_table_find(table, at.tid);
     if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) {
         /* Unless a birth was lost, the only thread that is not listed is a command that is yet to call exec. */
@@ -327,15 +322,11 @@ static void take_record(void *context, const struct ring_record *record, int64_t
 static void recover_births(struct sched_table *table, int64_t now_ns)
 {
     table->may_lack_births = false;
-    CLEANUP(vector_deinit) u32_vector pids = {0}, tids = {0};
-    descendants_recover(&table->family, &pids);
-    vector_for_each (pid, &pids) {
-        tids.count = 0;
-        procfs_list_threads(*pid, &tids);
-        vector_for_each (tid, &tids)
-            if (!sched_table_find(table, *tid))
-                sched_table_add(table, (struct task_moment){*pid, *tid, now_ns}, STATE_UNKNOWN);
-    }
+    CLEANUP(vector_deinit) task_moments found = {0};
+    descendants_recover(&table->family, &found);
+    vector_for_each (at, &found)
+        if (!sched_table_find(table, at->tid))
+            sched_table_add(table, (struct task_moment){at->pid, at->tid, now_ns}, STATE_UNKNOWN);
 }
 
 int64_t sched_table_catch_up(struct sched_table *table)
