@@ -118,6 +118,15 @@ def test_on_whole_cpus_a_child_whose_birth_was_lost_is_followed(sear, engine):
     assert time_under(waited(sear), "usleep") > 199 * MS
 
 
+@needs_root
+def test_events_on_whole_cpus_leave_the_records_of_perf_as_they_are(sear):
+    with pool_of(sear, THREADS) as target, recording(sear, "-p", target.pid, **limited_to(300 + OWN)) as process:
+        subprocess.run(["perf", "record", "-q", "-B", "-N", "-e", "cpu-clock", "true"], cwd=sear.folder, check=True)
+        detach(process)
+    shown = subprocess.run(["perf", "script", "--show-mmap-events"], cwd=sear.folder, capture_output=True, text=True)
+    assert shown.returncode == 0 and re.search(r"MMAP2 .* \w+:\w+ \d+ \d+\]: r-xp .*/true", shown.stdout), shown
+
+
 def test_two_descriptors_for_each_thread_and_cpu_keep_exact_waits(user_sear, cpu_time):
     slept, messages = check_a_life(user_sear, cpu_time, "perf", 2 * THREADS * CPUS + OWN)
     assert "left out" not in messages

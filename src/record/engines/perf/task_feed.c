@@ -180,7 +180,9 @@ static void handle(void *context, struct slice bytes, int64_t time_ns)
 static void ask_for_changes(const struct task_feed *tasks, struct perf_event_attr *changes)
 {
     changes->mmap = changes->mmap2 = changes->comm = changes->comm_exec = changes->task = 1;
-    changes->build_id = tasks->with_build_ids;
+    /* The kernel leaves the flag for a build ID set in the records of the events that come after a CPU's. A perf that
+     * follows some other process then crashes. */
+    changes->build_id = tasks->with_build_ids && !tasks->attachment->layout.is_on_whole_cpus;
     changes->context_switch =
         target_is_processes(&tasks->recording->target) && sink_wants_switches(&tasks->recording->sink);
 }
